@@ -1,0 +1,43 @@
+/*
+ * One ELF file's contents, shared by every process that maps it and loaded on first need.
+ *
+ * The file is untrusted, and may be truncated or rewritten at any moment: it is never mmapped, and
+ * bytes read after a change are not used. A binary is reference-counted, from any thread. Its
+ * unwind data belongs to the unwinding thread and its names to the naming thread.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum architecture {
+	ARCHITECTURE_OTHER,
+	ARCHITECTURE_X86_64,
+	ARCHITECTURE_ARM64,
+};
+
+struct binary;
+
+/* Reads only the headers. Takes `fd`, also on failure: -ENOEXEC if it is not ELF. Logs nothing. */
+int binary__open(int fd, struct binary **binary);
+/* The same for an image in memory, such as the vDSO, which is copied. */
+int binary__from_memory(const void *image, size_t size, struct binary **binary);
+struct binary *binary__get(struct binary *binary);
+/* Accepts NULL. */
+void binary__put(struct binary *binary);
+
+/* In hex; "" if it has none. */
+const char *binary__build_id(const struct binary *binary);
+/* Equal for files with the same contents: from the build id and layout, else a content hash. */
+struct binary_identity {
+	uint64_t words[2];
+};
+struct binary_identity binary__identity(const struct binary *binary);
+
+/* From now on reads `fd`, another file of the same identity, which it takes; the old file is
+ * released, so that its filesystem can go. */
+void binary__switch_file(struct binary *binary, int fd);
+
+/* The link-time address of a file offset in an executable segment. */
+bool binary__address_of(const struct binary *binary, uint64_t offset, uint64_t *address);

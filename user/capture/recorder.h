@@ -1,0 +1,69 @@
+/*
+ * The pipeline from the kernel to a profile writer, which record, top and daemon share. One thread
+ * makes all calls. Functions that return int have logged their failure.
+ */
+#pragma once
+
+#include "capture/target.h"
+#include "profile/writer.h"
+
+struct container_resolver;
+
+struct recorder_options {
+	struct target target;
+	const char *event;
+	uint32_t rate_hz;
+	uint64_t ring_bytes; /* For all sample rings together; 0 chooses by CPUs and rate. */
+	uint64_t round_ns;   /* The longest sleep between rounds. */
+	bool off_cpu;
+	bool keep_arguments;
+	const char *const *debug_dirs; /* Ends with NULL. */
+	struct container_resolver *containers;
+};
+
+struct recorder;
+
+/* Loads and attaches everything, but takes no sample yet. `options` must outlive the recorder. */
+int recorder__new(const struct recorder_options *options, struct recorder **recorder);
+/* Stop it first, if it was started. Accepts NULL. */
+void recorder__free(struct recorder *recorder);
+
+/* Told what a file holds once it is named and closed, on another thread. */
+typedef void recorder_file_closed(const struct profile_totals *totals, void *closure);
+
+struct recorder_file {
+	int fd; /* The recorder takes it. */
+	uint64_t flush_interval_ns;
+	const char *description; /* Of the target. */
+	recorder_file_closed *closed;
+	void *closure;
+};
+
+/* Sampling is live when this returns. */
+int recorder__start(struct recorder *recorder, const struct recorder_file *file);
+/* Later samples go to `file`, with no gap and none twice. The old one closes in the background. */
+void recorder__rotate(struct recorder *recorder, const struct recorder_file *file);
+/* Ends sampling, and returns once every file is closed. */
+void recorder__stop(struct recorder *recorder);
+
+/* Sleeps until a round is due, `deadline` has come or `wake_fd` is readable, and runs one round. */
+void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd);
+/* Whether all that it attached to has ended. */
+bool recorder__target_is_gone(const struct recorder *recorder);
+
+/* Later samples are weighted to match. */
+int recorder__set_rate(struct recorder *recorder, uint32_t rate_hz);
+/* Gives back memory that can be rebuilt. */
+void recorder__drop_caches(struct recorder *recorder);
+
+struct recorder_status {
+	struct profile_totals file;	  /* Of the current file. */
+	struct profile_counters counters; /* Since the start. */
+	uint64_t samples, cpu_ns; /* Kept since the start, and the time that they stand for. */
+	uint32_t rate_hz;
+	size_t threads, processes, files; /* What the recorder holds now. */
+};
+
+struct recorder_status recorder__status(const struct recorder *recorder);
+/* For the current file; see profile_writer__add_note. */
+void recorder__add_note(struct recorder *recorder, const char *text);

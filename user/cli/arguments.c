@@ -1,0 +1,182 @@
+#include "cli/arguments.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "base/log.h"
+#include "base/units.h"
+
+enum {
+	FIRST_LONG_CODE = 256
+};
+
+/* A command's options in getopt's terms. */
+struct option_tables {
+	VECTOR(const struct option_spec *) specs;
+	VECTOR(struct option) longs;
+	struct buffer letters;
+};
+
+static void option_tables__free(struct option_tables *tables)
+{
+	vector_free(&tables->specs);
+	vector_free(&tables->longs);
+	buffer__free(&tables->letters);
+}
+
+static void add_option(struct option_tables *tables, const struct option_spec *spec)
+{
+	const int code = spec->letter ?: FIRST_LONG_CODE + (int)tables->specs.count;
+
+	vector_push(&tables->specs, spec);
+	vector_push(&tables->longs,
+		    (struct option){ .name = spec->name,
+				     .has_arg = spec->value ? required_argument : no_argument,
+				     .val = code });
+	if (spec->letter)
+		buffer__format(&tables->letters, "%c%s", spec->letter, spec->value ? ":" : "");
+}
+
+static const struct option_spec *spec_of(const struct option_tables *tables, int code)
+{
+	for (size_t i = 0; i < tables->specs.count; i++)
+		if (tables->longs.items[i].val == code)
+			return tables->specs.items[i];
+	return NULL;
+}
+
+static int refuse_option(const struct command *command, const struct option_spec *spec,
+			 const char *word)
+{
+	if (spec && spec->value)
+		return log_error(-EINVAL, "--%s needs a value: --%s %s.", spec->name, spec->name,
+				 spec->value);
+	if (spec)
+		return log_error(-EINVAL, "--%s takes no value.", spec->name);
+	const char letter[] = { '-', (char)optopt, 0 };
+
+	return log_error(-EINVAL, "%s has no option %s. See `bpfthr %s --help`.", command->name,
+			 optopt ? letter : word, command->name);
+}
+
+int arguments__parse(struct arguments *arguments, const struct command *command, int argc,
+		     char **argv)
+{
+	static const struct option_spec help = { .name = "help", .letter = 'h' };
+	AUTO(option_tables__free) struct option_tables tables = { 0 };
+
+	*arguments = (struct arguments){ .command = command };
+	buffer__add_string(&tables.letters, command->operands == OPERANDS_COMMAND ? "+:" : ":");
+	add_option(&tables, &help);
+	for (int i = 0; i < MAX_OPTION_GROUPS && command->groups[i]; i++)
+		for (const struct option_spec *spec = command->groups[i]->options; spec->name;
+		     spec++)
+			add_option(&tables, spec);
+	vector_push(&tables.longs, (struct option){ 0 });
+
+	const char *letters = buffer__string(&tables.letters);
+
+	optind = 0;
+	for (int code; (code = getopt_long(argc, argv, letters, tables.longs.items, NULL)) != -1;) {
+		const struct option_spec *spec = spec_of(&tables, code);
+
+		if (!spec)
+			return refuse_option(command, spec_of(&tables, optopt), argv[optind - 1]);
+		arguments->wants_help |= spec == &help;
+		vector_push(&arguments->options, (struct given_option){ spec, optarg ?: "" });
+	}
+	arguments->operands = argv + optind;
+	arguments->operand_count = argc - optind;
+	if (command->operands == OPERANDS_NONE && arguments->operand_count)
+		return log_error(-EINVAL, "%s does not expect \"%s\". Usage: bpfthr %s %s",
+				 command->name, argv[optind], command->name, command->usage);
+	return 0;
+}
+
+void arguments__free(struct arguments *arguments)
+{
+	vector_free(&arguments->options);
+}
+
+const char *arguments__text(const struct arguments *arguments, const char *name,
+			    const char *fallback)
+{
+	vector_for_each(given, &arguments->options)
+		if (strcmp(given->spec->name, name) == 0)
+			fallback = given->value;
+	return fallback;
+}
+
+bool arguments__has(const struct arguments *arguments, const char *name)
+{
+	return arguments__text(arguments, name, NULL) != NULL;
+}
+
+void arguments__texts(const struct arguments *arguments, const char *name,
+		      struct string_list *values)
+{
+	vector_for_each(given, &arguments->options)
+		if (strcmp(given->spec->name, name) == 0)
+			vector_push(values, given->value);
+}
+
+int arguments__number(const struct arguments *arguments, const char *name, uint64_t least,
+		      uint64_t most, uint64_t *number)
+{
+	const char *text = arguments__text(arguments, name, NULL);
+
+	if (!text || (units_parse_count(text, number) && *number >= least && *number <= most))
+		return 0;
+	return log_error(-EINVAL,
+			 "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\".",
+			 name, least, most, text);
+}
+
+int arguments__duration(const struct arguments *arguments, const char *name, uint64_t *ns)
+{
+	const char *text = arguments__text(arguments, name, NULL);
+
+	if (!text || (units_parse_duration(text, ns) && *ns))
+		return 0;
+	return log_error(-EINVAL, "--%s takes a duration such as 500ms, 10s or 5m, not \"%s\".",
+			 name, text);
+}
+
+int arguments__size(const struct arguments *arguments, const char *name, uint64_t *bytes)
+{
+	const char *text = arguments__text(arguments, name, NULL);
+
+	if (!text || (units_parse_size(text, bytes) && *bytes))
+		return 0;
+	return log_error(-EINVAL, "--%s takes a size such as 512K, 64M or 2G, not \"%s\".", name,
+			 text);
+}
+
+static bool parse_ids(const char *text, struct id_list *ids)
+{
+	AUTO_FREE char *copy = string_copy(text);
+	const size_t before = ids->count;
+	char *rest = copy;
+
+	for (const char *word; (word = strsep(&rest, ", \t\r\n"));) {
+		uint64_t id;
+
+		if (!*word)
+			continue;
+		if (!units_parse_count(word, &id) || !id || id > INT32_MAX)
+			return false;
+		vector_push(ids, (int32_t)id);
+	}
+	return ids->count > before;
+}
+
+int arguments__ids(const struct arguments *arguments, const char *name, struct id_list *ids)
+{
+	vector_for_each(given, &arguments->options)
+		if (strcmp(given->spec->name, name) == 0 && !parse_ids(given->value, ids))
+			return log_error(-EINVAL, "--%s takes ids such as 1200,1201, not \"%s\".",
+					 name, given->value);
+	return 0;
+}

@@ -1,0 +1,53 @@
+/*
+ * A parsed command line. Options are looked up by their long names, and the last use of one wins.
+ * Strings point into argv. Functions that return int have logged their failure.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vector.h"
+#include "cli/command.h"
+
+struct given_option {
+	const struct option_spec *spec;
+	const char *value;
+};
+
+struct arguments {
+	const struct command *command;
+	VECTOR(struct given_option) options;
+	char **operands; /* Ends with NULL. */
+	int operand_count;
+	bool wants_help;
+};
+
+struct string_list {
+	const char **items;
+	size_t count, capacity;
+};
+
+struct id_list {
+	int32_t *items;
+	size_t count, capacity;
+};
+
+/* argv[0] is the command's name. Free the result after a failure too. */
+int arguments__parse(struct arguments *arguments, const struct command *command, int argc,
+		     char **argv);
+void arguments__free(struct arguments *arguments);
+
+bool arguments__has(const struct arguments *arguments, const char *name);
+const char *arguments__text(const struct arguments *arguments, const char *name,
+			    const char *fallback);
+/* Appends the value of every use. */
+void arguments__texts(const struct arguments *arguments, const char *name,
+		      struct string_list *values);
+
+/* These leave the result as it is when the option is absent. Zero is no duration and no size. */
+int arguments__number(const struct arguments *arguments, const char *name, uint64_t least,
+		      uint64_t most, uint64_t *number);
+int arguments__duration(const struct arguments *arguments, const char *name, uint64_t *ns);
+int arguments__size(const struct arguments *arguments, const char *name, uint64_t *bytes);
+/* Appends the pids or tids of every use, which commas or white space separate. */
+int arguments__ids(const struct arguments *arguments, const char *name, struct id_list *ids);

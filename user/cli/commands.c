@@ -1,0 +1,7 @@
+#include <stddef.h>
+
+#include "cli/command.h"
+
+const struct command *const commands[] = {
+	NULL,
+};

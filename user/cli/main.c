@@ -1,0 +1,59 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "cli/arguments.h"
+#include "cli/help.h"
+
+static const struct command *find_command(const char *name)
+{
+	for (const struct command *const *command = commands; *command; command++)
+		if (strcmp((*command)->name, name) == 0)
+			return *command;
+	log_failure("there is no command \"%s\". `bpfthr --help` lists them.", name);
+	return NULL;
+}
+
+static int run_command(int argc, char **argv)
+{
+	AUTO(arguments__free) struct arguments arguments = { 0 };
+	const struct command *command = find_command(argv[0]);
+
+	if (!command || arguments__parse(&arguments, command, argc, argv) < 0)
+		return EXIT_USAGE;
+	if (!arguments.wants_help)
+		return command->run(&arguments);
+	help_print_command(command);
+	return EXIT_SUCCESS;
+}
+
+static bool is_either(const char *word, const char *one, const char *other)
+{
+	return strcmp(word, one) == 0 || strcmp(word, other) == 0;
+}
+
+static int run(int argc, char **argv)
+{
+	if (argc == 3 && strcmp(argv[1], "help") == 0)
+		return run_command(2, (char *[]){ argv[2], "--help", NULL });
+	if (argc < 2 || is_either(argv[1], "--help", "-h") || strcmp(argv[1], "help") == 0) {
+		help_print_overview();
+		return argc < 2 ? EXIT_USAGE : EXIT_SUCCESS;
+	}
+	if (is_either(argv[1], "--version", "-V")) {
+		puts("bpfthr " BPFTHR_VERSION);
+		return EXIT_SUCCESS;
+	}
+	return run_command(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+	const int status = run(argc, argv);
+
+	/* A reader that closed its pipe has all that it wanted. */
+	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
+		return status;
+	log_failure("cannot write to standard output: %m.");
+	return EXIT_FAILURE;
+}

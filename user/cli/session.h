@@ -1,0 +1,34 @@
+/* What record, top and daemon share: the target and sampling options, the command, and signals. */
+#pragma once
+
+#include "capture/recorder.h"
+#include "cli/arguments.h"
+
+extern const struct option_group target_options, sampling_options;
+
+struct session_defaults {
+	uint32_t rate_hz, host_rate_hz;
+	uint64_t round_ns;
+	bool whole_host; /* With no target given. */
+};
+
+struct session;
+
+/* Blocks the signals that it handles, so call it before any thread starts. Returns an exit status,
+ * and has logged a failure. */
+int session__new(const struct arguments *arguments, const struct session_defaults *defaults,
+		 struct session **session);
+/* Accepts NULL. */
+void session__free(struct session *session);
+
+struct recorder *session__recorder(struct session *session);
+/* The target, for people. */
+const char *session__description(const struct session *session);
+
+/* Starts sampling into `file` and lets the command run. Returns an exit status. */
+int session__start(struct session *session, const struct recorder_file *file);
+/* Runs a round, by `deadline` at the latest. False once the recording should end: on SIGINT or
+ * SIGTERM, at --duration, or when the command or target has gone. */
+bool session__step(struct session *session, uint64_t deadline);
+/* Stops the recorder, and the command if it still runs. Returns the status to exit with. */
+int session__stop(struct session *session);

@@ -1,0 +1,59 @@
+/*
+ * One address space: its executable mappings, each with the time at which it appeared, and for a
+ * while those that were replaced. Changes must be made in time order.
+ *
+ * The kernel does not report unmapping. That is harmless: nothing runs at such an address until a
+ * new mapping there is reported.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "model/mapped_file.h"
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* In the file, of `start`. */
+	uint64_t since;
+	struct mapped_file *file;
+};
+
+struct map_group;
+
+/* Empty, with one reference. */
+struct map_group *map_group__new(void);
+/* What a forked child has. The mappings are shared until either group changes. */
+struct map_group *map_group__clone(const struct map_group *group);
+struct map_group *map_group__get(struct map_group *group);
+/* Accepts NULL. */
+void map_group__put(struct map_group *group);
+
+/* Valid until the group changes; NULL if nothing is known there at that time. */
+const struct mapping *map_group__find(const struct map_group *group, uint64_t address,
+				      uint64_t time);
+
+/* Replaces what it overlaps, from mapping->since on. Takes its own reference to the file. */
+void map_group__add(struct map_group *group, const struct mapping *mapping);
+/* mremap: what was at `from` is at `to` from `time` on. */
+void map_group__move(struct map_group *group, uint64_t from, uint64_t to, uint64_t size,
+		     uint64_t time);
+
+/* Changes between these times went unreported: nothing is known from `from` on, and changes before
+ * `until` are ignored, since a lost one may have undone them. */
+void map_group__lose(struct map_group *group, uint64_t from, uint64_t until);
+/* Whether a failed lookup at `time` may be due to a loss. */
+bool map_group__is_blind(const struct map_group *group, uint64_t time);
+/* Whether the group still waits for map_group__repair, and that would help a lookup at `time`. */
+bool map_group__wants_repair(const struct map_group *group, uint64_t time);
+/*
+ * Fills in `mappings`, which were read from the process at `read_at` or later; all changes up to
+ * the end of that reading must have been added. What no change has touched since the loss ended
+ * was there all along, and counts from then.
+ */
+void map_group__repair(struct map_group *group, const struct mapping *mappings, size_t count,
+		       uint64_t read_at);
+
+/* Forgets what no lookup at `time` or later needs; returns whether anything replaced remains. */
+bool map_group__prune(struct map_group *group, uint64_t time);

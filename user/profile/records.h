@@ -1,0 +1,172 @@
+/*
+ * What a profile holds, as the writer takes it and the reader gives it back.
+ *
+ * A `profile_ref` names a process, thread, program or cgroup; 0 is none. To the writer it is any
+ * number that the recorder keeps unique, and a record may be written again, or only later, as more
+ * becomes known. In a loaded profile it is an index into the table of its kind.
+ *
+ * Strings are untrusted bytes; unknown ones are "" (the writer also takes NULL). Times are
+ * CLOCK_MONOTONIC nanoseconds. Files store the enums' numbers: add only at their ends.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "unwind/stack_end.h"
+
+typedef uint64_t profile_ref;
+
+enum {
+	UNKNOWN_ID = -1,
+	UNKNOWN_STATUS = -1
+};
+
+/* The facts of one run of the recorder; every file of that run has them. */
+struct profile_recording {
+	uint64_t id;	     /* Random. Refs mean the same in all files with one id. */
+	const char *version; /* Of bpfthr. */
+	const char *host, *kernel, *architecture, *boot_id;
+	const char *target; /* For people: "make -j8", "pid 1200", "the whole host". */
+	const char *event;  /* "cpu-clock", "cycles"... */
+	uint32_t rate_hz;   /* As asked for; each sample has its own weight. */
+	uint32_t cpu_count;
+	uint64_t ring_bytes; /* What --buffer was, to suggest more. */
+	bool off_cpu;
+};
+
+struct profile_process {
+	int32_t pid;		   /* In bpfthr's pid namespace, or UNKNOWN_ID. */
+	int32_t inner_pid;	   /* In its own. */
+	profile_ref parent_thread; /* The thread that created it, if that is in the profile. */
+	uint64_t start, end;	   /* `end` is 0 while it lives. */
+	int32_t exit_status;	   /* As from wait(), or UNKNOWN_STATUS. */
+};
+
+enum thread_kind {
+	THREAD_USER,
+	THREAD_KERNEL,
+	THREAD_IO_WORKER,
+};
+
+struct profile_thread {
+	profile_ref process;
+	int32_t tid;	  /* The first that it had; an exec may give it the process's. */
+	const char *comm; /* The latest. */
+	enum thread_kind kind;
+	uint64_t start,
+		end;	 /* It may have started before the recording. `end` is 0 while it lives. */
+	uint64_t cpu_ns; /* By the scheduler's count, within this file; 0 until known. */
+};
+
+/* What a process ran from its start, or from one exec, until the next. */
+struct profile_program {
+	profile_ref process;
+	const char *exe;
+	const char *arguments; /* Each ends with a NUL; the last may be cut short. */
+	uint32_t arguments_size;
+	uint64_t start;
+	bool from_exec;		 /* Otherwise it was inherited, or running when it was found. */
+	profile_ref exec_thread; /* Who made the exec, if known, */
+	int32_t exec_tid;	 /* and the tid that it had until then. */
+};
+
+struct profile_cgroup {
+	const char *path;
+	const char *unit;	  /* systemd's. */
+	const char *container_id; /* "" outside a container, as are the rest. */
+	const char *container_name, *image, *runtime;
+	const char *pod, *pod_namespace, *pod_container;
+};
+
+/* Who a sample is of, as of its moment. */
+struct profile_context {
+	profile_ref thread, program, cgroup;
+	int32_t pid, tid;
+	const char *comm;
+};
+
+enum module_kind {
+	MODULE_UNKNOWN,
+	MODULE_FILE,
+	MODULE_VDSO,
+	MODULE_JIT,
+	MODULE_KERNEL, /* "[kernel]", "[ext4]", "[bpf]". Addresses are offsets in the function. */
+};
+
+struct profile_module {
+	enum module_kind kind;
+	const char *path;
+	const char *build_id; /* In hex. */
+};
+
+/* One function at a location. A location's frames go from the innermost inlined one outwards. */
+struct profile_frame {
+	const char *symbol; /* As the binary has it, so perhaps mangled. */
+	const char *file;
+	uint32_t line;
+};
+
+enum wait_kind {
+	WAIT_RUNNABLE,
+	WAIT_LOCK,
+	WAIT_DISK,
+	WAIT_IO, /* Network or pipe. */
+	WAIT_SLEEP,
+	WAIT_OTHER,
+	WAIT_KIND_COUNT,
+};
+
+enum waker_kind {
+	WAKER_NONE, /* Not woken within the recording, or only preempted. */
+	WAKER_THREAD,
+	WAKER_INTERRUPT,
+	WAKER_TIMER,
+};
+
+struct profile_wait {
+	uint64_t ns; /* This wait's own length. */
+	enum wait_kind kind;
+	enum waker_kind waker;
+	uint32_t waker_context; /* For WAKER_THREAD. Outside the target it has only ids and a comm.
+				 */
+	uint32_t waker_stack;	/* 0 if it was not taken. */
+};
+
+struct profile_sample {
+	uint64_t time; /* For a wait, its start. */
+	/* The time that it stands for: the sampling period, or for a wait its length over the
+	 * chance that it was kept. CPU time and waiting are never added by accident. */
+	uint64_t weight_ns;
+	uint32_t cpu;
+	uint32_t context;
+	uint32_t stack;
+	bool off_cpu;
+	struct profile_wait wait; /* Only if off_cpu. */
+};
+
+enum loss_cause {
+	LOSS_SAMPLE_RING_FULL,	  /* Samples. A larger --buffer or a lower -F avoids it. */
+	LOSS_SAMPLE_RING_BUSY,	  /* Samples: the ring had room, but its lock was held. */
+	LOSS_SAMPLE_UNWRITTEN,	  /* Samples that a full or failing disk did not take. */
+	LOSS_WAITS,		  /* Off-CPU records. A larger --buffer avoids it. */
+	LOSS_LIFECYCLE_RING_FULL, /* Fork, exec, exit and rename events; likewise. */
+	LOSS_LIFECYCLE_SKIPPED,	  /* The same, which the kernel did not run the program for. */
+	LOSS_MAPPINGS,		  /* Side-band records. A larger --buffer avoids it. */
+	LOSS_THROTTLED,		  /* Times that the kernel paused sampling. A lower -F avoids it. */
+	LOSS_CAUSE_COUNT,
+};
+
+/* Counts since the file began. */
+struct profile_counters {
+	uint64_t seen_samples; /* The target's CPU samples that reached BPF: kept plus lost. */
+	uint64_t lost[LOSS_CAUSE_COUNT];
+	uint64_t own_cpu_ns; /* The recorder's, in user space and its system calls. */
+	uint64_t own_peak_bytes;
+};
+
+static inline uint64_t profile_counters__lost_samples(const struct profile_counters *counters)
+{
+	return counters->lost[LOSS_SAMPLE_RING_FULL] + counters->lost[LOSS_SAMPLE_RING_BUSY] +
+	       counters->lost[LOSS_SAMPLE_UNWRITTEN];
+}

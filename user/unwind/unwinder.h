@@ -1,0 +1,62 @@
+/* Turns a sample's registers and stack bytes into frames. It never invents one. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "binary/binary.h"
+#include "model/map_group.h"
+#include "unwind/stack_end.h"
+
+enum {
+	SNAPSHOT_REGISTERS = 32,
+	SNAPSHOT_SEGMENTS = 2,
+	SNAPSHOT_BLOCK = 4096, /* Presence is noted per aligned block, whatever the page size. */
+	UNWIND_MAX_FRAMES = 32768,
+};
+
+struct stack_segment {
+	uint64_t address;
+	uint32_t size; /* 0 when unused. */
+	const uint8_t *bytes;
+	/* Bit i % 64 of word i / 64 tells whether the i-th block that the segment touches was read.
+	 */
+	const uint64_t *present;
+};
+
+/* All of it is borrowed from the ring, and comes from an untrusted process. */
+struct stack_snapshot {
+	enum architecture architecture;
+	uint64_t pc;
+	const uint64_t *registers; /* SNAPSHOT_REGISTERS, by DWARF number. */
+	bool in_system_call; /* pc is just past the call's instruction, perhaps past its function.
+			      */
+	/* The first holds the stack pointer. The second is the stack that was left for it: the one
+	 * that a signal interrupted, or the goroutine's. */
+	struct stack_segment segments[SNAPSHOT_SEGMENTS];
+};
+
+struct unwound_frame {
+	struct mapped_file *file; /* Borrowed from the group; NULL if nothing was mapped there. */
+	/* An address within the instruction, so a return address less one. It is the binary's own
+	 * link-time address if the file has a binary, else the offset in the file, and the
+	 * process's address for anonymous code or none. */
+	uint64_t address;
+};
+
+struct unwound_stack {
+	const struct unwound_frame *frames; /* Leaf first; valid until the next walk. */
+	size_t count;
+	enum stack_end end;
+};
+
+/* Holds scratch space and caches; for one thread at a time. */
+struct unwinder;
+
+struct unwinder *unwinder__new(void);
+void unwinder__free(struct unwinder *unwinder);
+
+/* Walks through the code that `group` had mapped at `time`. */
+struct unwound_stack unwinder__walk(struct unwinder *unwinder,
+				    const struct stack_snapshot *snapshot,
+				    const struct map_group *group, uint64_t time);
