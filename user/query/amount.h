@@ -1,0 +1,45 @@
+/* How much time some samples stand for, and which samples count. */
+#pragma once
+
+#include "profile/records.h"
+
+/* CPU time and waiting are joined only when MEASURE_WALL is asked for. */
+enum measure {
+	MEASURE_CPU,
+	MEASURE_OFF_CPU,
+	MEASURE_WALL,
+};
+
+/* What a thread was doing: an `enum wait_kind`, or running. */
+enum {
+	ACTIVITY_RUNNING = WAIT_KIND_COUNT,
+	ACTIVITY_COUNT,
+};
+
+struct amount {
+	uint64_t samples;
+	uint64_t ns;
+	double variance; /* Of `ns`, from sampling alone. */
+};
+
+static inline void amount__add(struct amount *sum, struct amount more)
+{
+	sum->samples += more.samples;
+	sum->ns += more.ns;
+	sum->variance += more.variance;
+}
+
+static inline struct amount amount_of(const struct profile_sample *sample)
+{
+	/* A wait's own length is exact; only what it stands in for is an estimate. */
+	const double exact = sample->off_cpu ? (double)sample->wait.ns : 0;
+	const double weight = (double)sample->weight_ns;
+
+	return (struct amount){ 1, sample->weight_ns,
+				weight > exact ? weight * (weight - exact) : 0 };
+}
+
+static inline unsigned activity_of(const struct profile_sample *sample)
+{
+	return sample->off_cpu ? (unsigned)sample->wait.kind : ACTIVITY_RUNNING;
+}

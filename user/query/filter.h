@@ -1,0 +1,24 @@
+/* Which samples a reader is asked about. A zeroed filter takes them all. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+
+/* A sample must pass every field that is set, and a list by any one of its items. */
+struct filter {
+	VECTOR(int32_t) pids, tids;
+	VECTOR(const char *) comms;	 /* Whole names, or shell patterns. */
+	VECTOR(const char *) exes;	 /* The same, of the path or its last part. */
+	VECTOR(const char *) containers; /* The same, of the name or pod; or a prefix of the id. */
+	/* Extended regular expressions: some function of the stack matches, and none does. */
+	VECTOR(const char *) focus, ignore;
+	uint64_t from, to; /* Since the profile's start. `to` is not included; 0 is the end. */
+};
+
+/* The strings are not the filter's. */
+void filter__free(struct filter *filter);
+/* Sets `from` and `to` from "6.3s..6.5s", "2s.." or "..500ms". Logs a failure. */
+int filter__parse_time(struct filter *filter, const char *text);
+bool filter__is_empty(const struct filter *filter);

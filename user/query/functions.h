@@ -1,0 +1,63 @@
+/*
+ * A profile's code as people think of it: functions with the names that views show, and stacks as
+ * lists of them. Names are worked out on first need, and again for a location that was renamed.
+ * They are untrusted bytes, and live as long as the table.
+ */
+#pragma once
+
+#include "binary/demangle.h"
+#include "profile/profile.h"
+
+enum function_kind {
+	FUNCTION_NAMED,
+	FUNCTION_UNNAMED, /* Shown as "postgres+0x1a2b30", by its start if that is known. */
+	FUNCTION_CUT,	  /* "[cut: copy limit]", where a stack's outer frames are missing. */
+	FUNCTION_MARKER,  /* "[waiting: lock]", or "[no stack]" for one without frames. */
+};
+
+/* Code with one shown name and one module path is one function. */
+struct function {
+	enum function_kind kind;
+	bool kernel;
+	const char *name;
+	const char *module; /* Its path; "" if it has none. */
+	const char *file;   /* Of the first frame that had one, or "". */
+};
+
+struct function_frame {
+	uint32_t function;
+	uint32_t location;	   /* In the profile; 0 for a marker. */
+	const char *symbol, *file; /* As the binary has them, or "". */
+	uint32_t line;
+	bool inlined; /* Into the next frame. */
+};
+
+struct frame_list {
+	struct function_frame *items;
+	size_t count, capacity;
+};
+
+struct functions;
+
+/* `profile` must outlive the table, and may grow meanwhile. */
+struct functions *functions__new(const struct profile *profile, enum name_style style);
+/* Accepts NULL. */
+void functions__free(struct functions *functions);
+
+/* Ids are dense, from 1 up to but not including this, which grows as stacks are expanded. */
+uint32_t functions__limit(const struct functions *functions);
+/* Valid as long as the table. */
+const struct function *functions__get(const struct functions *functions, uint32_t id);
+
+/* Appends a location's frames, of which there is at least one, innermost first. */
+void functions__add_location(struct functions *functions, uint32_t location,
+			     struct frame_list *frames);
+/*
+ * Replaces `frames` with a stack's, leaf first. A cut stack ends with a FUNCTION_CUT frame, and
+ * one with no frames is a single marker, so the list is never empty. Release it with vector_free.
+ */
+void functions__expand(struct functions *functions, uint32_t stack, struct frame_list *frames);
+
+/* The FUNCTION_CUT function for `end`, or "[no stack]" if that is no cut. */
+uint32_t functions__end_marker(struct functions *functions, enum stack_end end);
+uint32_t functions__wait_marker(struct functions *functions, enum wait_kind kind);

@@ -1,0 +1,39 @@
+/* The samples of one profile that pass a filter and count towards one measure. */
+#pragma once
+
+#include "query/amount.h"
+#include "query/filter.h"
+#include "query/functions.h"
+
+/* Zeroed, it asks for all CPU samples with short names. */
+struct query_options {
+	struct filter filter;
+	enum measure measure;
+	enum name_style names;
+};
+
+struct query {
+	const struct profile *profile;
+	struct functions *functions;
+	enum measure measure;
+	uint64_t start, end; /* The profile's, narrowed by the filter. */
+
+	struct selection *selection; /* Private. */
+};
+
+/* `profile` and `options` must outlive the query. Fails, and logs, for a bad expression. */
+int query__new(const struct profile *profile, const struct query_options *options,
+	       struct query **query);
+/* Accepts NULL. */
+void query__free(struct query *query);
+
+/* As profile__visit. A wait that reaches outside the filter's times is cut to the part inside. */
+int query__visit(struct query *query, profile_visitor *visit, void *closure);
+int query__visit_by_time(struct query *query, profile_visitor *visit, void *closure);
+
+/* By the filter's ids, names and containers alone. `context` need not be in the profile's table. */
+bool query__takes_context(const struct query *query, const struct profile_context *context);
+
+/* If the filter or the measure leaves out every sample: logs which part did, with what the profile
+ * does hold, and gives -ENOENT. */
+int query__require_samples(struct query *query);

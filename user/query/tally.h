@@ -1,0 +1,31 @@
+/* Samples summed by who, where and what: the input of every view that needs no times. */
+#pragma once
+
+#include "base/table.h"
+#include "query/query.h"
+
+struct tally_cell {
+	uint32_t context, stack; /* 0 for one that is not a key. */
+	unsigned activity;
+	struct amount amount;
+};
+
+enum tally_keys {
+	TALLY_CONTEXT = 1,
+	TALLY_STACK = 2,
+	TALLY_BOTH = TALLY_CONTEXT | TALLY_STACK,
+};
+
+/* Set `keys` in a zeroed tally to begin. */
+struct tally {
+	enum tally_keys keys;
+	VECTOR(struct tally_cell) cells; /* In the order of their first samples. */
+	struct amount total;
+	struct table index;
+};
+
+void tally__add(struct tally *tally, const struct profile_sample *sample);
+/* Adds all of a query's samples. A failure to read them has been logged. */
+int tally__add_query(struct tally *tally, struct query *query);
+/* Leaves it empty and usable. */
+void tally__free(struct tally *tally);

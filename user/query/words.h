@@ -1,0 +1,24 @@
+/* What every view and export calls things. Results are constants, or live as long as the profile.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "query/amount.h"
+
+/* "cpu", "off_cpu", "wall". */
+const char *measure_key(enum measure measure);
+/* "CPU time", "waiting time", "wall time". */
+const char *measure_title(enum measure measure);
+/* "runnable", "lock", "disk", "io", "sleep", "other", "running". */
+const char *activity_key(unsigned activity);
+/* "none", "thread", "interrupt", "timer". */
+const char *waker_key(enum waker_kind waker);
+/* "whole", "no_user_stack", "copy_limit"... */
+const char *stack_end_key(enum stack_end end);
+/* "whole", "no user stack", "copy limit"... */
+const char *stack_end_title(enum stack_end end);
+
+/* What follows the last slash. */
+const char *path_base(const char *path);
+/* The container's name, else its id; NULL outside a container. */
+const char *container_title(const struct profile_cgroup *cgroup);

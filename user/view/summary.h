@@ -1,0 +1,15 @@
+/* The few lines that `record` ends with. */
+#pragma once
+
+#include "profile/writer.h"
+
+struct summary {
+	const struct profile_totals *totals;
+	const struct profile_counters *counters;
+	const struct profile_recording *recording; /* Needs rate_hz, ring_bytes and off_cpu. */
+	uint64_t duration_ns;
+	const char *path;
+};
+
+/* On stderr. */
+void summary__print(const struct summary *summary);
