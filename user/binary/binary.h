@@ -29,12 +29,17 @@ void binary__put(struct binary *binary);
 
 /* In hex; "" if it has none. */
 const char *binary__build_id(const struct binary *binary);
-/* Equal for files with the same contents: from the build id and layout, else a content hash. */
+/* Equal for files with the same contents: a content hash for small files, and from the build id
+ * and layout for others. A file too large to hash that has no build id equals only itself. */
 struct binary_identity {
 	uint64_t words[2];
 };
 struct binary_identity binary__identity(const struct binary *binary);
 
+enum architecture binary__architecture(const struct binary *binary);
+
+/* Whether the file is still as it was when opened; if not, nothing more can be read from it. */
+bool binary__is_intact(struct binary *binary);
 /* From now on reads `fd`, another file of the same identity, which it takes; the old file is
  * released, so that its filesystem can go. */
 void binary__switch_file(struct binary *binary, int fd);

@@ -1,0 +1,255 @@
+#include "binary/contents.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* Hashing reads a few gigabytes a second, on the thread that drains the rings. */
+#define MAX_HASHED_WITH_BUILD_ID (128 * KIB)
+#define MAX_HASHED (16 * MIB)
+#define HASH_BLOCK (64 * KIB)
+
+/* Not the change time, which deleting or renaming the file moves as well. */
+struct file_version {
+	uint64_t size, modified;
+};
+
+struct attachment {
+	void *data;
+	void (*release)(void *data);
+};
+
+struct binary {
+	struct attachment attachments[ATTACHMENT_KINDS];
+	struct elf_layout layout;
+	struct binary_identity identity;
+	uint64_t size;
+	atomic_uint references;
+	int fd;
+	pthread_mutex_t lock; /* Keeps `version` in step with the file behind `fd`. */
+	struct file_version version;
+	atomic_uint stale_files; /* How many had changed by the time that they were switched. */
+};
+
+static struct file_version version_of(const struct stat *status)
+{
+	return (struct file_version){ status->st_size, timespec_ns(status->st_mtim) };
+}
+
+static void add_to_identity(struct binary *binary, const void *bytes, size_t size)
+{
+	uint64_t *words = binary->identity.words;
+	const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes, size, words[0]);
+
+	words[0] = hash.low64;
+	words[1] ^= hash.high64;
+}
+
+static int hash_contents(struct binary *binary)
+{
+	AUTO_FREE void *block = memory_resize(NULL, HASH_BLOCK, 1);
+
+	for (uint64_t offset = 0; offset < binary->size; offset += HASH_BLOCK) {
+		const size_t size = MIN(HASH_BLOCK, binary->size - offset);
+		const int error = file_read_at(binary->fd, offset, block, size);
+
+		if (error)
+			return error;
+		add_to_identity(binary, block, size);
+	}
+	return 0;
+}
+
+static int identify(struct binary *binary, const struct stat *status)
+{
+	const bool has_id = binary->layout.build_id[0] || binary->layout.has_go_build_id;
+	const uint64_t shape[] = { binary->layout.digest, binary->size };
+	const uint64_t inode[] = { status->st_dev, status->st_ino, binary->version.modified,
+				   timespec_ns(status->st_ctim) };
+
+	add_to_identity(binary, shape, sizeof(shape));
+	if (binary->size <= (has_id ? MAX_HASHED_WITH_BUILD_ID : MAX_HASHED))
+		return hash_contents(binary);
+	if (!has_id)
+		add_to_identity(binary, inode, sizeof(inode));
+	return 0;
+}
+
+static int load(struct binary *binary)
+{
+	struct stat status;
+
+	if (fstat(binary->fd, &status))
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return -ENOEXEC;
+	binary->size = status.st_size;
+	binary->version = version_of(&status);
+	int error = elf_layout__read(&binary->layout, binary->fd);
+
+	if (!error)
+		error = identify(binary, &status);
+	return error || binary__is_intact(binary) ? error : -ESTALE;
+}
+
+int binary__open(int fd, struct binary **binary)
+{
+	struct binary *opened = NEW(struct binary);
+
+	*opened = (struct binary){ .fd = fd, .references = 1, .lock = PTHREAD_MUTEX_INITIALIZER };
+	const int error = load(opened);
+
+	if (error)
+		binary__put(opened);
+	else
+		*binary = opened;
+	return error;
+}
+
+int binary__from_memory(const void *image, size_t size, struct binary **binary)
+{
+	AUTO_CLOSE int fd = memfd_create("bpfthr-image", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	const int error = file_write_all(fd, image, size);
+
+	return error ? error : binary__open(take_fd(&fd), binary);
+}
+
+struct binary *binary__get(struct binary *binary)
+{
+	binary->references++;
+	return binary;
+}
+
+void binary__put(struct binary *binary)
+{
+	if (!binary || --binary->references)
+		return;
+	for (size_t kind = 0; kind < ATTACHMENT_KINDS; kind++)
+		if (binary->attachments[kind].data)
+			binary->attachments[kind].release(binary->attachments[kind].data);
+	elf_layout__free(&binary->layout);
+	pthread_mutex_destroy(&binary->lock);
+	close(binary->fd);
+	free(binary);
+}
+
+const char *binary__build_id(const struct binary *binary)
+{
+	return binary->layout.build_id;
+}
+
+struct binary_identity binary__identity(const struct binary *binary)
+{
+	return binary->identity;
+}
+
+enum architecture binary__architecture(const struct binary *binary)
+{
+	if (binary->layout.is_64_bit && binary->layout.machine == EM_X86_64)
+		return ARCHITECTURE_X86_64;
+	if (binary->layout.is_64_bit && binary->layout.machine == EM_AARCH64)
+		return ARCHITECTURE_ARM64;
+	return ARCHITECTURE_OTHER;
+}
+
+const struct elf_layout *binary__layout(const struct binary *binary)
+{
+	return &binary->layout;
+}
+
+uint64_t binary__size(const struct binary *binary)
+{
+	return binary->size;
+}
+
+int binary__fd(const struct binary *binary)
+{
+	return binary->fd;
+}
+
+static bool has_its_version(const struct binary *binary)
+{
+	struct stat status;
+
+	if (fstat(binary->fd, &status))
+		return false;
+	const struct file_version now = version_of(&status);
+
+	return now.size == binary->version.size && now.modified == binary->version.modified;
+}
+
+bool binary__is_intact(struct binary *binary)
+{
+	pthread_mutex_lock(&binary->lock);
+	const bool intact = has_its_version(binary);
+
+	pthread_mutex_unlock(&binary->lock);
+	return intact;
+}
+
+void binary__switch_file(struct binary *binary, int fd)
+{
+	struct stat status;
+
+	pthread_mutex_lock(&binary->lock);
+	if (!has_its_version(binary))
+		binary->stale_files++;
+	if (fstat(fd, &status) == 0 && (uint64_t)status.st_size == binary->size &&
+	    dup3(fd, binary->fd, O_CLOEXEC) >= 0)
+		binary->version = version_of(&status);
+	pthread_mutex_unlock(&binary->lock);
+	close(fd);
+}
+
+int binary__read(struct binary *binary, uint64_t offset, void *bytes, size_t size)
+{
+	const unsigned stale_files = binary->stale_files;
+
+	if (offset > binary->size || size > binary->size - offset)
+		return -ENODATA;
+	const int error = file_read_at(binary->fd, offset, bytes, size);
+
+	/* A write moves the file's time before its bytes, so checking afterwards is enough. */
+	return binary__is_intact(binary) && stale_files == binary->stale_files ? error : -ESTALE;
+}
+
+int binary__read_at_address(struct binary *binary, uint64_t address, void *bytes, size_t size)
+{
+	const struct elf_segment *segment = elf_layout__segment_at(&binary->layout, address);
+
+	if (!segment || size > segment->size - (address - segment->address))
+		return -ENODATA;
+	return binary__read(binary, segment->offset + (address - segment->address), bytes, size);
+}
+
+bool binary__address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	vector_for_each(segment, &binary->layout.segments) {
+		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+		    offset - segment->offset < segment->size) {
+			*address = segment->address + (offset - segment->offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+void *binary__attachment(const struct binary *binary, enum attachment_kind kind)
+{
+	return binary->attachments[kind].data;
+}
+
+void binary__attach(struct binary *binary, enum attachment_kind kind, void *data,
+		    void (*release)(void *data))
+{
+	binary->attachments[kind] = (struct attachment){ data, release };
+}

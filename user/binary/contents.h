@@ -1,0 +1,38 @@
+/*
+ * Reading a binary, for the code that parses one. Any thread may read. Reads fail with -ENODATA
+ * outside the file, and with -ESTALE once it has changed; nothing is logged.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "binary/binary.h"
+#include "binary/elf_layout.h"
+
+const struct elf_layout *binary__layout(const struct binary *binary);
+uint64_t binary__size(const struct binary *binary);
+
+int binary__read(struct binary *binary, uint64_t offset, void *bytes, size_t size);
+/* The same at a link-time address, within one segment. */
+int binary__read_at_address(struct binary *binary, uint64_t address, void *bytes, size_t size);
+/* Appends a section's contents, decompressed; -EFBIG if they are over `limit` bytes. NULL and
+ * sections without contents give -ENOENT. */
+int binary__read_section(struct binary *binary, const struct elf_section *section, size_t limit,
+			 struct buffer *out);
+
+/* For a library that reads by itself, with pread and never mmap. The number lasts as long as the
+ * binary. Trust what was read only if binary__is_intact holds afterwards. */
+int binary__fd(const struct binary *binary);
+
+/* What a parser keeps with a binary. Each kind is used by one thread only. */
+enum attachment_kind {
+	ATTACHMENT_UNWINDING,
+	ATTACHMENT_NAMES,
+	ATTACHMENT_KINDS,
+};
+
+/* NULL until something is attached. */
+void *binary__attachment(const struct binary *binary, enum attachment_kind kind);
+/* `release` is called with `data` by the thread that drops the last reference. `data` may point to
+ * the binary, but holds no reference to it. */
+void binary__attach(struct binary *binary, enum attachment_kind kind, void *data,
+		    void (*release)(void *data));

@@ -1,0 +1,47 @@
+/* What an ELF file's headers say, the same for either class. Every field is untrusted. */
+#pragma once
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+
+enum {
+	ELF_MAX_BUILD_ID = 64
+};
+
+struct elf_segment {
+	uint32_t type, flags; /* PT_ and PF_ */
+	uint64_t offset, address;
+	uint64_t size; /* In the file. */
+};
+
+struct elf_section {
+	const char *name;
+	uint32_t type, link, info; /* SHT_ */
+	uint64_t flags;		   /* SHF_ */
+	uint64_t offset, address, size, entry_size;
+};
+
+struct elf_layout {
+	bool is_64_bit;
+	uint16_t type, machine; /* ET_ and EM_ */
+	uint64_t entry;
+	VECTOR(struct elf_segment) segments;
+	VECTOR(struct elf_section) sections; /* By index; empty if the table is absent or broken. */
+	char *section_names;
+	char build_id[2 * ELF_MAX_BUILD_ID + 1]; /* In hex, or "". */
+	bool has_go_build_id;
+	uint64_t digest; /* Of the headers and the build ids. */
+};
+
+/* -ENOEXEC unless it is little-endian ELF. Free the layout after a failure too. */
+int elf_layout__read(struct elf_layout *layout, int fd);
+void elf_layout__free(struct elf_layout *layout);
+
+/* The first of that name or type; NULL if there is none. */
+const struct elf_section *elf_layout__section(const struct elf_layout *layout, const char *name);
+const struct elf_segment *elf_layout__segment(const struct elf_layout *layout, uint32_t type);
+/* The loaded segment that holds a link-time address, or NULL. */
+const struct elf_segment *elf_layout__segment_at(const struct elf_layout *layout, uint64_t address);
