@@ -1,0 +1,70 @@
+"""What every test gets: a folder of its own, a clean environment, a time limit, and markers."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import cmocka, environment  # noqa: E402
+
+
+def pytest_collect_file(file_path, parent):
+    if file_path.name.endswith("_test.c"):
+        return cmocka.Program.from_parent(parent, path=file_path)
+    return None
+
+
+def belongs_here(item):
+    if item.get_closest_marker("guest_only") and not environment.IN_GUEST:
+        return False
+    return not (item.get_closest_marker("unsanitized") and environment.SANITIZED)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("guest_only"):
+            item.add_marker("guest")
+        if item.path.parent.name == "live" and os.geteuid() != 0:
+            item.add_marker(pytest.mark.skip(reason="live tests need root"))
+    config.hook.pytest_deselected(items=[item for item in items if not belongs_here(item)])
+    items[:] = filter(belongs_here, items)
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "DEBUGINFOD_URLS", "NO_COLOR", "COLUMNS",
+                 "BPFTHR_DEBUG"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("WITNESS_LOG", str(tmp_path / "witness.log"))
+
+
+@pytest.fixture(autouse=True)
+def time_limit():
+    def give_up(*_):
+        pytest.fail("the test ran out of time")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(3 * environment.TIMEOUT)
+    yield
+    signal.alarm(0)
+
+
+@pytest.fixture
+def spawn():
+    """Like subprocess.Popen; the process and its group are killed when the test ends."""
+    started = []
+
+    def start(command, **options):
+        words = [str(word) for word in command]
+        started.append(subprocess.Popen(words, start_new_session=True, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        environment.kill_group(process)

@@ -1,0 +1,1 @@
+"""What the tests share. docs/contributing.md shows how to use it."""

@@ -1,0 +1,49 @@
+"""Where things are, and what kind of run this is."""
+
+import contextlib
+import os
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("BPFTHR_BUILD", "build")
+BINARY = ROOT / os.environ.get("BPFTHR", BUILD / "bpfthr")
+IN_GUEST = bool(os.environ.get("BPFTHR_GUEST"))
+SANITIZED = BINARY.exists() and b"__asan_init" in BINARY.read_bytes()
+TIMEOUT = 600 if IN_GUEST else 120  # Seconds. Only a test that fails waits so long.
+
+
+def program(name):
+    """The built form of tests/programs/NAME.c."""
+    path = BUILD / "tests/programs" / name
+    assert path.exists(), f"{path} is missing: run `make test-programs`"
+    return path
+
+
+def require(tool):
+    """The path of an installed tool. Without it the test is skipped, or in CI fails."""
+    search = [BUILD / "tools/bin", os.environ["PATH"], "/usr/sbin", "/sbin"]
+    path = shutil.which(tool, path=":".join(map(str, search)))
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+    return path
+
+
+def wait_until(condition, what):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + TIMEOUT
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.01)
+    return value
+
+
+def kill_group(process):
+    """Ends a Popen that leads a process group, with all the rest of that group."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

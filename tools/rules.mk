@@ -1,0 +1,14 @@
+# `make tidy` runs clang-tidy on what changed; TIDY_SOURCES=... narrows it.
+
+TIDY_SOURCES ?= $(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
+	@mkdir -p $(@D)
+	@$(CLANG) $(PROJECT_CFLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(PROJECT_CFLAGS) 2>$@.log || { cat $@.log >&2; exit 1; }
+	@touch $@
+
+.PHONY: tidy
+tidy: $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok) ## Run clang-tidy
+
+-include $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.d)
