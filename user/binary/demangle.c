@@ -1,0 +1,217 @@
+#include "binary/demangle.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+enum {
+	/* libiberty parses on the stack, in space that follows the symbol's length. */
+	LONGEST_SYMBOL = 4096,
+	/* Back references let a short symbol stand for a name of any length. */
+	LONGEST_NAME = 256 * 1024,
+};
+
+typedef int demangler(const char *symbol, int options, demangle_callbackref add, void *closure);
+
+struct output {
+	struct buffer *text;
+	jmp_buf too_long;
+};
+
+static void add_output(const char *text, size_t size, void *closure)
+{
+	struct output *output = closure;
+
+	/* The demanglers cannot be told to stop, and keep their state on the stack. */
+	if (output->text->size + size > LONGEST_NAME)
+		longjmp(output->too_long, 1);
+	buffer__add(output->text, text, size);
+}
+
+static bool run(demangler *function, const char *symbol, int options, struct buffer *text)
+{
+	struct output output = { .text = text };
+
+	text->size = 0;
+	if (setjmp(output.too_long))
+		return false;
+	return function(symbol, options, add_output, &output) != 0;
+}
+
+/* Counts the tree's nodes against `budget`, a shared one as often as it is used. */
+static bool fits(const struct demangle_component *node, int *budget)
+{
+	if (!node)
+		return true;
+	if (--*budget < 0)
+		return false;
+	switch (node->type) {
+	case DEMANGLE_COMPONENT_NAME:
+	case DEMANGLE_COMPONENT_OPERATOR:
+	case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
+	case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+	case DEMANGLE_COMPONENT_EXTENDED_BUILTIN_TYPE:
+	case DEMANGLE_COMPONENT_FIXED_TYPE:
+	case DEMANGLE_COMPONENT_SUB_STD:
+	case DEMANGLE_COMPONENT_CHARACTER:
+	case DEMANGLE_COMPONENT_NUMBER:
+	case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+	case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+	case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+		return true;
+	case DEMANGLE_COMPONENT_CTOR:
+		return fits(node->u.s_ctor.name, budget);
+	case DEMANGLE_COMPONENT_DTOR:
+		return fits(node->u.s_dtor.name, budget);
+	case DEMANGLE_COMPONENT_LAMBDA:
+	case DEMANGLE_COMPONENT_DEFAULT_ARG:
+		return fits(node->u.s_unary_num.sub, budget);
+	default:
+		return fits(node->u.s_binary.left, budget) && fits(node->u.s_binary.right, budget);
+	}
+}
+
+/* libiberty searches for a parameter pack without printing, so the limit on output misses it. */
+static bool has_costly_pack(const char *symbol, int options)
+{
+	if (!strstr(symbol, "Dp") && !strstr(symbol, "sp") && !strstr(symbol, "sZ"))
+		return false;
+	AUTO_FREE void *nodes = NULL;
+	int budget = LONGEST_NAME / 4;
+
+	return !fits(cplus_demangle_v3_components(symbol, options, &nodes), &budget);
+}
+
+static bool is_word(char character)
+{
+	return isalnum((unsigned char)character) || character == '_';
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The length of a C++ operator's name at `at`, if its signs would pass for brackets. */
+static size_t operator_length(const char *name, const char *at)
+{
+	static const char *const signs[] = { "()", "<=>", "<<=", ">>=", "->*", "<<",
+					     ">>", "<=",  ">=",	 "->",	"<",   ">" };
+	const size_t length = strlen("operator");
+
+	if (!starts_with(at, "operator") || (at > name && is_word(at[-1])))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
+		if (starts_with(at + length, signs[i]))
+			return length + strlen(signs[i]);
+	return 0;
+}
+
+/* Just past the bracket that closes the one at `at`; NULL if none does. */
+static const char *skip_brackets(const char *name, const char *at)
+{
+	int round = 0, angle = 0;
+
+	for (; *at; at++) {
+		const size_t operator_name = operator_length(name, at);
+
+		if (operator_name)
+			at += operator_name - 1;
+		else if (starts_with(at, "->"))
+			at++;
+		else if (*at == '(' || *at == ')')
+			round += *at == '(' ? 1 : -1;
+		else if (!round && (*at == '<' || *at == '>'))
+			angle += *at == '<' ? 1 : -1;
+		if (!round && !angle)
+			return at + 1;
+	}
+	return NULL;
+}
+
+/* Just past the part of a C++ name at `at` that the short style omits; NULL if it is kept. */
+static const char *skip_cxx_detail(const char *name, const char *at)
+{
+	if (starts_with(at, "[abi:"))
+		return strchr(at, ']') ? strchr(at, ']') + 1 : NULL;
+	if (starts_with(at, " const::"))
+		return at + strlen(" const");
+	if (starts_with(at, " <"))
+		return skip_brackets(name, at + 1);
+	if (*at == '<' || (*at == '(' && !starts_with(at, "(anonymous namespace)")))
+		return skip_brackets(name, at);
+	return NULL;
+}
+
+/* The same for Rust, where "<T as Trait>" and "<impl Trait for T>" are part of the path. */
+static const char *skip_rust_detail(const char *name, const char *at)
+{
+	if (starts_with(at, "::<") && !starts_with(at, "::<impl "))
+		return skip_brackets(name, at + 2);
+	if (*at == '<' && at > name && is_word(at[-1]))
+		return skip_brackets(name, at);
+	return NULL;
+}
+
+static void add_short(struct buffer *out, const char *name, bool rust)
+{
+	for (const char *at = name; *at;) {
+		const char *past = rust ? skip_rust_detail(name, at) : skip_cxx_detail(name, at);
+		const size_t kept = past ? 0 : MAX(operator_length(name, at), 1);
+
+		/* An unclosed bracket: looking again from each later one would be quadratic. */
+		if (!past && !rust && *at == '<') {
+			buffer__add_string(out, at);
+			return;
+		}
+		buffer__add(out, at, kept);
+		at = past ?: at + kept;
+	}
+}
+
+/* DWARF names a template that has no linkage name like "sort<int>". */
+static char *shorten_plain_template(const char *symbol)
+{
+	const char *end = symbol;
+
+	while (is_word(*end))
+		end++;
+	if (end == symbol || *end != '<' || operator_length(symbol, symbol))
+		return NULL;
+	const char *past = skip_brackets(symbol, end);
+
+	return past && !*past ? string_copy_n(symbol, end - symbol) : NULL;
+}
+
+char *demangle(const char *symbol, enum name_style style)
+{
+	if (!starts_with(symbol, "_Z") && !starts_with(symbol, "_R"))
+		return style == NAME_SHORT ? shorten_plain_template(symbol) : NULL;
+	const char *suffix = strchrnul(symbol, '@');
+
+	if (suffix - symbol > LONGEST_SYMBOL)
+		return NULL;
+	AUTO_FREE char *mangled = string_copy_n(symbol, suffix - symbol);
+	AUTO(buffer__free) struct buffer name = { 0 };
+	const bool full = style == NAME_FULL;
+	const int options = DMGL_NO_RECURSE_LIMIT | DMGL_ANSI | (full ? DMGL_PARAMS : 0);
+	/* Rust's older mangling is also valid C++, so it is tried first. */
+	const bool rust = run(rust_demangle_callback, mangled, full ? DMGL_VERBOSE : 0, &name);
+
+	if (!rust && (has_costly_pack(mangled, options) ||
+		      !run(cplus_demangle_v3_callback, mangled, options, &name)))
+		return NULL;
+	struct buffer out = { 0 };
+
+	if (full)
+		buffer__add(&out, name.bytes, name.size);
+	else
+		add_short(&out, buffer__string(&name), rust);
+	buffer__add_string(&out, suffix);
+	return buffer__string(&out);
+}

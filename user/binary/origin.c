@@ -1,0 +1,119 @@
+#include "binary/origin.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+enum {
+	MOST_LINKS = 16
+};
+
+struct file_root {
+	int fd;
+	atomic_uint references;
+};
+
+struct file_root *file_root__new(int fd)
+{
+	struct file_root *root = NEW(struct file_root);
+
+	root->fd = fd;
+	atomic_init(&root->references, 1);
+	return root;
+}
+
+struct file_root *file_root__get(struct file_root *root)
+{
+	if (root)
+		atomic_fetch_add(&root->references, 1);
+	return root;
+}
+
+void file_root__put(struct file_root *root)
+{
+	if (!root || atomic_fetch_sub(&root->references, 1) != 1)
+		return;
+	close(root->fd);
+	free(root);
+}
+
+int file_root__fd(const struct file_root *root)
+{
+	return root->fd;
+}
+
+/* `right` is S_IROTH or S_IXOTH. */
+static bool permits(const struct origin *origin, const struct stat *status, mode_t right)
+{
+	if (status->st_uid == origin->uid)
+		return status->st_mode & (right << 6);
+	return status->st_mode & (status->st_gid == origin->gid ? right << 3 : right);
+}
+
+/* An O_PATH descriptor for a path without links, or for the link that ends it. */
+static int open_step(const struct origin *origin, const char *path, struct stat *status)
+{
+	const struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
+				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS };
+	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, origin->root->fd, path, &how, sizeof(how));
+
+	return fd >= 0 && fstat(fd, status) == 0 ? take_fd(&fd) : -1;
+}
+
+/*
+ * Whether the process could walk `path` to `file`. The kernel would answer only if this thread
+ * took the process's ids, which needs more privileges than profiling does.
+ */
+static bool can_reach(const struct origin *origin, const char *path, const struct stat *file)
+{
+	AUTO(buffer__free) struct buffer walked = { 0 };
+	AUTO_FREE char *rest = string_copy(path);
+	struct stat status = { 0 };
+	int links = 0;
+
+	for (const char *at = rest; *(at += strspn(at, "/"));) {
+		const size_t length = strcspn(at, "/"), parent = walked.size;
+		char target[PATH_MAX] = "";
+
+		buffer__format(&walked, "/%.*s", (int)length, at);
+		at += length;
+		AUTO_CLOSE int fd = open_step(origin, buffer__string(&walked), &status);
+
+		if (fd < 0 || (S_ISDIR(status.st_mode) && !permits(origin, &status, S_IXOTH)))
+			return false;
+		if (!S_ISLNK(status.st_mode))
+			continue;
+		if (++links > MOST_LINKS || readlinkat(fd, "", target, sizeof(target) - 1) <= 0)
+			return false;
+		char *followed = string_format("%s%s", target, at);
+
+		free(rest);
+		at = rest = followed;
+		walked.size = target[0] == '/' ? 0 : parent;
+	}
+	return status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+}
+
+int origin__open(const struct origin *origin, const char *path, struct stat *status)
+{
+	struct stat unwanted;
+
+	if (!origin->root)
+		return -ENOENT;
+	status = status ?: &unwanted;
+	AUTO_CLOSE int fd = file_open_regular(origin->root->fd, path,
+					      RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS, status);
+
+	if (fd >= 0 && origin->uid != 0 &&
+	    !(permits(origin, status, S_IROTH) && can_reach(origin, path, status)))
+		return -EACCES;
+	return take_fd(&fd);
+}

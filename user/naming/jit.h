@@ -1,0 +1,61 @@
+/*
+ * Names for one program's generated code, from its perf map and its jitdump file.
+ *
+ * For the recording thread: each call reads a bounded amount, and only what was appended. Make one
+ * when a program first has a frame in anonymous code, or maps a jitdump file.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "binary/origin.h"
+
+struct jit;
+
+struct jit_program {
+	struct origin origin;
+	int32_t inner_pid; /* In its own pid namespace. */
+	uint64_t start;	   /* Of its exec or fork, also if that was before the recording. */
+	const char *exe;
+	/* Either or both may be NULL. */
+	struct jit *forked_from;    /* Its parent's, which names the code that it inherited. */
+	const struct jit *replaced; /* The same process's before the exec, whose lines are stale. */
+};
+
+/* Reads nothing yet. Takes copies and references of its own. */
+struct jit *jit__new(const struct jit_program *program);
+/* Accepts NULL. */
+void jit__put(struct jit *jit);
+
+/* The program mapped a jitdump file at `path`, as it saw it. */
+void jit__add_dump(struct jit *jit, const char *path);
+/* Call it once a round, before the round's first lookup. True if there are new names, so that
+ * addresses without one are worth another try. */
+bool jit__refresh(struct jit *jit, uint64_t now);
+/*
+ * The program exited or made an exec at `time`. Call it as soon as that is known, before the
+ * round's lookups, and for live programs when the recording ends. It reads the rest (Java writes
+ * its map at exit) and releases the files and the root. Lookups go on working; refreshes do
+ * nothing.
+ */
+void jit__end(struct jit *jit, uint64_t time);
+
+/* The strings are valid until the next call on any jit. */
+struct jit_symbol {
+	uint64_t serial; /* Not 0. Differs for each piece of code that this jit can name. */
+	uint64_t start;
+	const char *name;
+	const char *file; /* Of the address, not of the function; "" and 0 if unknown. */
+	uint32_t line;
+};
+
+/* The code that was at `address` at `time`. */
+bool jit__find(const struct jit *jit, uint64_t address, uint64_t time, struct jit_symbol *symbol);
+
+/*
+ * A note that names the flag, if `exe` is a known runtime and wrote no names; otherwise NULL. Ask
+ * when a program that had samples ends. `jit` may be NULL: Python generates no code without its
+ * flag.
+ */
+const char *jit_advice(const char *exe, const struct jit *jit);
