@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#undef ARRAY_SIZE /* libiberty has its own. */
 #include "base/buffer.h"
 #include "base/memory.h"
 
