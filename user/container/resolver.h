@@ -32,6 +32,8 @@ struct container_roots {
 struct cgroup_hierarchy {
 	int id;			/* As in /proc/PID/cgroup: 0 for v2, -1 if there is none at all. */
 	const char *controller; /* For v1, a controller that it has ("perf_event"); else "". */
+	const char *mount;	/* Where it is read; "" if it is not mounted. */
+	bool is_whole;		/* That mount shows every cgroup. */
 };
 
 /* Unknown strings are "". */
@@ -41,12 +43,12 @@ struct cgroup_description {
 	const char *container_id; /* "" outside a container, as are the rest. */
 	const char *container_name, *image, *runtime;
 	const char *pod, *pod_namespace, *pod_container;
-	/* A runtime may not have written its state yet. Ask again, with the path, for a few
-	 * seconds at most, soon at first and then less often. An answer never says more for being
-	 * later if the container has gone: keep the earlier one unless the new one is settled. */
+	/* A runtime has not yet written its state, which it removes when the container ends. Ask
+	 * again within milliseconds, then less often, for a few seconds at most. */
 	bool may_improve;
 };
 
+struct candidates;
 struct container_resolver;
 
 /* Never fails: without cgroups, everything is unknown. Copies what it needs of `roots`. */
@@ -63,6 +65,8 @@ int container_resolver__find_cgroup(struct container_resolver *resolver, const c
 /* By name, id, or the start of an id. Logs its failure, with the candidates. */
 int container_resolver__find_container(struct container_resolver *resolver, const char *name,
 				       uint64_t *cgroup_id);
+/* Appends the containers that are running. */
+void container_resolver__list(struct container_resolver *resolver, struct candidates *running);
 
 /*
  * Quick, bounded and silent; the caller keeps the answers. `path` is from the true root, as the

@@ -1,0 +1,68 @@
+#include "container/state_file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "base/vector.h"
+#include "container/documents.h"
+
+#define LARGEST_DOCUMENT (4 * MIB)
+#define MOST_NAMES 4096
+
+int state_file_open(const char *folder, const char *path)
+{
+	AUTO_CLOSE int directory = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return directory < 0 ? -errno : file_open_regular(directory, path, RESOLVE_BENEATH, NULL);
+}
+
+uint64_t state_file_version(const char *folder, const char *path)
+{
+	AUTO_FREE char *whole = string_format("%s/%s", folder, path);
+	struct stat status;
+
+	if (lstat(whole, &status) != 0)
+		return 0;
+	const uint64_t facts[] = { status.st_dev, status.st_ino, status.st_size,
+				   timespec_ns(status.st_ctim) };
+
+	return hash_bytes(facts, sizeof(facts)) ?: 1;
+}
+
+json_t *state_file_load(const char *folder, const char *path)
+{
+	AUTO_CLOSE int fd = state_file_open(folder, path);
+	AUTO(buffer__free) struct buffer text = { 0 };
+
+	if (fd < 0 || file_read_all(fd, LARGEST_DOCUMENT, &text) != 0)
+		return NULL;
+	return document_parse(text.bytes, text.size);
+}
+
+void folder_names__read(struct folder_names *names, const char *folder, const char *path)
+{
+	AUTO_FREE char *whole = string_format("%s/%s", folder, path);
+	DIR *directory = opendir(whole);
+	const struct dirent *entry;
+
+	if (!directory)
+		return;
+	while (names->count < MOST_NAMES && (entry = readdir(directory)))
+		if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+		    *entry->d_name != '.')
+			vector_push(names, string_copy(entry->d_name));
+	closedir(directory);
+}
+
+void folder_names__free(struct folder_names *names)
+{
+	vector_for_each(name, names)
+		free(*name);
+	vector_free(names);
+}
