@@ -7,6 +7,12 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 
+ifneq ($(filter-out clean help uninstall,$(or $(MAKECMDGOALS),all)),)
+MISSING := $(shell $(foreach name,CC CPPFLAGS CFLAGS CLANG BPFTOOL PKG_CONFIG,\
+	$(name)='$(subst ','\'',$($(name)))') tools/check-dependencies)
+$(if $(MISSING),$(error $(MISSING)))
+endif
+
 ARCH := $(patsubst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
 LIBRARIES := libbpf libelf libdw libzstd zlib liblzma libxxhash jansson libprotobuf-c ncursesw \
 	libmicrohttpd libcurl libdebuginfod
@@ -53,6 +59,6 @@ clean: ## Remove everything that was built
 	rm -rf $(BUILD)
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 18
+	@sed -n 's/^\([a-z%-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 18
 
 -include $(OBJECTS:.o=.d)

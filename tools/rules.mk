@@ -1,6 +1,6 @@
 # `make tidy` runs clang-tidy on what changed; TIDY_SOURCES=... narrows it.
 
-TIDY_SOURCES ?= $(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c)
+TIDY_SOURCES ?= $(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/*.c tools/*/*.c tools/*/*/*.c)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
@@ -12,3 +12,10 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 tidy: $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok) ## Run clang-tidy
 
 -include $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.d)
+
+NODE_MODULES := build/tools/node_modules
+
+.PHONY: eslint
+eslint:
+	NODE_PATH=$(abspath $(NODE_MODULES)) $(NODE_MODULES)/.bin/eslint --max-warnings 0 \
+		--config tools/eslint.config.js $(shell find user tests tools -name '*.js' -o -name '*.mjs')
