@@ -1,0 +1,1 @@
+"""One module a benchmark: a docstring, and `def run(bench: Bench) -> Iterator[Table]`."""
