@@ -31,3 +31,22 @@ static inline uint64_t clock_now(void)
 {
 	return clock_read(CLOCK_MONOTONIC);
 }
+
+/* What to add to a time to get the wall clock's. It changes when the clock is set, and in sleep. */
+static inline int64_t clock_unix_offset(void)
+{
+	uint64_t best_gap = END_OF_TIME, offset = 0;
+
+	/* The tightest of a few readings, since one may be preempted. */
+	for (int i = 0; i < 3; i++) {
+		const uint64_t before = clock_now();
+		const uint64_t wall = clock_read(CLOCK_REALTIME);
+		const uint64_t gap = clock_now() - before;
+
+		if (gap < best_gap) {
+			best_gap = gap;
+			offset = wall - before - gap / 2;
+		}
+	}
+	return (int64_t)offset;
+}

@@ -31,6 +31,25 @@ const char *string_pool__get(const struct string_pool *pool, uint32_t id)
 	return id ? pool->strings.items[id - 1] : "";
 }
 
+const char *string_pool__keep_bytes(struct string_pool *pool, const void *bytes, size_t size)
+{
+	if (!size)
+		return string_pool__get(pool, 0);
+	const uint64_t hash = hash_bytes(bytes, size);
+
+	/* The size in the key keeps these apart from strings, and from runs of other lengths. */
+	for (uint64_t key = (uint64_t)size << 32;; key++) {
+		uint64_t *id = table__slot(&pool->ids, hash, key);
+
+		if (!*id) {
+			vector_push(&pool->strings, memcpy(memory_new(size + 1, 1), bytes, size));
+			*id = pool->strings.count;
+		}
+		if (memcmp(string_pool__get(pool, *id), bytes, size) == 0)
+			return string_pool__get(pool, *id);
+	}
+}
+
 void string_pool__free(struct string_pool *pool)
 {
 	vector_for_each(string, &pool->strings)

@@ -27,6 +27,11 @@ struct profile_stack {
 	enum stack_end end; /* That of its root. */
 };
 
+struct profile_stacks {
+	struct profile_stack *items;
+	size_t count, capacity;
+};
+
 struct profile {
 	struct profile_recording recording; /* Of the latest file. */
 	struct profile_counters counters;   /* Summed over the files. */
@@ -36,6 +41,7 @@ struct profile {
 	uint32_t format_version, file_count;
 	uint64_t file_bytes;
 	bool finished; /* Every file has its end mark. */
+	bool growing;  /* Those that have none are still being written. */
 
 	VECTOR(const char *) notes; /* No blank entry. */
 	VECTOR(struct profile_process) processes;
@@ -46,7 +52,7 @@ struct profile {
 	VECTOR(struct profile_module) modules;
 	VECTOR(struct profile_frame) frames;
 	VECTOR(struct profile_location) locations;
-	VECTOR(struct profile_stack) stacks;
+	struct profile_stacks stacks;
 
 	struct profile_storage *storage; /* Private. */
 };
@@ -56,7 +62,10 @@ struct profile_period {
 	uint64_t since, until;
 };
 
-/* Loads a file or a folder, keeping only the samples within `period`. Logs failures and warnings.
+/*
+ * Loads a file or a folder, keeping only the samples within `period`. Logs failures and warnings.
+ * A folder's times are on the monotonic clock of its earliest file, carried on across reboots and
+ * clock steps, so that one offset turns them all into wall-clock times.
  */
 int profile__load(const char *path, struct profile_period period, struct profile **profile);
 /* Accepts NULL. */
@@ -65,14 +74,14 @@ void profile__free(struct profile *profile);
 /* A visitor returns 0 to go on; anything else ends the visit and is its result. */
 typedef int profile_visitor(const struct profile_sample *sample, void *closure);
 
-/* In the files' order, which is the fastest. */
+/* In the files' order, which is the fastest. A failure to read is logged. */
 int profile__visit(const struct profile *profile, profile_visitor *visit, void *closure);
 int profile__visit_by_time(const struct profile *profile, profile_visitor *visit, void *closure);
 
 /* An empty profile that follows `fd`, a file still being written, which it takes. */
 struct profile *profile__follow(int fd);
 /* Reads the chunks added since the last call. Tables grow, and entries may gain names or details;
- * the new samples are visited now and not kept. */
+ * the new samples are visited now and not kept. The visitor must not give a negative result. */
 int profile__catch_up(struct profile *profile, profile_visitor *visit, void *closure);
 
 /* Replaces a location's names, in memory only. The frames are copied. */

@@ -33,6 +33,8 @@ struct profile_recording {
 	uint32_t cpu_count;
 	uint64_t ring_bytes; /* What --buffer was, to suggest more. */
 	bool off_cpu;
+	int64_t unix_offset_ns; /* The wall clock less the monotonic one. The writer measures a 0.
+				 */
 };
 
 struct profile_process {

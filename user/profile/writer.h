@@ -1,6 +1,6 @@
 /*
- * Appends one profile file. No call but the last waits for the disk: records gather in memory, and
- * the writer's own thread compresses and writes them at a fixed interval.
+ * Appends one profile file. No call but flush and close waits for the disk: records gather in
+ * memory, and the writer's own thread compresses and writes them at a fixed interval.
  *
  * Arguments are copied, and text beyond the format's limits is cut. One thread, the recording one,
  * makes all calls but those marked "any thread". Ids count from 1 and belong to this file.
@@ -33,7 +33,11 @@ struct profile_totals profile_writer__totals(struct profile_writer *writer);
 /* Writes the rest and the end mark, and frees the writer. Any thread, once others are done. */
 struct profile_totals profile_writer__close(struct profile_writer *writer);
 
-/* The file now covers the time up to `time`; notes the wall clock and the counters too. */
+/* Returns once all that was added is written. Any thread. */
+void profile_writer__flush(struct profile_writer *writer);
+
+/* The file now covers the time up to `time`. The writer adds to the counters the samples that it
+ * has dropped itself, which it does when too much waits for a stalled disk. */
 void profile_writer__advance(struct profile_writer *writer, uint64_t time,
 			     const struct profile_counters *counters);
 /* Advice for whoever reads the profile, such as a runtime's missing flag. Repeats are dropped.

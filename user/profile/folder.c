@@ -1,0 +1,250 @@
+#include "profile/folder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "profile/merger.h"
+#include "profile/series.h"
+#include "profile/tables.h"
+
+/* How far a file's samples may lie outside what its name and the next one's say. */
+#define NAME_SLACK (5 * SECOND)
+
+enum {
+	/* The oldest files stay open, since they are the ones that a daemon may delete meanwhile.
+	 */
+	FILES_KEPT_OPEN = 8
+};
+
+struct candidate {
+	char *name;
+	struct time_span span; /* By the wall clock; it holds all of the file, perhaps loosely. */
+	uint32_t series;
+	struct file_header header;
+};
+
+struct folder {
+	const char *path;
+	struct profile_period period; /* Neither side is open. */
+	VECTOR(struct candidate) candidates;
+	size_t passed_over;	 /* Profiles outside the period, */
+	struct time_span starts; /* and when they start. */
+	int error;		 /* Why the last profile that was left out could not be read. */
+};
+
+static void folder__free(struct folder *folder)
+{
+	vector_for_each(candidate, &folder->candidates)
+		free(candidate->name);
+	vector_free(&folder->candidates);
+}
+
+static int list(struct folder *folder)
+{
+	DIR *directory = opendir(folder->path);
+
+	if (!directory)
+		return source__log_failure(folder->path, -errno);
+	for (const struct dirent *entry; (errno = 0, entry = readdir(directory));) {
+		struct candidate candidate = { .span = { 0, END_OF_TIME } };
+		struct series_name name;
+
+		if (entry->d_type == DT_DIR)
+			continue;
+		if (series_name__parse(entry->d_name, &name)) {
+			candidate.span.first = name.start_unix_ns;
+			candidate.series = name.series;
+		}
+		candidate.name = string_copy(entry->d_name);
+		vector_push(&folder->candidates, candidate);
+	}
+	const int error = -errno;
+
+	closedir(directory);
+	return error ? source__log_failure(folder->path, error) : 0;
+}
+
+static bool is_wanted(struct folder *folder, struct time_span span, uint64_t slack)
+{
+	if (span.first - MIN(span.first, slack) < folder->period.until &&
+	    span.last >= folder->period.since - MIN(folder->period.since, slack))
+		return true;
+	folder->passed_over++;
+	time_span__include(&folder->starts, span.first);
+	return false;
+}
+
+/* A file has ended before the period if a later one of its series has begun by then. */
+static void bound_by_successors(struct folder *folder)
+{
+	AUTO(table__free) struct table latest = { 0 };
+
+	vector_for_each(candidate, &folder->candidates) {
+		if (!candidate->span.first ||
+		    candidate->span.first + NAME_SLACK >= folder->period.since)
+			continue;
+		uint64_t *start = table__slot(&latest, candidate->series, 0);
+
+		*start = MAX(*start, candidate->span.first);
+	}
+	vector_for_each(candidate, &folder->candidates) {
+		const uint64_t start = table__get(&latest, candidate->series, 0);
+
+		if (candidate->span.first && candidate->span.first < start)
+			candidate->span.last = start;
+	}
+}
+
+/* Other files, and those deleted since the listing, are left out in silence. */
+static void leave_out(struct folder *folder, const char *path, int error)
+{
+	if (error == FORMAT_FOREIGN || error == -EINVAL || error == -ENOENT || error == -ELOOP)
+		return;
+	folder->error = error;
+	log_warning("left out %s: %s.", path, source__explain(error));
+}
+
+/* Narrows the span to what the file's two ends say. */
+static bool peek(struct folder *folder, struct candidate *candidate)
+{
+	AUTO_FREE char *path = string_format("%s/%s", folder->path, candidate->name);
+	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, 0, NULL);
+	const int error = fd < 0 ? fd : file_header__read(fd, &candidate->header);
+	const uint64_t offset = candidate->header.unix_offset_ns;
+	struct time_span span;
+
+	if (error) {
+		leave_out(folder, path, error);
+		return false;
+	}
+	candidate->span = (struct time_span){ candidate->header.start + offset, END_OF_TIME };
+	if (end_mark__read(fd, &candidate->header, &span) == 0)
+		candidate->span = (struct time_span){ span.first + offset, span.last + offset };
+	return true;
+}
+
+static int compare_candidates(const void *first, const void *second)
+{
+	const struct candidate *left = first, *right = second;
+
+	return COMPARE(left->header.start + left->header.unix_offset_ns,
+		       right->header.start + right->header.unix_offset_ns)
+		       ?: COMPARE(left->header.recording_id, right->header.recording_id)
+			  ?: strcmp(left->name, right->name);
+}
+
+static void choose(struct folder *folder)
+{
+	size_t kept = 0;
+
+	bound_by_successors(folder);
+	vector_for_each(candidate, &folder->candidates) {
+		if (is_wanted(folder, candidate->span, NAME_SLACK) && peek(folder, candidate) &&
+		    is_wanted(folder, candidate->span, 0))
+			folder->candidates.items[kept++] = *candidate;
+		else
+			free(candidate->name);
+	}
+	folder->candidates.count = kept;
+	vector_sort(&folder->candidates, compare_candidates);
+}
+
+static int merge_file(struct folder *folder, const char *path, struct merger *merger)
+{
+	struct string_pool *strings = &merger->profile->storage->strings;
+	AUTO(tables__free) struct profile part = { 0 };
+	const int fd = file_open_regular(AT_FDCWD, path, 0, NULL);
+
+	if (fd < 0)
+		return fd;
+	tables__init(&part, strings);
+	struct loader *loader = loader__new(path, fd, folder->period, &part, strings);
+	const int error = loader__read_all(loader);
+	const struct time_span span = { part.start_unix_ns,
+					part.start_unix_ns + (part.end - part.start) };
+
+	if (merger->profile->file_count >= FILES_KEPT_OPEN)
+		close(take_fd(&loader->source.fd));
+	/* Only now is it known where a file without an end mark ends. */
+	if (!error && is_wanted(folder, span, 0))
+		merger__add(merger, loader);
+	loader__free(loader);
+	return error;
+}
+
+static int merge(struct folder *folder, struct profile *profile)
+{
+	AUTO(merger__free) struct merger merger = { .profile = profile };
+	const struct candidate *previous = NULL;
+
+	vector_for_each(candidate, &folder->candidates) {
+		AUTO_FREE char *path = string_format("%s/%s", folder->path, candidate->name);
+
+		if (previous &&
+		    memcmp(&previous->header, &candidate->header, sizeof(previous->header)) == 0) {
+			log_warning("left out %s: it is a copy of %s.", path, previous->name);
+			continue;
+		}
+		const int error = merge_file(folder, path, &merger);
+
+		if (error == -EMFILE || error == -ENFILE)
+			return source__log_failure(path, error);
+		if (tables__are_too_large(profile))
+			return source__log_failure(folder->path, FORMAT_TOO_LARGE);
+		if (error)
+			leave_out(folder, path, error);
+		else
+			previous = candidate;
+	}
+	return 0;
+}
+
+struct clock_text {
+	char text[32];
+};
+
+static struct clock_text local_time(uint64_t unix_ns)
+{
+	const time_t seconds = (time_t)(unix_ns / SECOND);
+	struct clock_text result = { 0 };
+	struct tm fields;
+
+	strftime(result.text, sizeof(result.text), "%F %T", localtime_r(&seconds, &fields));
+	return result;
+}
+
+static int explain_nothing(const struct folder *folder)
+{
+	if (folder->error)
+		return log_error(folder->error, "none of the profiles in %s could be read.",
+				 folder->path);
+	if (!folder->passed_over)
+		return log_error(-ENOENT,
+				 "%s holds no profile. Name the folder that `bpfthr daemon "
+				 "--dir` writes to.",
+				 folder->path);
+	return log_error(-ENOENT,
+			 "%s has nothing from that period: its files begin from %s to %s. "
+			 "Change --since or --until.",
+			 folder->path, local_time(folder->starts.first).text,
+			 local_time(folder->starts.last).text);
+}
+
+int folder__load(const char *path, struct profile_period period, struct profile *profile)
+{
+	AUTO(folder__free)
+	struct folder folder = {
+		.path = path,
+		.period = { period.since, period.until ?: END_OF_TIME },
+		.starts = { END_OF_TIME, 0 },
+	};
+	int error = list(&folder);
+
+	if (error)
+		return error;
+	choose(&folder);
+	error = merge(&folder, profile);
+	return error || profile->file_count ? error : explain_nothing(&folder);
+}

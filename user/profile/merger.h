@@ -1,0 +1,21 @@
+/* Joins files into one profile, in which what they have in common is there once. */
+#pragma once
+
+#include "profile/loader.h"
+
+/* Zero all but `profile` to begin. */
+struct merger {
+	struct profile *profile;
+	struct table recordings; /* Their ordinals, by id. */
+	struct table indexes;	 /* By recording and section, and ref. */
+	struct table contents[SECTION_COUNT];
+	struct table branches;
+};
+
+void merger__free(struct merger *merger);
+
+/*
+ * Adds the file that `loader` has read with the profile's own strings, and takes its source. Files
+ * come in the order of the wall clock, and their times are moved to the first one's clock.
+ */
+void merger__add(struct merger *merger, struct loader *loader);

@@ -1,0 +1,75 @@
+#include "profile/sample_codec.h"
+
+#include "profile/format.h"
+
+enum sample_flag {
+	NEW_CONTEXT = 1,
+	NEW_CPU = 2,
+	NEW_WEIGHT = 4,
+	IS_WAIT = 8,
+	ALL_FLAGS = 15,
+};
+
+static void encode_wait(const struct profile_sample *sample, struct buffer *out)
+{
+	buffer__add_sleb(out, (int64_t)(sample->weight_ns - sample->wait.ns));
+	buffer__add_uleb(out, sample->wait.kind);
+	buffer__add_uleb(out, sample->wait.waker);
+	buffer__add_uleb(out, sample->wait.waker_context);
+	buffer__add_uleb(out, sample->wait.waker_stack);
+}
+
+void sample__encode(const struct profile_sample *sample, struct profile_sample *previous,
+		    struct buffer *out)
+{
+	const unsigned flags = (sample->context != previous->context ? NEW_CONTEXT : 0) |
+			       (sample->cpu != previous->cpu ? NEW_CPU : 0) |
+			       (sample->weight_ns != previous->weight_ns ? NEW_WEIGHT : 0) |
+			       (sample->off_cpu ? IS_WAIT : 0);
+
+	buffer__add_uleb(out, flags);
+	buffer__add_sleb(out, (int64_t)(sample->time - previous->time));
+	buffer__add_sleb(out, (int64_t)sample->stack - previous->stack);
+	if (flags & NEW_CONTEXT)
+		buffer__add_sleb(out, (int64_t)sample->context - previous->context);
+	if (flags & NEW_CPU)
+		buffer__add_uleb(out, sample->cpu);
+	if (flags & NEW_WEIGHT)
+		buffer__add_uleb(out, sample->weight_ns);
+	if (flags & IS_WAIT)
+		encode_wait(sample, out);
+	*previous = *sample;
+}
+
+static bool decode_wait(struct profile_sample *sample, struct cursor *in)
+{
+	sample->wait.ns = sample->weight_ns - cursor__sleb(in);
+	const uint64_t kind = cursor__uleb(in);
+	const uint64_t waker = cursor__uleb(in);
+
+	sample->wait.kind = kind;
+	sample->wait.waker = waker;
+	sample->wait.waker_context = cursor__uleb(in);
+	sample->wait.waker_stack = cursor__uleb(in);
+	return sample->wait.ns < MAX_TIME && kind < WAIT_KIND_COUNT && waker <= WAKER_TIMER;
+}
+
+bool sample__decode(struct profile_sample *sample, struct cursor *in)
+{
+	const uint8_t flags = cursor__u8(in);
+
+	sample->time += cursor__sleb(in);
+	sample->stack += (uint32_t)cursor__sleb(in);
+	if (flags & NEW_CONTEXT)
+		sample->context += (uint32_t)cursor__sleb(in);
+	if (flags & NEW_CPU)
+		sample->cpu = cursor__uleb(in);
+	if (flags & NEW_WEIGHT)
+		sample->weight_ns = cursor__uleb(in);
+	sample->off_cpu = flags & IS_WAIT;
+	sample->wait = (struct profile_wait){ 0 };
+	if (sample->off_cpu && !decode_wait(sample, in))
+		return false;
+	return !in->failed && flags <= ALL_FLAGS && sample->time < MAX_TIME &&
+	       sample->weight_ns < MAX_TIME;
+}

@@ -1,0 +1,23 @@
+/*
+ * The names of rotated files: bpfthr-20261225T031200.000Z-1a2b3c4d.data. They give a file's start
+ * and its series, in which each file has ended by the time the next begins. So a listing is enough
+ * to tell which files a period needs.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/clock.h"
+
+/* How far the wall clock may move against the monotonic one before it counts as set. */
+#define CLOCK_STEP (50 * MILLISECOND)
+
+struct series_name {
+	uint64_t start_unix_ns; /* Only its milliseconds are kept. */
+	uint32_t series;
+};
+
+/* The caller frees it. */
+char *series_name__format(struct series_name name);
+bool series_name__parse(const char *text, struct series_name *name);

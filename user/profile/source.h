@@ -1,0 +1,40 @@
+/* Where a loaded profile's samples are: what it keeps of a file to decode them again. */
+#pragma once
+
+#include "profile/chunk_reader.h"
+#include "profile/decoder.h"
+
+struct sample_chunk {
+	struct chunk chunk;
+	uint64_t first_time; /* The earliest, in the file's own time. */
+};
+
+struct source {
+	char *path;
+	int fd; /* Negative if the file is opened anew for each visit. */
+	struct file_header header;
+	struct profile_period period; /* In the file's own time; neither side is open. */
+	uint64_t shift;		      /* From that to the profile's time; it wraps. */
+	struct id_map contexts, stacks;
+	VECTOR(struct sample_chunk) chunks; /* Those with a sample in the period. */
+};
+
+void source__free(struct source *source);
+
+/*
+ * Visits the samples of a chunk's `contents` that are in the period, as the profile has them.
+ * Returns the visitor's result, or FORMAT_MALFORMED.
+ */
+int source__decode(const struct source *source, struct cursor contents, profile_visitor *visit,
+		   void *closure);
+
+/* Logs what an enum format_error or errno means for the file at `path`, and returns it. */
+int source__log_failure(const char *path, int error);
+/* The same as words that follow the file's name. */
+const char *source__explain(int error);
+
+struct profile_storage {
+	struct string_pool strings;
+	VECTOR(struct source) sources;
+	struct loader *follower; /* Of a profile that follows a file. */
+};

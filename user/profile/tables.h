@@ -1,0 +1,28 @@
+/* A profile's tables, by the section that fills them: from processes to modules. */
+#pragma once
+
+#include "base/string_pool.h"
+#include "profile/format.h"
+#include "profile/profile.h"
+
+/* Gives a zeroed profile its blank entries, and its recording the empty strings of `strings`. */
+void tables__init(struct profile *profile, const struct string_pool *strings);
+void tables__free(struct profile *profile);
+
+struct table_view {
+	char *items;
+	size_t count;
+};
+
+/* Valid until the table grows. */
+struct table_view tables__view(const struct profile *profile, enum section section);
+void *tables__entry(const struct profile *profile, enum section section, size_t index);
+/* Adds a copy of the blank entry, and returns its index. */
+uint32_t tables__add(struct profile *profile, enum section section);
+
+/* Whether any has more than MAX_TABLE_SIZE entries. */
+bool tables__are_too_large(const struct profile *profile);
+/* Adds a note that is not there yet. `text` is interned. */
+void tables__add_note(struct profile *profile, const char *text);
+/* Forgets a parent wherever a process would be its own ancestor, as only a forged file says. */
+void tables__break_cycles(struct profile *profile);
