@@ -6,14 +6,17 @@
 
 #include "base/vector.h"
 
+typedef VECTOR(int32_t) filter_ids;
+typedef VECTOR(const char *) filter_patterns;
+
 /* A sample must pass every field that is set, and a list by any one of its items. */
 struct filter {
-	VECTOR(int32_t) pids, tids;
-	VECTOR(const char *) comms;	 /* Whole names, or shell patterns. */
-	VECTOR(const char *) exes;	 /* The same, of the path or its last part. */
-	VECTOR(const char *) containers; /* The same, of the name or pod; or a prefix of the id. */
+	filter_ids pids, tids;
+	filter_patterns comms;	 /* Whole names, or shell patterns. */
+	filter_patterns exes;	 /* The same, of the path or its last part. */
+	filter_patterns containers; /* The same, of the name or pod; or a prefix of the id. */
 	/* Extended regular expressions: some function of the stack matches, and none does. */
-	VECTOR(const char *) focus, ignore;
+	filter_patterns focus, ignore;
 	uint64_t from, to; /* Since the profile's start. `to` is not included; 0 is the end. */
 };
 

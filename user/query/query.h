@@ -15,6 +15,8 @@ struct query_options {
 struct query {
 	const struct profile *profile;
 	struct functions *functions;
+	const struct filter *filter;
+	enum name_style names;
 	enum measure measure;
 	uint64_t start, end; /* The profile's, narrowed by the filter. */
 
@@ -34,6 +36,5 @@ int query__visit_by_time(struct query *query, profile_visitor *visit, void *clos
 /* By the filter's ids, names and containers alone. `context` need not be in the profile's table. */
 bool query__takes_context(const struct query *query, const struct profile_context *context);
 
-/* If the filter or the measure leaves out every sample: logs which part did, with what the profile
- * does hold, and gives -ENOENT. */
-int query__require_samples(struct query *query);
+/* 1 if any sample passes, 0 if none does, or a failure to read, which has been logged. */
+int query__has_samples(struct query *query);

@@ -25,6 +25,8 @@ struct tally {
 };
 
 void tally__add(struct tally *tally, const struct profile_sample *sample);
+/* The same as a profile_visitor. */
+int tally__visit(const struct profile_sample *sample, void *tally);
 /* Adds all of a query's samples. A failure to read them has been logged. */
 int tally__add_query(struct tally *tally, struct query *query);
 /* Leaves it empty and usable. */

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/units.h"
 #include "profile/profile.h"
 #include "query/amount.h"
 
@@ -18,6 +19,8 @@ const char *stack_end_key(enum stack_end end);
 /* "whole", "no user stack", "copy limit"... */
 const char *stack_end_title(enum stack_end end);
 
+/* A pid or tid; "?" if it is unknown. */
+struct short_text id_text(int32_t id);
 /* What follows the last slash. */
 const char *path_base(const char *path);
 /* The container's name, else its id; NULL outside a container. */

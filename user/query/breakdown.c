@@ -1,0 +1,221 @@
+#include "query/breakdown.h"
+
+#include "query/words.h"
+
+const char *dimension_key(enum dimension dimension)
+{
+	static const char *const keys[DIMENSION_COUNT] = {
+		"exe", "process", "thread", "comm", "container", "cgroup", "module", "function",
+	};
+
+	return keys[dimension];
+}
+
+bool dimensions__have(const struct dimensions *dimensions, enum dimension dimension)
+{
+	for (size_t i = 0; i < dimensions->count; i++)
+		if (dimensions->items[i] == dimension)
+			return true;
+	return false;
+}
+
+bool dimensions__have_code(const struct dimensions *dimensions)
+{
+	return dimensions__have(dimensions, BY_FUNCTION) || dimensions__have(dimensions, BY_MODULE);
+}
+
+/* Contexts that agree in every dimension form a group, numbered from 1. */
+struct context_group {
+	uint32_t id;
+	uint64_t context_ns; /* Of this context alone. */
+};
+
+struct regrouping {
+	struct breakdown *breakdown;
+	const struct query *query;
+	const struct dimensions *dimensions;
+	struct context_group *groups; /* By context. */
+	struct table group_ids, row_numbers;
+	VECTOR(const struct tally_cell *) counted_by; /* By row: the last cell added to its total. */
+};
+
+static void regrouping__free(struct regrouping *regrouping)
+{
+	free(regrouping->groups);
+	table__free(&regrouping->group_ids);
+	table__free(&regrouping->row_numbers);
+	vector_free(&regrouping->counted_by);
+}
+
+/* Strings are interned, so their addresses tell them apart. */
+static uint64_t key_of(const struct profile *profile, const struct profile_context *context,
+		       enum dimension dimension)
+{
+	const struct profile_cgroup *cgroup = &profile->cgroups.items[context->cgroup];
+
+	switch (dimension) {
+	case BY_EXE:
+		return (uintptr_t)profile->programs.items[context->program].exe;
+	case BY_PROCESS:
+		return profile->threads.items[context->thread].process ?: ~(uint64_t)(uint32_t)context->pid;
+	case BY_THREAD:
+		return context->thread ?: ~(uint64_t)(uint32_t)context->tid;
+	case BY_COMM:
+		return (uintptr_t)context->comm;
+	case BY_CONTAINER:
+		return (uintptr_t)(*cgroup->container_id ? cgroup->container_id : cgroup->unit);
+	case BY_CGROUP:
+		return (uintptr_t)cgroup->path;
+	default:
+		return 0;
+	}
+}
+
+static void group_contexts(struct regrouping *regrouping, const struct tally *tally)
+{
+	const struct profile *profile = regrouping->query->profile;
+
+	regrouping->groups = memory_new(profile->contexts.count, sizeof(*regrouping->groups));
+	vector_for_each(cell, &tally->cells) {
+		struct context_group *group = &regrouping->groups[cell->context];
+
+		group->context_ns += cell->amount.ns;
+		if (group->id)
+			continue;
+		for (size_t i = 0; i < regrouping->dimensions->count; i++) {
+			uint64_t *id = table__slot(&regrouping->group_ids, group->id,
+				key_of(profile, &profile->contexts.items[cell->context], regrouping->dimensions->items[i]));
+
+			*id = *id ?: regrouping->group_ids.count;
+			group->id = *id;
+		}
+	}
+}
+
+static void add_to_row(struct regrouping *regrouping, const struct tally_cell *cell, uint64_t code,
+		       uint32_t function, bool is_leaf)
+{
+	const struct context_group *groups = regrouping->groups;
+	uint64_t *number = table__slot(&regrouping->row_numbers, groups[cell->context].id, code);
+
+	if (!*number) {
+		vector_push(&regrouping->breakdown->rows,
+			    (struct breakdown_row){ .context = cell->context, .function = function });
+		vector_push(&regrouping->counted_by, NULL);
+		*number = regrouping->counted_by.count;
+	}
+	if (regrouping->counted_by.items[*number - 1] == cell)
+		return;
+	struct breakdown_row *row = &regrouping->breakdown->rows.items[*number - 1];
+
+	regrouping->counted_by.items[*number - 1] = cell;
+	amount__add(&row->total, cell->amount);
+	if (groups[cell->context].context_ns > groups[row->context].context_ns)
+		row->context = cell->context;
+	if (is_leaf) {
+		amount__add(&row->self, cell->amount);
+		row->self_ns[cell->activity] += cell->amount.ns;
+	}
+}
+
+static void add_by_code(struct regrouping *regrouping, const struct tally *tally)
+{
+	struct functions *functions = regrouping->query->functions;
+	const bool by_function = dimensions__have(regrouping->dimensions, BY_FUNCTION);
+	struct frame_list frames = { 0 };
+
+	vector_for_each(cell, &tally->cells) {
+		functions__expand(functions, cell->stack, &frames);
+		vector_for_each(frame, &frames) {
+			const bool is_leaf = frame == frames.items;
+
+			if (by_function)
+				add_to_row(regrouping, cell, frame->function, frame->function, is_leaf);
+			else if (frame->location || is_leaf)
+				add_to_row(regrouping, cell, (uintptr_t)functions__get(functions, frame->function)->module,
+					   frame->function, is_leaf);
+		}
+	}
+	vector_free(&frames);
+}
+
+static int compare_rows(const void *left_row, const void *right_row)
+{
+	const struct breakdown_row *left = left_row, *right = right_row;
+
+	return COMPARE(right->self.ns, left->self.ns) ?: COMPARE(right->total.ns, left->total.ns)
+		?: COMPARE(left->context, right->context) ?: COMPARE(left->function, right->function);
+}
+
+void breakdown__build(struct breakdown *breakdown, const struct query *query,
+		      const struct tally *tally, const struct dimensions *dimensions)
+{
+	AUTO(regrouping__free) struct regrouping regrouping = { .breakdown = breakdown, .query = query, .dimensions = dimensions };
+
+	*breakdown = (struct breakdown){ 0 };
+	group_contexts(&regrouping, tally);
+	if (dimensions__have_code(dimensions))
+		add_by_code(&regrouping, tally);
+	else
+		vector_for_each(cell, &tally->cells)
+			add_to_row(&regrouping, cell, 0, 0, true);
+	vector_sort(&breakdown->rows, compare_rows);
+}
+
+void breakdown__free(struct breakdown *breakdown)
+{
+	vector_free(&breakdown->rows);
+}
+
+static const char *or_unknown(const char *text)
+{
+	return *text ? text : "[unknown]";
+}
+
+static void add_container_label(const struct profile_cgroup *cgroup, struct buffer *label)
+{
+	if (!*cgroup->container_id)
+		buffer__format(label, "[host]%s%s", *cgroup->unit ? " " : "", cgroup->unit);
+	else if (*cgroup->pod)
+		buffer__format(label, "%s/%s/%s", cgroup->pod_namespace, cgroup->pod, cgroup->pod_container);
+	else if (*cgroup->container_name)
+		buffer__add_string(label, cgroup->container_name);
+	else
+		buffer__format(label, "%.12s", cgroup->container_id);
+}
+
+void breakdown_row__add_label(const struct breakdown_row *row, const struct query *query,
+			      enum dimension dimension, struct buffer *label)
+{
+	const struct profile *profile = query->profile;
+	const struct profile_context *context = &profile->contexts.items[row->context];
+	const struct function *function = functions__get(query->functions, row->function);
+	const char *exe = profile->programs.items[context->program].exe;
+	const bool is_kernel_thread = profile->threads.items[context->thread].kind == THREAD_KERNEL;
+
+	switch (dimension) {
+	case BY_EXE:
+		buffer__add_string(label, is_kernel_thread ? "[kernel threads]" : or_unknown(exe));
+		break;
+	case BY_PROCESS:
+		buffer__format(label, "%s %s", id_text(context->pid).text, *exe ? path_base(exe) : context->comm);
+		break;
+	case BY_THREAD:
+		buffer__format(label, "%s %s", id_text(context->tid).text, context->comm);
+		break;
+	case BY_COMM:
+		buffer__add_string(label, or_unknown(context->comm));
+		break;
+	case BY_CONTAINER:
+		add_container_label(&profile->cgroups.items[context->cgroup], label);
+		break;
+	case BY_CGROUP:
+		buffer__add_string(label, or_unknown(profile->cgroups.items[context->cgroup].path));
+		break;
+	case BY_MODULE:
+		buffer__add_string(label, or_unknown(function->module));
+		break;
+	default:
+		buffer__add_string(label, function->name);
+	}
+}

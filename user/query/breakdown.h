@@ -1,0 +1,54 @@
+/* A tally regrouped by any mix of who and where: the tables of `report --by`. */
+#pragma once
+
+#include "base/buffer.h"
+#include "query/tally.h"
+
+enum dimension {
+	BY_EXE,
+	BY_PROCESS,
+	BY_THREAD,
+	BY_COMM,
+	BY_CONTAINER, /* Outside one, by systemd's unit. */
+	BY_CGROUP,
+	BY_MODULE,
+	BY_FUNCTION,
+	DIMENSION_COUNT,
+};
+
+/* In the order that they are shown; each at most once. */
+struct dimensions {
+	enum dimension items[DIMENSION_COUNT];
+	size_t count;
+};
+
+static inline struct dimensions one_dimension(enum dimension dimension)
+{
+	return (struct dimensions){ { dimension }, 1 };
+}
+
+/* As --by spells it. */
+const char *dimension_key(enum dimension dimension);
+bool dimensions__have(const struct dimensions *dimensions, enum dimension dimension);
+/* Whether rows stand for code, and so have a total apart from their self. */
+bool dimensions__have_code(const struct dimensions *dimensions);
+
+struct breakdown_row {
+	uint32_t context;  /* The busiest of those that it stands for. */
+	uint32_t function; /* For BY_MODULE alone, one of the module's. */
+	struct amount self, total; /* Recursion counts once. */
+	uint64_t self_ns[ACTIVITY_COUNT];
+};
+
+struct breakdown {
+	VECTOR(struct breakdown_row) rows; /* The largest self first, then by total. */
+};
+
+/* The tally must have the keys that the dimensions need. */
+void breakdown__build(struct breakdown *breakdown, const struct query *query,
+		      const struct tally *tally, const struct dimensions *dimensions);
+void breakdown__free(struct breakdown *breakdown);
+
+/* Appends what a row is called in one dimension, as untrusted bytes. */
+void breakdown_row__add_label(const struct breakdown_row *row, const struct query *query,
+			      enum dimension dimension, struct buffer *label);

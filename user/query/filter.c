@@ -1,0 +1,41 @@
+#include "query/filter.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "base/units.h"
+
+void filter__free(struct filter *filter)
+{
+	vector_free(&filter->pids);
+	vector_free(&filter->tids);
+	vector_free(&filter->comms);
+	vector_free(&filter->exes);
+	vector_free(&filter->containers);
+	vector_free(&filter->focus);
+	vector_free(&filter->ignore);
+}
+
+int filter__parse_time(struct filter *filter, const char *text)
+{
+	const char *dots = strstr(text, "..");
+	AUTO_FREE char *from = string_copy_n(text, dots ? (size_t)(dots - text) : 0);
+	const char *to = dots ? dots + 2 : "";
+
+	filter->from = filter->to = 0;
+	if ((!*from && !*to) || (*from && !units_parse_duration(from, &filter->from)) ||
+	    (*to && !units_parse_duration(to, &filter->to)))
+		return log_error(-EINVAL,
+			"--time takes a range from the profile's start, such as 6.3s..6.5s, 2s.. or ..500ms, not \"%s\".",
+			text);
+	if (*to && filter->to <= filter->from)
+		return log_error(-EINVAL, "--time \"%s\" is empty: its end must come after its start.", text);
+	return 0;
+}
+
+bool filter__is_empty(const struct filter *filter)
+{
+	return !filter->pids.count && !filter->tids.count && !filter->comms.count &&
+	       !filter->exes.count && !filter->containers.count && !filter->focus.count &&
+	       !filter->ignore.count && !filter->from && !filter->to;
+}

@@ -1,0 +1,198 @@
+#include "query/functions.h"
+
+#include <inttypes.h>
+
+#include "base/string_pool.h"
+#include "query/words.h"
+
+/* A location's frames, and what the profile said of it when they were worked out. */
+struct resolved_location {
+	uint32_t first, count; /* In `frames`; no count means not yet. */
+	uint32_t source_first, source_count;
+	uint64_t source_start;
+};
+
+struct functions {
+	const struct profile *profile;
+	enum name_style style;
+	struct string_pool names;
+	struct table shown_names; /* By symbol, so that each is demangled once. */
+	struct table ids;	  /* By name and module. */
+	VECTOR(struct function *) all;
+	VECTOR(struct resolved_location) locations;
+	struct frame_list frames;
+	uint32_t end_markers[STACK_END_COUNT], wait_markers[WAIT_KIND_COUNT];
+};
+
+struct functions *functions__new(const struct profile *profile, enum name_style style)
+{
+	struct functions *functions = NEW(struct functions);
+	struct function *blank = NEW(struct function);
+
+	*blank = (struct function){ .kind = FUNCTION_MARKER, .name = "", .module = "", .file = "" };
+	functions->profile = profile;
+	functions->style = style;
+	vector_push(&functions->all, blank);
+	return functions;
+}
+
+void functions__free(struct functions *functions)
+{
+	if (!functions)
+		return;
+	vector_for_each(function, &functions->all)
+		free(*function);
+	vector_free(&functions->all);
+	vector_free(&functions->locations);
+	vector_free(&functions->frames);
+	table__free(&functions->ids);
+	table__free(&functions->shown_names);
+	string_pool__free(&functions->names);
+	free(functions);
+}
+
+uint32_t functions__limit(const struct functions *functions)
+{
+	return functions->all.count;
+}
+
+const struct function *functions__get(const struct functions *functions, uint32_t id)
+{
+	return functions->all.items[id];
+}
+
+/* The name must be in the pool, and the module the profile's own string. */
+static uint32_t intern(struct functions *functions, struct function wanted)
+{
+	uint64_t *id = table__slot(&functions->ids, (uintptr_t)wanted.name, (uintptr_t)wanted.module);
+
+	if (!*id) {
+		struct function *function = NEW(struct function);
+
+		*function = wanted;
+		*id = functions->all.count;
+		vector_push(&functions->all, function);
+	}
+	if (!*functions->all.items[*id]->file)
+		functions->all.items[*id]->file = wanted.file;
+	return *id;
+}
+
+static const char *shown_name(struct functions *functions, const char *symbol)
+{
+	uint64_t *known = table__slot(&functions->shown_names, (uintptr_t)symbol, 0);
+
+	if (!*known) {
+		AUTO_FREE char *readable = demangle(symbol, functions->style);
+
+		*known = string_pool__intern(&functions->names,
+					     readable && *readable ? readable : symbol);
+	}
+	return string_pool__get(&functions->names, *known);
+}
+
+static const char *name_by_address(struct functions *functions, const char *module,
+				   const struct profile_location *location)
+{
+	AUTO_FREE char *name = string_format("%s+0x%" PRIx64, *module ? path_base(module) : "[unknown]",
+					     location->function_start ?: location->address);
+
+	return string_pool__keep(&functions->names, name);
+}
+
+static void resolve(struct functions *functions, uint32_t id)
+{
+	static const struct profile_frame nameless = { .symbol = "", .file = "" };
+	const struct profile *profile = functions->profile;
+	const struct profile_location *location = &profile->locations.items[id];
+	const struct profile_module *module = &profile->modules.items[location->module];
+	const uint32_t count = MAX(location->frame_count, 1);
+
+	functions->locations.items[id] = (struct resolved_location){
+		.first = functions->frames.count,
+		.count = count,
+		.source_first = location->first_frame,
+		.source_count = location->frame_count,
+		.source_start = location->function_start,
+	};
+	for (uint32_t i = 0; i < count; i++) {
+		const struct profile_frame *source =
+			location->frame_count ? &profile->frames.items[location->first_frame + i] : &nameless;
+		const struct function function = {
+			.kind = *source->symbol ? FUNCTION_NAMED : FUNCTION_UNNAMED,
+			.kernel = module->kind == MODULE_KERNEL,
+			.name = *source->symbol ? shown_name(functions, source->symbol)
+						: name_by_address(functions, module->path, location),
+			.module = module->path,
+			.file = source->file,
+		};
+
+		vector_push(&functions->frames, (struct function_frame){
+			.function = intern(functions, function),
+			.location = id,
+			.symbol = source->symbol,
+			.file = source->file,
+			.line = source->line,
+			.inlined = i + 1 < count,
+		});
+	}
+}
+
+void functions__add_location(struct functions *functions, uint32_t location,
+			     struct frame_list *frames)
+{
+	if (location >= functions->locations.count)
+		vector_resize(&functions->locations, functions->profile->locations.count);
+	const struct resolved_location *known = &functions->locations.items[location];
+	const struct profile_location *source = &functions->profile->locations.items[location];
+
+	if (!known->count || known->source_first != source->first_frame ||
+	    known->source_count != source->frame_count || known->source_start != source->function_start)
+		resolve(functions, location);
+	vector_reserve(frames, frames->count + known->count);
+	for (uint32_t i = 0; i < known->count; i++)
+		frames->items[frames->count++] = functions->frames.items[known->first + i];
+}
+
+void functions__expand(struct functions *functions, uint32_t stack, struct frame_list *frames)
+{
+	const struct profile_stack *stacks = functions->profile->stacks.items;
+	const enum stack_end end = stacks[stack].end;
+
+	frames->count = 0;
+	for (; stacks[stack].parent; stack = stacks[stack].parent)
+		functions__add_location(functions, stacks[stack].location, frames);
+	if (stack_end__is_cut(end) || !frames->count)
+		vector_push(frames, (struct function_frame){
+			.function = functions__end_marker(functions, end), .symbol = "", .file = "" });
+}
+
+static uint32_t new_marker(struct functions *functions, enum function_kind kind, const char *prefix,
+			   const char *text)
+{
+	AUTO_FREE char *name = string_format("[%s%s]", prefix, text);
+
+	return intern(functions, (struct function){ .kind = kind,
+		.name = string_pool__keep(&functions->names, name),
+		.module = functions__get(functions, 0)->module, .file = "" });
+}
+
+uint32_t functions__end_marker(struct functions *functions, enum stack_end end)
+{
+	uint32_t *id = &functions->end_markers[end];
+
+	if (!*id && stack_end__is_cut(end))
+		*id = new_marker(functions, FUNCTION_CUT, "cut: ", stack_end_title(end));
+	else if (!*id)
+		*id = new_marker(functions, FUNCTION_MARKER, "", "no stack");
+	return *id;
+}
+
+uint32_t functions__wait_marker(struct functions *functions, enum wait_kind kind)
+{
+	uint32_t *id = &functions->wait_markers[kind];
+
+	if (!*id)
+		*id = new_marker(functions, FUNCTION_MARKER, "waiting: ", activity_key(kind));
+	return *id;
+}

@@ -1,0 +1,123 @@
+#include "query/query.h"
+
+#include "query/selection.h"
+
+int query__new(const struct profile *profile, const struct query_options *options,
+	       struct query **query)
+{
+	const struct filter *filter = &options->filter;
+	const uint64_t length = profile->end > profile->start ? profile->end - profile->start : 0;
+	struct query *made = NEW(struct query);
+
+	*made = (struct query){
+		.profile = profile,
+		.functions = functions__new(profile, options->names),
+		.filter = filter,
+		.names = options->names,
+		.measure = options->measure,
+		.start = profile->start + MIN(filter->from, length),
+		.end = profile->start + MIN(filter->to ?: length, length),
+	};
+	const int error = selection__new(filter, profile, made->functions, &made->selection);
+
+	if (error)
+		query__free(made);
+	else
+		*query = made;
+	return error;
+}
+
+void query__free(struct query *query)
+{
+	if (!query)
+		return;
+	selection__free(query->selection);
+	functions__free(query->functions);
+	free(query);
+}
+
+struct filtered_visit {
+	struct selection *selection; /* NULL if it would take everything. */
+	bool takes_cpu, takes_waits;
+	uint64_t from, to;
+	profile_visitor *visit;
+	void *closure;
+};
+
+static uint64_t saturated_sum(uint64_t left, uint64_t right)
+{
+	return left + MIN(right, UINT64_MAX - left);
+}
+
+static int visit_part_inside(const struct filtered_visit *filtered, const struct profile_sample *wait)
+{
+	const uint64_t start = MAX(wait->time, filtered->from);
+	const uint64_t end = MIN(saturated_sum(wait->time, wait->wait.ns), filtered->to);
+	struct profile_sample part = *wait;
+
+	if (start >= end)
+		return 0;
+	part.time = start;
+	part.wait.ns = end - start;
+	part.weight_ns = (unsigned __int128)wait->weight_ns * part.wait.ns / wait->wait.ns;
+	return filtered->visit(&part, filtered->closure);
+}
+
+static int visit_if_taken(const struct profile_sample *sample, void *closure)
+{
+	const struct filtered_visit *filtered = closure;
+
+	if (!(sample->off_cpu ? filtered->takes_waits : filtered->takes_cpu) ||
+	    sample->time >= filtered->to ||
+	    (filtered->selection && !selection__takes_sample(filtered->selection, sample)))
+		return 0;
+	if (sample->off_cpu &&
+	    (sample->time < filtered->from || sample->wait.ns > filtered->to - sample->time))
+		return visit_part_inside(filtered, sample);
+	return sample->time < filtered->from ? 0 : filtered->visit(sample, filtered->closure);
+}
+
+static struct filtered_visit filtered_visit_of(const struct query *query, profile_visitor *visit,
+					       void *closure)
+{
+	const struct filter *filter = query->filter;
+
+	return (struct filtered_visit){
+		.selection = filter__is_empty(filter) ? NULL : query->selection,
+		.takes_cpu = query->measure != MEASURE_OFF_CPU,
+		.takes_waits = query->measure != MEASURE_CPU,
+		.from = filter->from ? saturated_sum(query->profile->start, filter->from) : 0,
+		.to = filter->to ? saturated_sum(query->profile->start, filter->to) : UINT64_MAX,
+		.visit = visit,
+		.closure = closure,
+	};
+}
+
+int query__visit(struct query *query, profile_visitor *visit, void *closure)
+{
+	struct filtered_visit filtered = filtered_visit_of(query, visit, closure);
+
+	return profile__visit(query->profile, visit_if_taken, &filtered);
+}
+
+int query__visit_by_time(struct query *query, profile_visitor *visit, void *closure)
+{
+	struct filtered_visit filtered = filtered_visit_of(query, visit, closure);
+
+	return profile__visit_by_time(query->profile, visit_if_taken, &filtered);
+}
+
+bool query__takes_context(const struct query *query, const struct profile_context *context)
+{
+	return selection__takes_context(query->selection, context);
+}
+
+static int stop_at_first(UNUSED const struct profile_sample *sample, UNUSED void *closure)
+{
+	return 1;
+}
+
+int query__has_samples(struct query *query)
+{
+	return query__visit(query, stop_at_first, NULL);
+}

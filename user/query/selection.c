@@ -1,0 +1,188 @@
+#include "query/selection.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <regex.h>
+
+#include "base/log.h"
+#include "query/words.h"
+
+/* What the expressions make of a function, or of all the functions in a stack. */
+enum {
+	JUDGED = 1,
+	IN_FOCUS = 2,
+	IGNORED = 4
+};
+
+struct expression {
+	regex_t *compiled;
+	uint8_t mark;
+};
+
+struct selection {
+	const struct filter *filter;
+	const struct profile *profile;
+	struct functions *functions;
+	VECTOR(struct expression) expressions;
+	VECTOR(bool) taken_contexts;
+	VECTOR(uint8_t) function_marks, stack_marks;
+	struct frame_list scratch;
+};
+
+static int compile(struct selection *selection, const char *option, const filter_patterns *patterns,
+		   uint8_t mark)
+{
+	vector_for_each(pattern, patterns) {
+		AUTO_FREE regex_t *compiled = NEW(regex_t);
+		const int error = regcomp(compiled, *pattern, REG_EXTENDED | REG_NOSUB);
+		char reason[128];
+
+		if (error) {
+			regerror(error, compiled, reason, sizeof(reason));
+			return log_error(-EINVAL,
+				"--%s \"%s\" is not a regular expression: %s. Put \\ before a character that is meant as itself.",
+				option, *pattern, reason);
+		}
+		vector_push(&selection->expressions, (struct expression){ TAKE(compiled), mark });
+	}
+	return 0;
+}
+
+int selection__new(const struct filter *filter, const struct profile *profile,
+		   struct functions *functions, struct selection **selection)
+{
+	struct selection *made = NEW(struct selection);
+
+	*made = (struct selection){ .filter = filter, .profile = profile, .functions = functions };
+	const int error = compile(made, "focus", &filter->focus, IN_FOCUS)
+				  ?: compile(made, "ignore", &filter->ignore, IGNORED);
+
+	if (error)
+		selection__free(made);
+	else
+		*selection = made;
+	return error;
+}
+
+void selection__free(struct selection *selection)
+{
+	if (!selection)
+		return;
+	vector_for_each(expression, &selection->expressions) {
+		regfree(expression->compiled);
+		free(expression->compiled);
+	}
+	vector_free(&selection->expressions);
+	vector_free(&selection->taken_contexts);
+	vector_free(&selection->function_marks);
+	vector_free(&selection->stack_marks);
+	vector_free(&selection->scratch);
+	free(selection);
+}
+
+static bool takes_id(const filter_ids *ids, int32_t id)
+{
+	vector_for_each(wanted, ids)
+		if (*wanted == id)
+			return true;
+	return !ids->count;
+}
+
+/* A name such as "worker[3]" is itself before it is a pattern. */
+static bool any_matches(const filter_patterns *patterns, const char *name)
+{
+	vector_for_each(pattern, patterns)
+		if (strcmp(*pattern, name) == 0 || (*name && fnmatch(*pattern, name, 0) == 0))
+			return true;
+	return false;
+}
+
+static bool is_container_name(const struct profile *profile, const char *text)
+{
+	vector_for_each(cgroup, &profile->cgroups)
+		if (strcmp(cgroup->container_name, text) == 0)
+			return true;
+	return false;
+}
+
+static bool takes_container(const struct selection *selection, const struct profile_cgroup *cgroup)
+{
+	const filter_patterns *patterns = &selection->filter->containers;
+
+	if (!patterns->count || !*cgroup->container_id)
+		return !patterns->count;
+	/* "db" means the container of that name, if there is one, not those whose ids begin so. */
+	vector_for_each(pattern, patterns)
+		if (strncmp(cgroup->container_id, *pattern, strlen(*pattern)) == 0 &&
+		    !is_container_name(selection->profile, *pattern))
+			return true;
+	return any_matches(patterns, container_title(cgroup)) ||
+	       (*cgroup->pod && any_matches(patterns, cgroup->pod));
+}
+
+bool selection__takes_context(const struct selection *selection,
+			      const struct profile_context *context)
+{
+	const struct filter *filter = selection->filter;
+	const char *exe = selection->profile->programs.items[context->program].exe;
+	const struct profile_cgroup *cgroup = &selection->profile->cgroups.items[context->cgroup];
+
+	return takes_id(&filter->pids, context->pid) && takes_id(&filter->tids, context->tid) &&
+	       (!filter->comms.count || any_matches(&filter->comms, context->comm)) &&
+	       (!filter->exes.count || any_matches(&filter->exes, exe) ||
+		any_matches(&filter->exes, path_base(exe))) &&
+	       takes_container(selection, cgroup);
+}
+
+static uint8_t marks_of_function(struct selection *selection, uint32_t id)
+{
+	if (id >= selection->function_marks.count)
+		vector_resize(&selection->function_marks, functions__limit(selection->functions));
+	uint8_t *marks = &selection->function_marks.items[id];
+
+	if (*marks)
+		return *marks;
+	*marks = JUDGED;
+	vector_for_each(expression, &selection->expressions)
+		if (!regexec(expression->compiled, functions__get(selection->functions, id)->name, 0, NULL, 0))
+			*marks |= expression->mark;
+	return *marks;
+}
+
+/* Parents come before children, so judging stacks in order builds each on its parent. */
+static void judge_next_stack(struct selection *selection)
+{
+	const struct profile_stack *stack =
+		&selection->profile->stacks.items[selection->stack_marks.count];
+	uint8_t marks = 0;
+
+	if (stack->parent) {
+		marks = selection->stack_marks.items[stack->parent];
+		selection->scratch.count = 0;
+		functions__add_location(selection->functions, stack->location, &selection->scratch);
+		vector_for_each(frame, &selection->scratch)
+			marks |= marks_of_function(selection, frame->function);
+	} else if (stack_end__is_cut(stack->end)) {
+		marks = marks_of_function(selection, functions__end_marker(selection->functions, stack->end));
+	}
+	vector_push(&selection->stack_marks, marks);
+}
+
+bool selection__takes_sample(struct selection *selection, const struct profile_sample *sample)
+{
+	while (selection->taken_contexts.count <= sample->context)
+		vector_push(&selection->taken_contexts,
+			    selection__takes_context(selection,
+				&selection->profile->contexts.items[selection->taken_contexts.count]));
+	if (!selection->taken_contexts.items[sample->context])
+		return false;
+	if (!selection->expressions.count)
+		return true;
+	while (selection->stack_marks.count <= sample->stack)
+		judge_next_stack(selection);
+	uint8_t marks = selection->stack_marks.items[sample->stack];
+
+	if (sample->off_cpu)
+		marks |= marks_of_function(selection, functions__wait_marker(selection->functions, sample->wait.kind));
+	return !(marks & IGNORED) && (!selection->filter->focus.count || (marks & IN_FOCUS));
+}

@@ -1,0 +1,86 @@
+#include "query/words.h"
+
+#include <stdio.h>
+
+const char *measure_key(enum measure measure)
+{
+	static const char *const keys[] = { "cpu", "off_cpu", "wall" };
+
+	return keys[measure];
+}
+
+const char *measure_title(enum measure measure)
+{
+	static const char *const titles[] = { "CPU time", "waiting time", "wall time" };
+
+	return titles[measure];
+}
+
+const char *activity_key(unsigned activity)
+{
+	static const char *const keys[ACTIVITY_COUNT] = {
+		[WAIT_RUNNABLE] = "runnable", [WAIT_LOCK] = "lock",
+		[WAIT_DISK] = "disk",	      [WAIT_IO] = "io",
+		[WAIT_SLEEP] = "sleep",	      [WAIT_OTHER] = "other",
+		[ACTIVITY_RUNNING] = "running",
+	};
+
+	return keys[activity];
+}
+
+const char *waker_key(enum waker_kind waker)
+{
+	static const char *const keys[] = { "none", "thread", "interrupt", "timer" };
+
+	return keys[waker];
+}
+
+static const struct {
+	const char *key, *title;
+} stack_ends[STACK_END_COUNT] = {
+	[STACK_WHOLE] = { "whole", "whole" },
+	[STACK_NO_USER] = { "no_user_stack", "no user stack" },
+	[STACK_COPY_LIMIT] = { "copy_limit", "copy limit" },
+	[STACK_RING_PRESSURE] = { "ring_pressure", "buffer filling" },
+	[STACK_MISSING_PAGE] = { "missing_page", "missing page" },
+	[STACK_NO_UNWIND_DATA] = { "no_unwind_data", "no unwind data" },
+	[STACK_FILE_UNREADABLE] = { "file_unreadable", "file not readable" },
+	[STACK_UNMAPPED] = { "unmapped", "unmapped address" },
+	[STACK_MAPS_LOST] = { "maps_lost", "mappings lost" },
+	[STACK_32_BIT] = { "32_bit", "32-bit, not unwound" },
+	[STACK_BAD_FRAME] = { "bad_frame", "bad frame" },
+	[STACK_DEPTH_LIMIT] = { "depth_limit", "depth limit" },
+};
+
+const char *stack_end_key(enum stack_end end)
+{
+	return stack_ends[end].key;
+}
+
+const char *stack_end_title(enum stack_end end)
+{
+	return stack_ends[end].title;
+}
+
+struct short_text id_text(int32_t id)
+{
+	struct short_text result = { "?" };
+
+	if (id != UNKNOWN_ID)
+		snprintf(result.text, sizeof(result.text), "%d", id);
+	return result;
+}
+
+const char *path_base(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash[1] ? slash + 1 : path;
+}
+
+const char *container_title(const struct profile_cgroup *cgroup)
+{
+	if (!*cgroup->container_id)
+		return NULL;
+	return *cgroup->container_name ? cgroup->container_name : cgroup->container_id;
+}
