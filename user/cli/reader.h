@@ -3,13 +3,13 @@
 
 #include "cli/arguments.h"
 #include "query/query.h"
-
-#define DEFAULT_PROFILE "bpfthr.data"
+#include "view/summary.h"
 
 extern const struct option_group input_options;	  /* -i */
 extern const struct option_group filter_options;  /* --pid ... --time, --since, --until */
-extern const struct option_group measure_options; /* --cpu, --off-cpu, --wall */
+extern const struct option_group measure_options; /* --on-cpu, --off-cpu, --wall */
 extern const struct option_group name_options;	  /* --full-names, --debug-dir */
+extern const struct option_group json_options;
 
 /* Zeroed, it opens what the options say, for CPU time unless they say otherwise. */
 struct reader_request {

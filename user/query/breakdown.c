@@ -36,7 +36,8 @@ struct regrouping {
 	const struct dimensions *dimensions;
 	struct context_group *groups; /* By context. */
 	struct table group_ids, row_numbers;
-	VECTOR(const struct tally_cell *) counted_by; /* By row: the last cell added to its total. */
+	VECTOR(const struct tally_cell *)
+	counted_by; /* By row: the last cell added to its total. */
 };
 
 static void regrouping__free(struct regrouping *regrouping)
@@ -57,7 +58,8 @@ static uint64_t key_of(const struct profile *profile, const struct profile_conte
 	case BY_EXE:
 		return (uintptr_t)profile->programs.items[context->program].exe;
 	case BY_PROCESS:
-		return profile->threads.items[context->thread].process ?: ~(uint64_t)(uint32_t)context->pid;
+		return profile->threads.items[context->thread].process
+			       ?: ~(uint64_t)(uint32_t)context->pid;
 	case BY_THREAD:
 		return context->thread ?: ~(uint64_t)(uint32_t)context->tid;
 	case BY_COMM:
@@ -83,8 +85,10 @@ static void group_contexts(struct regrouping *regrouping, const struct tally *ta
 		if (group->id)
 			continue;
 		for (size_t i = 0; i < regrouping->dimensions->count; i++) {
-			uint64_t *id = table__slot(&regrouping->group_ids, group->id,
-				key_of(profile, &profile->contexts.items[cell->context], regrouping->dimensions->items[i]));
+			uint64_t *id =
+				table__slot(&regrouping->group_ids, group->id,
+					    key_of(profile, &profile->contexts.items[cell->context],
+						   regrouping->dimensions->items[i]));
 
 			*id = *id ?: regrouping->group_ids.count;
 			group->id = *id;
@@ -99,8 +103,9 @@ static void add_to_row(struct regrouping *regrouping, const struct tally_cell *c
 	uint64_t *number = table__slot(&regrouping->row_numbers, groups[cell->context].id, code);
 
 	if (!*number) {
-		vector_push(&regrouping->breakdown->rows,
-			    (struct breakdown_row){ .context = cell->context, .function = function });
+		vector_push(
+			&regrouping->breakdown->rows,
+			(struct breakdown_row){ .context = cell->context, .function = function });
 		vector_push(&regrouping->counted_by, NULL);
 		*number = regrouping->counted_by.count;
 	}
@@ -130,9 +135,12 @@ static void add_by_code(struct regrouping *regrouping, const struct tally *tally
 			const bool is_leaf = frame == frames.items;
 
 			if (by_function)
-				add_to_row(regrouping, cell, frame->function, frame->function, is_leaf);
+				add_to_row(regrouping, cell, frame->function, frame->function,
+					   is_leaf);
 			else if (frame->location || is_leaf)
-				add_to_row(regrouping, cell, (uintptr_t)functions__get(functions, frame->function)->module,
+				add_to_row(regrouping, cell,
+					   (uintptr_t)functions__get(functions, frame->function)
+						   ->module,
 					   frame->function, is_leaf);
 		}
 	}
@@ -150,7 +158,10 @@ static int compare_rows(const void *left_row, const void *right_row)
 void breakdown__build(struct breakdown *breakdown, const struct query *query,
 		      const struct tally *tally, const struct dimensions *dimensions)
 {
-	AUTO(regrouping__free) struct regrouping regrouping = { .breakdown = breakdown, .query = query, .dimensions = dimensions };
+	AUTO(regrouping__free)
+	struct regrouping regrouping = { .breakdown = breakdown,
+					 .query = query,
+					 .dimensions = dimensions };
 
 	*breakdown = (struct breakdown){ 0 };
 	group_contexts(&regrouping, tally);
@@ -177,7 +188,8 @@ static void add_container_label(const struct profile_cgroup *cgroup, struct buff
 	if (!*cgroup->container_id)
 		buffer__format(label, "[host]%s%s", *cgroup->unit ? " " : "", cgroup->unit);
 	else if (*cgroup->pod)
-		buffer__format(label, "%s/%s/%s", cgroup->pod_namespace, cgroup->pod, cgroup->pod_container);
+		buffer__format(label, "%s/%s/%s", cgroup->pod_namespace, cgroup->pod,
+			       cgroup->pod_container);
 	else if (*cgroup->container_name)
 		buffer__add_string(label, cgroup->container_name);
 	else
@@ -198,7 +210,8 @@ void breakdown_row__add_label(const struct breakdown_row *row, const struct quer
 		buffer__add_string(label, is_kernel_thread ? "[kernel threads]" : or_unknown(exe));
 		break;
 	case BY_PROCESS:
-		buffer__format(label, "%s %s", id_text(context->pid).text, *exe ? path_base(exe) : context->comm);
+		buffer__format(label, "%s %s", id_text(context->pid).text,
+			       *exe ? path_base(exe) : context->comm);
 		break;
 	case BY_THREAD:
 		buffer__format(label, "%s %s", id_text(context->tid).text, context->comm);

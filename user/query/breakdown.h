@@ -34,8 +34,8 @@ bool dimensions__have(const struct dimensions *dimensions, enum dimension dimens
 bool dimensions__have_code(const struct dimensions *dimensions);
 
 struct breakdown_row {
-	uint32_t context;  /* The busiest of those that it stands for. */
-	uint32_t function; /* For BY_MODULE alone, one of the module's. */
+	uint32_t context;	   /* The busiest of those that it stands for. */
+	uint32_t function;	   /* For BY_MODULE alone, one of the module's. */
 	struct amount self, total; /* Recursion counts once. */
 	uint64_t self_ns[ACTIVITY_COUNT];
 };

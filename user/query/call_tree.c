@@ -27,8 +27,10 @@ static uint32_t child_of(struct tree_builder *builder, uint32_t parent, uint32_t
 
 	if (!*child) {
 		*child = tree->nodes.count;
-		vector_push(&tree->nodes, (struct call_node){ .function = function, .parent = parent,
-					   .depth = tree->nodes.items[parent].depth + 1 });
+		vector_push(&tree->nodes,
+			    (struct call_node){ .function = function,
+						.parent = parent,
+						.depth = tree->nodes.items[parent].depth + 1 });
 	}
 	return *child;
 }
@@ -43,9 +45,11 @@ static void add_path(struct tree_builder *builder, const struct tally_cell *cell
 
 	for (size_t i = 0; i < length; i++)
 		node = child_of(builder, node,
-				frames->items[direction == TOWARDS_CALLEES ? first - i : first + i].function);
+				frames->items[direction == TOWARDS_CALLEES ? first - i : first + i]
+					.function);
 	if (direction == TOWARDS_CALLEES && cell->activity != ACTIVITY_RUNNING)
-		node = child_of(builder, node, functions__wait_marker(builder->functions, cell->activity));
+		node = child_of(builder, node,
+				functions__wait_marker(builder->functions, cell->activity));
 	amount__add(&builder->tree->nodes.items[node].self, cell->amount);
 }
 
@@ -103,7 +107,9 @@ void call_tree__build_around(struct call_tree *tree, const struct query *query,
 		for (size_t i = 0; i < frames->count; i++) {
 			const size_t at = direction == TOWARDS_CALLERS ? i : frames->count - 1 - i;
 
-			if (strcmp(functions__get(query->functions, frames->items[at].function)->name, name) == 0) {
+			if (strcmp(functions__get(query->functions, frames->items[at].function)
+					   ->name,
+				   name) == 0) {
 				add_path(&builder, cell, at, direction);
 				break;
 			}

@@ -8,8 +8,8 @@
 
 struct merger {
 	struct comparison *comparison;
-	struct table function_numbers; /* By name, and whether it is the kernel's. */
-	struct table children;	       /* By parent and function number. */
+	struct table function_numbers;	 /* By name, and whether it is the kernel's. */
+	struct table children;		 /* By parent and function number. */
 	VECTOR(uint32_t) node_functions; /* Each node's index in `functions`. */
 };
 
@@ -35,7 +35,8 @@ static void find_shared_modules(const struct profile *profile, const struct prof
 
 	vector_for_each(module, &other->modules)
 		if (*module->build_id)
-			table__put(&builds, hash_bytes(module->build_id, strlen(module->build_id)), 0, true);
+			table__put(&builds, hash_bytes(module->build_id, strlen(module->build_id)),
+				   0, true);
 	vector_for_each(module, &profile->modules)
 		if (table__get(&builds, hash_bytes(module->build_id, strlen(module->build_id)), 0))
 			table__put(shared, (uintptr_t)module->path, 0, true);
@@ -43,12 +44,15 @@ static void find_shared_modules(const struct profile *profile, const struct prof
 
 static char *name_across_builds(const struct function *function, const struct table *shared)
 {
-	static const char *const suffixes[] = { ".isra.", ".constprop.", ".part.", ".cold", ".lto_priv.",
-						".llvm.", ".localalias", ".__uniq.", " [clone " };
+	static const char *const suffixes[] = { ".isra.",      ".constprop.", ".part.",
+						".cold",       ".lto_priv.",  ".llvm.",
+						".localalias", ".__uniq.",    " [clone " };
 	size_t length = strlen(function->name);
 
-	if (function->kind == FUNCTION_UNNAMED && !table__get(shared, (uintptr_t)function->module, 0))
-		return string_format("[unnamed in %s]", *function->module ? path_base(function->module) : "no module");
+	if (function->kind == FUNCTION_UNNAMED &&
+	    !table__get(shared, (uintptr_t)function->module, 0))
+		return string_format("[unnamed in %s]",
+				     *function->module ? path_base(function->module) : "no module");
 	for (size_t i = 0; function->kind == FUNCTION_NAMED && i < ARRAY_SIZE(suffixes); i++) {
 		const char *suffix = strstr(function->name + 1, suffixes[i]);
 
@@ -65,11 +69,15 @@ static uint32_t function_number(struct merger *merger, const struct function *fu
 	struct comparison *comparison = merger->comparison;
 	AUTO_FREE char *text = name_across_builds(function, shared);
 	const char *name = string_pool__keep(&comparison->names, text);
-	uint64_t *number = table__slot(&merger->function_numbers, (uintptr_t)name, function->kernel);
+	uint64_t *number =
+		table__slot(&merger->function_numbers, (uintptr_t)name, function->kernel);
 
 	if (!*number) {
-		vector_push(&comparison->functions, (struct compared_function){ .name = name,
-			.module = string_pool__keep(&comparison->names, function->module) });
+		vector_push(&comparison->functions,
+			    (struct compared_function){
+				    .name = name,
+				    .module = string_pool__keep(&comparison->names,
+								function->module) });
 		*number = comparison->functions.count;
 	}
 	return *number;
@@ -82,15 +90,19 @@ static uint32_t merged_child(struct merger *merger, uint32_t parent, uint32_t fu
 
 	if (!*child) {
 		*child = comparison->nodes.count;
-		vector_push(&comparison->nodes, (struct compared_node){
-			.name = comparison->functions.items[function].name, .kernel = kernel,
-			.parent = parent, .depth = comparison->nodes.items[parent].depth + 1 });
+		vector_push(&comparison->nodes,
+			    (struct compared_node){
+				    .name = comparison->functions.items[function].name,
+				    .kernel = kernel,
+				    .parent = parent,
+				    .depth = comparison->nodes.items[parent].depth + 1 });
 		vector_push(&merger->node_functions, function);
 	}
 	return *child;
 }
 
-static int merge_side(struct merger *merger, struct query *const queries[SIDE_COUNT], enum side side)
+static int merge_side(struct merger *merger, struct query *const queries[SIDE_COUNT],
+		      enum side side)
 {
 	struct query *query = queries[side];
 	AUTO(tally__free) struct tally tally = { .keys = TALLY_STACK };
@@ -103,7 +115,8 @@ static int merge_side(struct merger *merger, struct query *const queries[SIDE_CO
 		return error;
 	call_tree__build(&tree, query, &tally);
 	find_shared_modules(query->profile, queries[!side]->profile, &shared);
-	AUTO_FREE uint32_t *numbers = memory_new(functions__limit(query->functions), sizeof(*numbers));
+	AUTO_FREE uint32_t *numbers =
+		memory_new(functions__limit(query->functions), sizeof(*numbers));
 	AUTO_FREE uint32_t *merged = memory_new(tree.nodes.count, sizeof(*merged));
 
 	for (size_t i = 1; i < tree.nodes.count; i++) {
@@ -112,7 +125,8 @@ static int merge_side(struct merger *merger, struct query *const queries[SIDE_CO
 		uint32_t *number = &numbers[node->function];
 
 		*number = *number ?: function_number(merger, function, &shared);
-		merged[i] = merged_child(merger, merged[node->parent], *number - 1, function->kernel);
+		merged[i] =
+			merged_child(merger, merged[node->parent], *number - 1, function->kernel);
 		struct change *self = &merger->comparison->nodes.items[merged[i]].self;
 
 		self->ns[side] += (double)node->self.ns / work;
@@ -128,7 +142,8 @@ static int compare_smallest_first(const void *left_id, const void *right_id, voi
 	const struct compared_node *right = &nodes[*(const uint32_t *)right_id];
 
 	return COMPARE(left->total.ns[BEFORE] + left->total.ns[AFTER],
-		       right->total.ns[BEFORE] + right->total.ns[AFTER]) ?: strcmp(right->name, left->name);
+		       right->total.ns[BEFORE] + right->total.ns[AFTER])
+		       ?: strcmp(right->name, left->name);
 }
 
 static void sum_and_link(struct comparison *comparison)
@@ -156,10 +171,12 @@ static void sum_functions(const struct merger *merger)
 	const struct comparison *comparison = merger->comparison;
 	const struct compared_node *nodes = comparison->nodes.items;
 	const uint32_t *function_of = merger->node_functions.items;
-	AUTO_FREE uint32_t *open_calls = memory_new(comparison->functions.count, sizeof(*open_calls));
+	AUTO_FREE uint32_t *open_calls =
+		memory_new(comparison->functions.count, sizeof(*open_calls));
 
 	for (uint32_t node = nodes[0].first_child; node;) {
-		struct compared_function *function = &comparison->functions.items[function_of[node]];
+		struct compared_function *function =
+			&comparison->functions.items[function_of[node]];
 		uint32_t next = nodes[node].first_child;
 
 		change__add(&function->self, &nodes[node].self);
@@ -187,10 +204,12 @@ int comparison__build(struct comparison *comparison, struct query *const queries
 {
 	AUTO(merger__free) struct merger merger = { .comparison = comparison };
 
-	*comparison = (struct comparison){ .measure = queries[BEFORE]->measure, .work = { work[BEFORE], work[AFTER] } };
+	*comparison = (struct comparison){ .measure = queries[BEFORE]->measure,
+					   .work = { work[BEFORE], work[AFTER] } };
 	vector_push(&comparison->nodes, (struct compared_node){ .name = "" });
 	vector_push(&merger.node_functions, 0);
-	const int error = merge_side(&merger, queries, BEFORE) ?: merge_side(&merger, queries, AFTER);
+	const int error =
+		merge_side(&merger, queries, BEFORE) ?: merge_side(&merger, queries, AFTER);
 
 	if (error)
 		return error;

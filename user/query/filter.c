@@ -25,11 +25,14 @@ int filter__parse_time(struct filter *filter, const char *text)
 	filter->from = filter->to = 0;
 	if ((!*from && !*to) || (*from && !units_parse_duration(from, &filter->from)) ||
 	    (*to && !units_parse_duration(to, &filter->to)))
-		return log_error(-EINVAL,
+		return log_error(
+			-EINVAL,
 			"--time takes a range from the profile's start, such as 6.3s..6.5s, 2s.. or ..500ms, not \"%s\".",
 			text);
 	if (*to && filter->to <= filter->from)
-		return log_error(-EINVAL, "--time \"%s\" is empty: its end must come after its start.", text);
+		return log_error(-EINVAL,
+				 "--time \"%s\" is empty: its end must come after its start.",
+				 text);
 	return 0;
 }
 

@@ -12,8 +12,8 @@ typedef VECTOR(const char *) filter_patterns;
 /* A sample must pass every field that is set, and a list by any one of its items. */
 struct filter {
 	filter_ids pids, tids;
-	filter_patterns comms;	 /* Whole names, or shell patterns. */
-	filter_patterns exes;	 /* The same, of the path or its last part. */
+	filter_patterns comms;	    /* Whole names, or shell patterns. */
+	filter_patterns exes;	    /* The same, of the path or its last part. */
 	filter_patterns containers; /* The same, of the name or pod; or a prefix of the id. */
 	/* Extended regular expressions: some function of the stack matches, and none does. */
 	filter_patterns focus, ignore;

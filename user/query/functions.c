@@ -64,7 +64,8 @@ const struct function *functions__get(const struct functions *functions, uint32_
 /* The name must be in the pool, and the module the profile's own string. */
 static uint32_t intern(struct functions *functions, struct function wanted)
 {
-	uint64_t *id = table__slot(&functions->ids, (uintptr_t)wanted.name, (uintptr_t)wanted.module);
+	uint64_t *id =
+		table__slot(&functions->ids, (uintptr_t)wanted.name, (uintptr_t)wanted.module);
 
 	if (!*id) {
 		struct function *function = NEW(struct function);
@@ -94,8 +95,9 @@ static const char *shown_name(struct functions *functions, const char *symbol)
 static const char *name_by_address(struct functions *functions, const char *module,
 				   const struct profile_location *location)
 {
-	AUTO_FREE char *name = string_format("%s+0x%" PRIx64, *module ? path_base(module) : "[unknown]",
-					     location->function_start ?: location->address);
+	AUTO_FREE char *name =
+		string_format("%s+0x%" PRIx64, *module ? path_base(module) : "[unknown]",
+			      location->function_start ?: location->address);
 
 	return string_pool__keep(&functions->names, name);
 }
@@ -117,24 +119,26 @@ static void resolve(struct functions *functions, uint32_t id)
 	};
 	for (uint32_t i = 0; i < count; i++) {
 		const struct profile_frame *source =
-			location->frame_count ? &profile->frames.items[location->first_frame + i] : &nameless;
+			location->frame_count ? &profile->frames.items[location->first_frame + i]
+					      : &nameless;
 		const struct function function = {
 			.kind = *source->symbol ? FUNCTION_NAMED : FUNCTION_UNNAMED,
 			.kernel = module->kind == MODULE_KERNEL,
-			.name = *source->symbol ? shown_name(functions, source->symbol)
-						: name_by_address(functions, module->path, location),
+			.name = *source->symbol
+					? shown_name(functions, source->symbol)
+					: name_by_address(functions, module->path, location),
 			.module = module->path,
 			.file = source->file,
 		};
 
 		vector_push(&functions->frames, (struct function_frame){
-			.function = intern(functions, function),
-			.location = id,
-			.symbol = source->symbol,
-			.file = source->file,
-			.line = source->line,
-			.inlined = i + 1 < count,
-		});
+							.function = intern(functions, function),
+							.location = id,
+							.symbol = source->symbol,
+							.file = source->file,
+							.line = source->line,
+							.inlined = i + 1 < count,
+						});
 	}
 }
 
@@ -147,7 +151,8 @@ void functions__add_location(struct functions *functions, uint32_t location,
 	const struct profile_location *source = &functions->profile->locations.items[location];
 
 	if (!known->count || known->source_first != source->first_frame ||
-	    known->source_count != source->frame_count || known->source_start != source->function_start)
+	    known->source_count != source->frame_count ||
+	    known->source_start != source->function_start)
 		resolve(functions, location);
 	vector_reserve(frames, frames->count + known->count);
 	for (uint32_t i = 0; i < known->count; i++)
@@ -164,7 +169,9 @@ void functions__expand(struct functions *functions, uint32_t stack, struct frame
 		functions__add_location(functions, stacks[stack].location, frames);
 	if (stack_end__is_cut(end) || !frames->count)
 		vector_push(frames, (struct function_frame){
-			.function = functions__end_marker(functions, end), .symbol = "", .file = "" });
+					    .function = functions__end_marker(functions, end),
+					    .symbol = "",
+					    .file = "" });
 }
 
 static uint32_t new_marker(struct functions *functions, enum function_kind kind, const char *prefix,
@@ -172,9 +179,11 @@ static uint32_t new_marker(struct functions *functions, enum function_kind kind,
 {
 	AUTO_FREE char *name = string_format("[%s%s]", prefix, text);
 
-	return intern(functions, (struct function){ .kind = kind,
-		.name = string_pool__keep(&functions->names, name),
-		.module = functions__get(functions, 0)->module, .file = "" });
+	return intern(functions,
+		      (struct function){ .kind = kind,
+					 .name = string_pool__keep(&functions->names, name),
+					 .module = functions__get(functions, 0)->module,
+					 .file = "" });
 }
 
 uint32_t functions__end_marker(struct functions *functions, enum stack_end end)

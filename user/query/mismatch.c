@@ -20,14 +20,17 @@ struct filter_part {
 
 static struct query_options options_like(const struct query *query, struct filter filter)
 {
-	return (struct query_options){ .filter = filter, .measure = query->measure, .names = query->names };
+	return (struct query_options){ .filter = filter,
+				       .measure = query->measure,
+				       .names = query->names };
 }
 
 static bool matches_nothing(const struct query *query, struct filter filter)
 {
 	const struct query_options options = options_like(query, filter);
 	struct query *alone = NULL;
-	const bool nothing = query__new(query->profile, &options, &alone) == 0 && query__has_samples(alone) == 0;
+	const bool nothing =
+		query__new(query->profile, &options, &alone) == 0 && query__has_samples(alone) == 0;
 
 	query__free(alone);
 	return nothing;
@@ -37,7 +40,8 @@ static void list_busiest(const struct query *query, enum dimension dimension, st
 {
 	const struct query_options options = options_like(query, (struct filter){ 0 });
 	const struct dimensions dimensions = one_dimension(dimension);
-	AUTO(tally__free) struct tally tally = { .keys = dimension == BY_FUNCTION ? TALLY_STACK : TALLY_CONTEXT };
+	AUTO(tally__free)
+	struct tally tally = { .keys = dimension == BY_FUNCTION ? TALLY_STACK : TALLY_CONTEXT };
 	AUTO(breakdown__free) struct breakdown breakdown = { 0 };
 	struct query *all = NULL;
 
@@ -49,7 +53,8 @@ static void list_busiest(const struct query *query, enum dimension dimension, st
 	}
 	if (breakdown.rows.count > MOST_LISTED)
 		buffer__format(list, " and %s more (`bpfthr report --by %s`)",
-			       units_count(breakdown.rows.count - MOST_LISTED).text, dimension_key(dimension));
+			       units_count(breakdown.rows.count - MOST_LISTED).text,
+			       dimension_key(dimension));
 	query__free(all);
 }
 
@@ -65,7 +70,8 @@ static void explain_part(const struct query *query, const struct filter_part *pa
 		vector_for_each(pattern, part->patterns)
 			buffer__format(&given, "--%s \"%s\" ", part->option, *pattern);
 	list_busiest(query, part->dimension, &there);
-	log_failure("%sleaves no sample. The profile's %s: %s.", buffer__string(&given), part->plural, buffer__string(&there));
+	log_failure("%sleaves no sample. The profile's %s: %s.", buffer__string(&given),
+		    part->plural, buffer__string(&there));
 }
 
 void mismatch_explain(const struct query *query)
@@ -76,13 +82,24 @@ void mismatch_explain(const struct query *query)
 		{ "tid", { .tids = all->tids }, &all->tids, NULL, BY_THREAD, "threads" },
 		{ "comm", { .comms = all->comms }, NULL, &all->comms, BY_COMM, "thread names" },
 		{ "exe", { .exes = all->exes }, NULL, &all->exes, BY_EXE, "programs" },
-		{ "container", { .containers = all->containers }, NULL, &all->containers, BY_CONTAINER, "containers" },
+		{ "container",
+		  { .containers = all->containers },
+		  NULL,
+		  &all->containers,
+		  BY_CONTAINER,
+		  "containers" },
 		{ "focus", { .focus = all->focus }, NULL, &all->focus, BY_FUNCTION, "functions" },
-		{ "ignore", { .ignore = all->ignore }, NULL, &all->ignore, BY_FUNCTION, "functions" },
+		{ "ignore",
+		  { .ignore = all->ignore },
+		  NULL,
+		  &all->ignore,
+		  BY_FUNCTION,
+		  "functions" },
 	};
 
 	if (matches_nothing(query, (struct filter){ 0 })) {
-		log_failure("no sample passes the filters: the profile has no %s at all.", measure_title(query->measure));
+		log_failure("no sample passes the filters: the profile has no %s at all.",
+			    measure_title(query->measure));
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
@@ -91,8 +108,10 @@ void mismatch_explain(const struct query *query)
 			return;
 		}
 	if (matches_nothing(query, (struct filter){ .from = all->from, .to = all->to }))
-		log_failure("--time leaves no sample. The profile lasts %s; `bpfthr report --timeline` shows when it was busy.",
-			    units_duration(query->profile->end - query->profile->start).text);
+		log_failure(
+			"--time leaves no sample. The profile lasts %s; `bpfthr report --timeline` shows when it was busy.",
+			units_duration(query->profile->end - query->profile->start).text);
 	else
-		log_failure("each filter matches some samples, but none passes them all. Leave one out.");
+		log_failure(
+			"each filter matches some samples, but none passes them all. Leave one out.");
 }

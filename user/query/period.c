@@ -89,7 +89,8 @@ static bool parse_clock_time(const char *text, uint64_t now, uint64_t after, uin
 	const char *rest = after_day;
 
 	if (!after_day || *after_day)
-		rest = take_time_of_day(after_day ? after_day + (*after_day == 'T') : text, &date, &fraction_ns);
+		rest = take_time_of_day(after_day ? after_day + (*after_day == 'T') : text, &date,
+					&fraction_ns);
 	const bool has_zone = rest && *rest;
 
 	if (has_zone)
@@ -118,18 +119,24 @@ static int parse_moment(const char *text, uint64_t now, uint64_t after, uint64_t
 	if ((*text == '@' && units_parse_duration(text + 1, moment) && *moment) ||
 	    parse_time_ago(text, now, moment) || parse_clock_time(text, now, after, moment))
 		return 0;
-	return log_error(-EINVAL,
-		"\"%s\" is not a time. Give one such as 03:12, \"2025-06-01 03:12:30\" or, for ten minutes ago, 10m.", text);
+	return log_error(
+		-EINVAL,
+		"\"%s\" is not a time. Give one such as 03:12, \"2025-06-01 03:12:30\" or, for ten minutes ago, 10m.",
+		text);
 }
 
 int period_parse(const char *since, const char *until, uint64_t now_unix_ns,
 		 struct profile_period *period)
 {
-	const int error = parse_moment(since, now_unix_ns, 0, &period->since)
-		?: parse_moment(until, now_unix_ns, period->since, &period->until);
+	const int error =
+		parse_moment(since, now_unix_ns, 0, &period->since)
+			?: parse_moment(until, now_unix_ns, period->since, &period->until);
 
 	if (!error && period->until && period->until <= period->since)
-		return log_error(-EINVAL, "the period from \"%s\" until \"%s\" is empty: its end must come after its start.", since, until);
+		return log_error(
+			-EINVAL,
+			"the period from \"%s\" until \"%s\" is empty: its end must come after its start.",
+			since, until);
 	return error;
 }
 
@@ -138,7 +145,10 @@ int period_parse_range(const char *range, uint64_t now_unix_ns, struct profile_p
 	const char *dots = strstr(range, "..");
 
 	if (!dots || strcmp(range, "..") == 0)
-		return log_error(-EINVAL, "\"%s\" is not a period. Give one such as 03:00..03:10 or 20m..10m.", range);
+		return log_error(
+			-EINVAL,
+			"\"%s\" is not a period. Give one such as 03:00..03:10 or 20m..10m.",
+			range);
 	AUTO_FREE char *since = string_copy_n(range, dots - range);
 
 	return period_parse(since, dots + 2, now_unix_ns, period);

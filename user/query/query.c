@@ -49,7 +49,8 @@ static uint64_t saturated_sum(uint64_t left, uint64_t right)
 	return left + MIN(right, UINT64_MAX - left);
 }
 
-static int visit_part_inside(const struct filtered_visit *filtered, const struct profile_sample *wait)
+static int visit_part_inside(const struct filtered_visit *filtered,
+			     const struct profile_sample *wait)
 {
 	const uint64_t start = MAX(wait->time, filtered->from);
 	const uint64_t end = MIN(saturated_sum(wait->time, wait->wait.ns), filtered->to);

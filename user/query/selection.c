@@ -39,7 +39,8 @@ static int compile(struct selection *selection, const char *option, const filter
 
 		if (error) {
 			regerror(error, compiled, reason, sizeof(reason));
-			return log_error(-EINVAL,
+			return log_error(
+				-EINVAL,
 				"--%s \"%s\" is not a regular expression: %s. Put \\ before a character that is meant as itself.",
 				option, *pattern, reason);
 		}
@@ -144,7 +145,8 @@ static uint8_t marks_of_function(struct selection *selection, uint32_t id)
 		return *marks;
 	*marks = JUDGED;
 	vector_for_each(expression, &selection->expressions)
-		if (!regexec(expression->compiled, functions__get(selection->functions, id)->name, 0, NULL, 0))
+		if (!regexec(expression->compiled, functions__get(selection->functions, id)->name,
+			     0, NULL, 0))
 			*marks |= expression->mark;
 	return *marks;
 }
@@ -163,7 +165,8 @@ static void judge_next_stack(struct selection *selection)
 		vector_for_each(frame, &selection->scratch)
 			marks |= marks_of_function(selection, frame->function);
 	} else if (stack_end__is_cut(stack->end)) {
-		marks = marks_of_function(selection, functions__end_marker(selection->functions, stack->end));
+		marks = marks_of_function(selection,
+					  functions__end_marker(selection->functions, stack->end));
 	}
 	vector_push(&selection->stack_marks, marks);
 }
@@ -172,8 +175,9 @@ bool selection__takes_sample(struct selection *selection, const struct profile_s
 {
 	while (selection->taken_contexts.count <= sample->context)
 		vector_push(&selection->taken_contexts,
-			    selection__takes_context(selection,
-				&selection->profile->contexts.items[selection->taken_contexts.count]));
+			    selection__takes_context(
+				    selection, &selection->profile->contexts
+							.items[selection->taken_contexts.count]));
 	if (!selection->taken_contexts.items[sample->context])
 		return false;
 	if (!selection->expressions.count)
@@ -183,6 +187,7 @@ bool selection__takes_sample(struct selection *selection, const struct profile_s
 	uint8_t marks = selection->stack_marks.items[sample->stack];
 
 	if (sample->off_cpu)
-		marks |= marks_of_function(selection, functions__wait_marker(selection->functions, sample->wait.kind));
+		marks |= marks_of_function(
+			selection, functions__wait_marker(selection->functions, sample->wait.kind));
 	return !(marks & IGNORED) && (!selection->filter->focus.count || (marks & IN_FOCUS));
 }

@@ -9,8 +9,9 @@ void tally__add(struct tally *tally, const struct profile_sample *sample)
 	uint64_t *number = table__slot(&tally->index, (uint64_t)context << 32 | stack, activity);
 
 	if (!*number) {
-		vector_push(&tally->cells,
-			    (struct tally_cell){ .context = context, .stack = stack, .activity = activity });
+		vector_push(&tally->cells, (struct tally_cell){ .context = context,
+								.stack = stack,
+								.activity = activity });
 		*number = tally->cells.count;
 	}
 	amount__add(&tally->cells.items[*number - 1].amount, amount);

@@ -19,9 +19,9 @@ const char *measure_title(enum measure measure)
 const char *activity_key(unsigned activity)
 {
 	static const char *const keys[ACTIVITY_COUNT] = {
-		[WAIT_RUNNABLE] = "runnable", [WAIT_LOCK] = "lock",
-		[WAIT_DISK] = "disk",	      [WAIT_IO] = "io",
-		[WAIT_SLEEP] = "sleep",	      [WAIT_OTHER] = "other",
+		[WAIT_RUNNABLE] = "runnable",	[WAIT_LOCK] = "lock",
+		[WAIT_DISK] = "disk",		[WAIT_IO] = "io",
+		[WAIT_SLEEP] = "sleep",		[WAIT_OTHER] = "other",
 		[ACTIVITY_RUNNING] = "running",
 	};
 

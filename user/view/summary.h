@@ -3,6 +3,8 @@
 
 #include "profile/writer.h"
 
+#define DEFAULT_PROFILE "bpfthr.data"
+
 struct summary {
 	const struct profile_totals *totals;
 	const struct profile_counters *counters;

@@ -1,0 +1,192 @@
+#include "cli/reader.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "naming/rename.h"
+#include "query/mismatch.h"
+#include "query/period.h"
+
+const struct option_group input_options = {
+	"Input",
+	(const struct option_spec[]){
+		{ "input", 'i', "FILE",
+		  "A profile, or a daemon's folder (default: " DEFAULT_PROFILE ")" },
+		{ 0 },
+	},
+};
+
+const struct option_group filter_options = {
+	"Filters",
+	(const struct option_spec[]){
+		{ "pid", 'p', "PID,...", "Only these processes" },
+		{ "tid", 't', "TID,...", "Only these threads" },
+		{ "comm", 0, "NAME", "Only threads with this name; * and ? match as in a shell" },
+		{ "exe", 0, "NAME", "Only this program, by its path or file name" },
+		{ "container", 0, "NAME",
+		  "Only this container, by its name, its pod or the start of its id" },
+		{ "focus", 0, "REGEX", "Only stacks with a function that matches" },
+		{ "ignore", 0, "REGEX", "No stacks with a function that matches" },
+		{ "time", 0, "FROM..TO", "Only this part, counted from the start: 6.3s..6.5s" },
+		{ "since", 0, "TIME",
+		  "Only from this clock time (03:12), or from this long ago (10m)" },
+		{ "until", 0, "TIME", "Only up to this time" },
+		{ 0 },
+	},
+};
+
+const struct option_group measure_options = {
+	"Measure",
+	(const struct option_spec[]){
+		{ "on-cpu", 0, NULL, "Time spent running" },
+		{ "off-cpu", 0, NULL, "Time spent waiting, if it was recorded with --off-cpu" },
+		{ "wall", 0, NULL, "Both together" },
+		{ 0 },
+	},
+};
+
+const struct option_group name_options = {
+	"Names",
+	(const struct option_spec[]){
+		{ "full-names", 0, NULL, "Keep template arguments and parameters in names" },
+		{ "debug-dir", 0, "DIR",
+		  "Name the profile anew from the debug files in this folder" },
+		{ 0 },
+	},
+};
+
+const struct option_group json_options = {
+	"Output",
+	(const struct option_spec[]){
+		{ "json", 0, NULL, "Print JSON" },
+		{ 0 },
+	},
+};
+
+static int read_ids(const struct arguments *arguments, const char *name, filter_ids *ids)
+{
+	struct id_list given = { 0 };
+	const int error = arguments__ids(arguments, name, &given);
+
+	*ids = (filter_ids){ given.items, given.count, given.capacity };
+	return error;
+}
+
+static int read_patterns(const struct arguments *arguments, const char *name,
+			 filter_patterns *patterns)
+{
+	struct string_list given = { 0 };
+
+	arguments__texts(arguments, name, &given);
+	*patterns = (filter_patterns){ given.items, given.count, given.capacity };
+	vector_for_each(pattern, patterns)
+		if (!**pattern)
+			return log_error(-EINVAL, "--%s was given an empty value.", name);
+	return 0;
+}
+
+static int read_filter(const struct arguments *arguments, struct filter *filter)
+{
+	const char *time = arguments__text(arguments, "time", NULL);
+
+	if (read_ids(arguments, "pid", &filter->pids) ||
+	    read_ids(arguments, "tid", &filter->tids) ||
+	    read_patterns(arguments, "comm", &filter->comms) ||
+	    read_patterns(arguments, "exe", &filter->exes) ||
+	    read_patterns(arguments, "container", &filter->containers) ||
+	    read_patterns(arguments, "focus", &filter->focus) ||
+	    read_patterns(arguments, "ignore", &filter->ignore))
+		return -EINVAL;
+	return time ? filter__parse_time(filter, time) : 0;
+}
+
+static int read_measure(const struct arguments *arguments, enum measure *measure)
+{
+	static const char *const options[] = {
+		[MEASURE_CPU] = "on-cpu",
+		[MEASURE_OFF_CPU] = "off-cpu",
+		[MEASURE_WALL] = "wall",
+	};
+	const char *chosen = NULL;
+
+	for (enum measure each = 0; each < ARRAY_SIZE(options); each++) {
+		if (!arguments__has(arguments, options[each]))
+			continue;
+		if (chosen)
+			return log_error(
+				-EINVAL,
+				"--%s and --%s are different measures. Choose one; --wall joins running and waiting.",
+				chosen, options[each]);
+		chosen = options[each];
+		*measure = each;
+	}
+	return 0;
+}
+
+static int read_period(const struct arguments *arguments, struct profile_period *period)
+{
+	if (period->since || period->until)
+		return 0;
+	return period_parse(arguments__text(arguments, "since", NULL),
+			    arguments__text(arguments, "until", NULL), clock_read(CLOCK_REALTIME),
+			    period);
+}
+
+static int rename_anew(struct profile *profile, const struct arguments *arguments)
+{
+	struct string_list folders = { 0 };
+
+	arguments__texts(arguments, "debug-dir", &folders);
+	vector_push(&folders, NULL);
+	const int error = profile__rename(profile, folders.items);
+
+	vector_free(&folders);
+	return error;
+}
+
+static int require_waits(const struct reader *reader, const struct arguments *arguments)
+{
+	if (reader->profile->recording.off_cpu || reader->profile->wait_count ||
+	    !(arguments__has(arguments, "off-cpu") || arguments__has(arguments, "wall")))
+		return 0;
+	return log_error(-ENOENT, "%s has only CPU samples. To see waits, record with --off-cpu.",
+			 reader->path);
+}
+
+static int require_match(struct query *query)
+{
+	const int found = filter__is_empty(query->filter) ? 1 : query__has_samples(query);
+
+	if (!found)
+		mismatch_explain(query);
+	return found ? MIN(found, 0) : -ENOENT;
+}
+
+int reader__open(struct reader *reader, const struct arguments *arguments,
+		 struct reader_request request)
+{
+	*reader = (struct reader){
+		.path = request.path ?: arguments__text(arguments, "input", DEFAULT_PROFILE),
+		.options.measure = request.measure,
+		.options.names = arguments__has(arguments, "full-names") ? NAME_FULL : NAME_SHORT,
+	};
+	if (read_filter(arguments, &reader->options.filter) ||
+	    read_measure(arguments, &reader->options.measure) ||
+	    read_period(arguments, &request.period))
+		return EXIT_USAGE;
+	if (profile__load(reader->path, request.period, &reader->profile) ||
+	    require_waits(reader, arguments) || rename_anew(reader->profile, arguments))
+		return EXIT_FAILURE;
+	if (query__new(reader->profile, &reader->options, &reader->query))
+		return EXIT_USAGE;
+	return request.may_match_nothing || require_match(reader->query) == 0 ? EXIT_SUCCESS
+									      : EXIT_FAILURE;
+}
+
+void reader__close(struct reader *reader)
+{
+	query__free(reader->query);
+	profile__free(reader->profile);
+	filter__free(&reader->options.filter);
+}

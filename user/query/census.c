@@ -1,0 +1,83 @@
+#include "query/census.h"
+
+static void count_owners(struct census *census, const struct profile *profile,
+			 const struct tally *tally)
+{
+	AUTO(table__free) struct table processes = { 0 };
+	AUTO(table__free) struct table threads = { 0 };
+	AUTO(table__free) struct table containers = { 0 };
+	AUTO_FREE bool *seen = memory_new(profile->contexts.count, sizeof(*seen));
+
+	vector_for_each(cell, &tally->cells) {
+		if (seen[cell->context])
+			continue;
+		const struct profile_context *context = &profile->contexts.items[cell->context];
+		const profile_ref process = profile->threads.items[context->thread].process;
+		const char *container = profile->cgroups.items[context->cgroup].container_id;
+
+		seen[cell->context] = true;
+		table__put(&processes, process, process ? 0 : context->pid, true);
+		table__put(&threads, context->thread, context->thread ? 0 : context->tid, true);
+		if (*container)
+			table__put(&containers, (uintptr_t)container, 0, true);
+	}
+	census->processes = processes.count;
+	census->threads = threads.count;
+	census->containers = containers.count;
+}
+
+/* `samples` has each stack's own count, and ends with the counts of all that pass through it. */
+static void count_frames(struct census *census, const struct profile *profile, uint64_t *samples)
+{
+	AUTO_FREE uint64_t *unnamed = memory_new(profile->modules.count, sizeof(*unnamed));
+	uint64_t most = 0;
+
+	for (size_t i = profile->stacks.count - 1; i > 0; i--) {
+		const struct profile_stack *stack = &profile->stacks.items[i];
+		const struct profile_location *location =
+			&profile->locations.items[stack->location];
+
+		if (!stack->parent)
+			continue;
+		samples[stack->parent] += samples[i];
+		census->totals.frames += samples[i];
+		if (location->frame_count) {
+			census->totals.named_frames += samples[i];
+		} else if ((unnamed[location->module] += samples[i]) > most) {
+			most = unnamed[location->module];
+			census->least_named_module = profile->modules.items[location->module].path;
+		}
+	}
+}
+
+struct census census__take(const struct query *query, const struct tally *tally)
+{
+	const struct profile *profile = query->profile;
+	AUTO_FREE uint64_t *samples = memory_new(profile->stacks.count, sizeof(*samples));
+	struct census census = { .totals.bytes = profile->file_bytes };
+
+	vector_for_each(cell, &tally->cells) {
+		const bool running = cell->activity == ACTIVITY_RUNNING;
+
+		census.activity_ns[cell->activity] += cell->amount.ns;
+		*(running ? &census.totals.samples : &census.totals.waits) += cell->amount.samples;
+		if (running || query->measure == MEASURE_OFF_CPU) {
+			census.totals.samples_by_end[profile->stacks.items[cell->stack].end] +=
+				cell->amount.samples;
+			samples[cell->stack] += cell->amount.samples;
+		}
+	}
+	census.totals.cpu_ns = census.activity_ns[ACTIVITY_RUNNING];
+	count_owners(&census, profile, tally);
+	count_frames(&census, profile, samples);
+	return census;
+}
+
+uint64_t user_stack_count(const struct profile_totals *totals)
+{
+	uint64_t count = 0;
+
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		count += end == STACK_NO_USER ? 0 : totals->samples_by_end[end];
+	return count;
+}

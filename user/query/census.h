@@ -1,0 +1,19 @@
+/* Who is in a query's samples, and how well their stacks were walked and named. */
+#pragma once
+
+#include "profile/writer.h"
+#include "query/tally.h"
+
+struct census {
+	/* Stacks and frames are those of CPU samples, unless the measure has only waits. */
+	struct profile_totals totals;
+	uint64_t activity_ns[ACTIVITY_COUNT];
+	size_t processes, threads, containers;
+	const char *least_named_module; /* With the most frames that have no name; NULL if none. */
+};
+
+/* The tally must have both keys. */
+struct census census__take(const struct query *query, const struct tally *tally);
+
+/* Of the stacks that have a user part. */
+uint64_t user_stack_count(const struct profile_totals *totals);

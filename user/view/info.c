@@ -1,0 +1,212 @@
+#include "view/info.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "query/words.h"
+#include "view/advice.h"
+#include "view/json_parts.h"
+
+enum {
+	VALUE_COLUMN = 12
+};
+
+static int take_census(struct query *query, struct census *census, struct advice *advice)
+{
+	AUTO(tally__free) struct tally tally = { .keys = TALLY_BOTH };
+	const int error = tally__add_query(&tally, query);
+
+	if (error)
+		return error;
+	*census = census__take(query, &tally);
+	advice__gather_for_query(advice, query, census);
+	return 0;
+}
+
+struct short_text clock_time_text(const struct profile *profile, uint64_t time)
+{
+	const time_t seconds =
+		(time_t)((profile->start_unix_ns + (time - profile->start)) / SECOND);
+	struct short_text result = { "" };
+	struct tm date;
+
+	if (localtime_r(&seconds, &date) &&
+	    !strftime(result.text, sizeof(result.text), "%F %T %Z", &date))
+		result.text[0] = 0;
+	return result;
+}
+
+static struct page *field(struct page *page, const char *label)
+{
+	page__add(page, STYLE_HEADING, "%s", label);
+	page__pad(page, VALUE_COLUMN);
+	return page;
+}
+
+static void print_origin(const struct query *query, const char *path, struct page *page)
+{
+	const struct profile *profile = query->profile;
+	const struct profile_recording *recording = &profile->recording;
+
+	page__prose(field(page, "Profile"), STYLE_PLAIN,
+		    "%s: %s in %" PRIu32 " file%s, format %" PRIu32 ", by bpfthr %s", path,
+		    units_size(profile->file_bytes).text, profile->file_count,
+		    plural_s(profile->file_count), profile->format_version, recording->version);
+	page__prose(field(page, "Target"), STYLE_PLAIN, "%s", recording->target);
+	page__prose(field(page, "Host"), STYLE_PLAIN, "%s: Linux %s, %s, %" PRIu32 " CPU%s",
+		    recording->host, recording->kernel, recording->architecture,
+		    recording->cpu_count, plural_s(recording->cpu_count));
+	page__prose(field(page, "Time"), STYLE_PLAIN, "%s from %s",
+		    units_duration(query->end - query->start).text,
+		    clock_time_text(profile, query->start).text);
+	page__prose(field(page, "Sampling"), STYLE_PLAIN,
+		    "%s at %" PRIu32 " Hz%s, with a buffer of %s", recording->event,
+		    recording->rate_hz, recording->off_cpu ? ", and waits" : "",
+		    units_size(recording->ring_bytes).text);
+	page__prose(field(page, "Own cost"), STYLE_PLAIN, "%s of CPU, %s of memory",
+		    units_duration(profile->counters.own_cpu_ns).text,
+		    units_size(profile->counters.own_peak_bytes).text);
+}
+
+static void print_waits(const struct census *census, struct page *page)
+{
+	AUTO(buffer__free) struct buffer kinds = { 0 };
+
+	for (unsigned kind = 0; kind < WAIT_KIND_COUNT; kind++)
+		if (census->activity_ns[kind])
+			buffer__format(&kinds, "%s%s %s", kinds.size ? ", " : ": ",
+				       activity_key(kind),
+				       units_duration(census->activity_ns[kind]).text);
+	page__prose(field(page, "Waits"), STYLE_PLAIN, "%s%s",
+		    units_count(census->totals.waits).text, buffer__string(&kinds));
+}
+
+static void print_contents(const struct query *query, const struct census *census,
+			   struct page *page)
+{
+	const struct profile_totals *totals = &census->totals;
+	const uint64_t stacks = user_stack_count(totals);
+
+	page__prose(field(page, "Samples"), STYLE_PLAIN, "%s: %s of CPU time, %.2f cores busy",
+		    units_count(totals->samples).text, units_duration(totals->cpu_ns).text,
+		    (double)totals->cpu_ns / (double)MAX(query->end - query->start, 1));
+	if (query->profile->recording.off_cpu)
+		print_waits(census, page);
+	page__prose(field(page, "Sampled"), STYLE_PLAIN,
+		    "%zu process%s, %zu thread%s, %zu container%s", census->processes,
+		    census->processes == 1 ? "" : "es", census->threads, plural_s(census->threads),
+		    census->containers, plural_s(census->containers));
+	page__prose(field(page, "Stacks"), STYLE_PLAIN, "%s of %s whole (%s)",
+		    units_count(totals->samples_by_end[STACK_WHOLE]).text, units_count(stacks).text,
+		    units_share(totals->samples_by_end[STACK_WHOLE], stacks).text);
+	for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
+		if (totals->samples_by_end[end])
+			page__prose(field(page, ""), STYLE_PLAIN, "%s %s %s",
+				    units_count(totals->samples_by_end[end]).text,
+				    stack_end__is_cut(end) ? "cut:" : "more with",
+				    stack_end_title(end));
+	page__prose(field(page, "Frames"), STYLE_PLAIN, "%s named",
+		    units_share(totals->named_frames, totals->frames).text);
+}
+
+static void print_loss(const struct profile_counters *counters, struct page *page)
+{
+	page__prose(field(page, "Lost"), STYLE_PLAIN, "%s of %s samples",
+		    units_count(profile_counters__lost_samples(counters)).text,
+		    units_count(counters->seen_samples).text);
+	for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+		if (counters->lost[cause])
+			page__prose(field(page, ""), STYLE_PLAIN, "%s %s",
+				    units_count(counters->lost[cause]).text,
+				    loss_words_of(cause).what);
+}
+
+int info_print(struct query *query, const char *path, struct page *page)
+{
+	AUTO(advice__free) struct advice advice = { 0 };
+	struct census census;
+	const int error = take_census(query, &census, &advice);
+
+	if (error)
+		return error;
+	print_origin(query, path, page);
+	print_contents(query, &census, page);
+	print_loss(&query->profile->counters, page);
+	if (advice.items.count)
+		page__end_line(page);
+	advice__print(&advice, page, SIZE_MAX);
+	return 0;
+}
+
+static void add_origin_json(const struct query *query, struct json *json)
+{
+	const struct profile *profile = query->profile;
+	const struct profile_recording *recording = &profile->recording;
+
+	json__count(json, "files", profile->file_count);
+	json__count(json, "bytes", profile->file_bytes);
+	json__count(json, "format_version", profile->format_version);
+	json__bool(json, "finished", profile->finished);
+	json__string(json, "version", recording->version);
+	json__string(json, "target", recording->target);
+	json__string(json, "host", recording->host);
+	json__string(json, "kernel", recording->kernel);
+	json__string(json, "architecture", recording->architecture);
+	json__count(json, "cpus", recording->cpu_count);
+	json__string(json, "event", recording->event);
+	json__count(json, "rate_hz", recording->rate_hz);
+	json__count(json, "buffer_bytes", recording->ring_bytes);
+	json__bool(json, "off_cpu", recording->off_cpu);
+	json__count(json, "start", query->start);
+	json__count(json, "end", query->end);
+	json__count(json, "start_unix_ns",
+		    profile->start_unix_ns + (query->start - profile->start));
+	json__count(json, "duration_ns", query->end - query->start);
+	json__count(json, "own_cpu_ns", profile->counters.own_cpu_ns);
+	json__count(json, "own_peak_bytes", profile->counters.own_peak_bytes);
+}
+
+static void add_contents_json(const struct census *census, struct json *json)
+{
+	const struct profile_totals *totals = &census->totals;
+
+	json__count(json, "samples", totals->samples);
+	json__count(json, "cpu_ns", totals->cpu_ns);
+	json__count(json, "waits", totals->waits);
+	json__activities(json, "activity_ns", census->activity_ns);
+	json__count(json, "processes", census->processes);
+	json__count(json, "threads", census->threads);
+	json__count(json, "containers", census->containers);
+	json__begin_object(json, "stacks");
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		json__count(json, stack_end_key(end), totals->samples_by_end[end]);
+	json__end_object(json);
+	json__count(json, "frames", totals->frames);
+	json__count(json, "named_frames", totals->named_frames);
+}
+
+int info_print_json(struct query *query, const char *path, FILE *out)
+{
+	const struct profile_counters *counters = &query->profile->counters;
+	AUTO(advice__free) struct advice advice = { 0 };
+	AUTO(json__free) struct json json = { 0 };
+	struct census census;
+	const int error = take_census(query, &census, &advice);
+
+	if (error)
+		return error;
+	json__begin_object(&json, NULL);
+	json__string(&json, "path", path);
+	add_origin_json(query, &json);
+	add_contents_json(&census, &json);
+	json__count(&json, "seen_samples", counters->seen_samples);
+	json__count(&json, "lost_samples", profile_counters__lost_samples(counters));
+	json__begin_object(&json, "lost");
+	for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+		json__count(&json, loss_words_of(cause).key, counters->lost[cause]);
+	json__end_object(&json);
+	advice__add_json(&advice, &json);
+	json__end_object(&json);
+	json__print_line(&json, out);
+	return 0;
+}

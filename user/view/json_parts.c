@@ -1,0 +1,49 @@
+#include "view/json_parts.h"
+
+#include "query/words.h"
+
+void json__container(struct json *json, const struct profile_cgroup *cgroup)
+{
+	if (!*cgroup->container_id) {
+		json__null(json, "container");
+		return;
+	}
+	json__begin_object(json, "container");
+	json__string(json, "id", cgroup->container_id);
+	json__known_string(json, "name", cgroup->container_name);
+	json__known_string(json, "image", cgroup->image);
+	json__known_string(json, "runtime", cgroup->runtime);
+	if (*cgroup->pod) {
+		json__string(json, "pod", cgroup->pod);
+		json__known_string(json, "pod_namespace", cgroup->pod_namespace);
+		json__known_string(json, "pod_container", cgroup->pod_container);
+	}
+	json__end_object(json);
+}
+
+void json__function(struct json *json, const struct function *function)
+{
+	json__string(json, "function", function->name);
+	json__known_string(json, "module", function->module);
+	json__bool(json, "kernel", function->kernel);
+}
+
+void json__stack(struct json *json, const char *key, const struct query *query, uint32_t stack)
+{
+	struct frame_list frames = { 0 };
+
+	functions__expand(query->functions, stack, &frames);
+	json__begin_array(json, key);
+	vector_for_each(frame, &frames)
+		json__string(json, NULL, functions__get(query->functions, frame->function)->name);
+	json__end_array(json);
+	vector_free(&frames);
+}
+
+void json__activities(struct json *json, const char *key, const uint64_t ns[ACTIVITY_COUNT])
+{
+	json__begin_object(json, key);
+	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
+		json__count(json, activity_key(activity), ns[activity]);
+	json__end_object(json);
+}

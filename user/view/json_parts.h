@@ -1,0 +1,14 @@
+/* What several readers' JSON has in common, so that its keys are the same in all. */
+#pragma once
+
+#include "query/query.h"
+#include "view/json.h"
+
+/* "container": an object, or null outside one. */
+void json__container(struct json *json, const struct profile_cgroup *cgroup);
+/* "function", "module" and "kernel". */
+void json__function(struct json *json, const struct function *function);
+/* An array of the names in a stack, leaf first. */
+void json__stack(struct json *json, const char *key, const struct query *query, uint32_t stack);
+/* An object with the time of each activity. */
+void json__activities(struct json *json, const char *key, const uint64_t ns[ACTIVITY_COUNT]);
