@@ -20,13 +20,9 @@ struct file_version {
 	uint64_t size, modified;
 };
 
-struct attachment {
-	void *data;
-	void (*release)(void *data);
-};
-
 struct binary {
-	struct attachment attachments[ATTACHMENT_KINDS];
+	void *attachment;
+	void (*release_attachment)(void *data);
 	struct elf_layout layout;
 	struct binary_identity identity;
 	uint64_t size;
@@ -133,9 +129,8 @@ void binary__put(struct binary *binary)
 {
 	if (!binary || --binary->references)
 		return;
-	for (size_t kind = 0; kind < ATTACHMENT_KINDS; kind++)
-		if (binary->attachments[kind].data)
-			binary->attachments[kind].release(binary->attachments[kind].data);
+	if (binary->attachment)
+		binary->release_attachment(binary->attachment);
 	elf_layout__free(&binary->layout);
 	pthread_mutex_destroy(&binary->lock);
 	close(binary->fd);
@@ -243,13 +238,13 @@ bool binary__address_of(const struct binary *binary, uint64_t offset, uint64_t *
 	return false;
 }
 
-void *binary__attachment(const struct binary *binary, enum attachment_kind kind)
+void *binary__attachment(const struct binary *binary)
 {
-	return binary->attachments[kind].data;
+	return binary->attachment;
 }
 
-void binary__attach(struct binary *binary, enum attachment_kind kind, void *data,
-		    void (*release)(void *data))
+void binary__attach(struct binary *binary, void *data, void (*release)(void *data))
 {
-	binary->attachments[kind] = (struct attachment){ data, release };
+	binary->attachment = data;
+	binary->release_attachment = release;
 }

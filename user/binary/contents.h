@@ -23,16 +23,8 @@ int binary__read_section(struct binary *binary, const struct elf_section *sectio
  * binary. Trust what was read only if binary__is_intact holds afterwards. */
 int binary__fd(const struct binary *binary);
 
-/* What a parser keeps with a binary. Each kind is used by one thread only. */
-enum attachment_kind {
-	ATTACHMENT_UNWINDING,
-	ATTACHMENT_NAMES,
-	ATTACHMENT_KINDS,
-};
-
-/* NULL until something is attached. */
-void *binary__attachment(const struct binary *binary, enum attachment_kind kind);
+/* What the unwinding thread keeps with a binary; NULL until something is attached. */
+void *binary__attachment(const struct binary *binary);
 /* `release` is called with `data` by the thread that drops the last reference. `data` may point to
  * the binary, but holds no reference to it. */
-void binary__attach(struct binary *binary, enum attachment_kind kind, void *data,
-		    void (*release)(void *data));
+void binary__attach(struct binary *binary, void *data, void (*release)(void *data));

@@ -24,6 +24,13 @@ struct stack_segment {
 	const uint64_t *present;
 };
 
+/* What Go's runtime has noted about the thread's two stacks; zeros in any other program. */
+struct go_state {
+	uint64_t low, high;    /* The stack of the goroutine that it runs, if any. */
+	uint64_t sp, pc, link; /* Where that goroutine last left its stack. */
+	uint64_t system_sp;    /* Where a call from C left the thread's own. */
+};
+
 /* All of it is borrowed from the ring, and comes from an untrusted process. */
 struct stack_snapshot {
 	enum architecture architecture;
@@ -34,6 +41,7 @@ struct stack_snapshot {
 	/* The first holds the stack pointer. The second is the stack that was left for it: the one
 	 * that a signal interrupted, or the goroutine's. */
 	struct stack_segment segments[SNAPSHOT_SEGMENTS];
+	struct go_state go;
 };
 
 struct unwound_frame {

@@ -1,0 +1,20 @@
+/* A window on a binary's instructions. */
+#pragma once
+
+#include "unwind/machine.h"
+
+/* Set the first two fields and zero the rest. */
+struct code {
+	struct binary *binary;
+	const struct machine *machine;
+	bool is_unreadable;  /* A read failed that may succeed later, so conclude nothing. */
+	uint64_t start, end; /* The addresses that the window serves. */
+	uint8_t window[512];
+};
+
+/* The bytes at a link-time address, with CODE_MARGIN on either side, which is zeros outside the
+ * segment. Valid until the next call; NULL if there is no code there. */
+const uint8_t *code__at(struct code *code, uint64_t address);
+bool code__decode(struct code *code, uint64_t address, struct instruction *instruction);
+/* The idiom that `pc` is in, or NULL. */
+const struct idiom *code__idiom_at(struct code *code, uint64_t pc);

@@ -1,0 +1,103 @@
+/* How to get from one place in the code to its caller. Every source of unwind data yields these. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Registers go by their DWARF numbers, and these follow them. */
+enum {
+	GENERAL_REGISTERS = 32,
+	REGISTER_PC = GENERAL_REGISTERS,
+	REGISTER_CFA,
+	REGISTER_COUNT,
+};
+
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
+
+enum location_kind {
+	LOCATION_UNKNOWN,
+	LOCATION_VALUE,	 /* base + offset */
+	LOCATION_MEMORY, /* What is at base + offset. */
+	LOCATION_EXPRESSION_VALUE,
+	LOCATION_EXPRESSION_MEMORY,
+};
+
+struct location {
+	uint8_t kind;
+	uint8_t base;
+	uint8_t target; /* In a rule's list, the caller's register that this gives. */
+	uint8_t size;	/* Of an expression, which is at `offset` in the rule's expressions. */
+	int32_t offset;
+};
+
+static inline struct location location__value(unsigned base, int32_t offset)
+{
+	return (struct location){ .kind = LOCATION_VALUE, .base = base, .offset = offset };
+}
+
+static inline struct location location__memory(unsigned base, int32_t offset)
+{
+	return (struct location){ .kind = LOCATION_MEMORY, .base = base, .offset = offset };
+}
+
+enum rule_kind {
+	RULE_NONE,	    /* The caller cannot be found. */
+	RULE_LOCATIONS,	    /* The locations give it. */
+	RULE_OUTERMOST,	    /* There is none. */
+	RULE_FRAME_POINTER, /* Nothing is known, but a frame record may lead on. */
+	RULE_NOT_CALLED,    /* No call returns here, so this is no frame. */
+	RULE_AFTER_CLONE,   /* The locations hold in the parent; the child is outermost. */
+	/* Go's changes of stack. The locations hold once the walk is on the right one. */
+	RULE_GO_SYSTEM_CALL,
+	RULE_GO_CALLBACK,
+	RULE_GO_MORESTACK,
+	RULE_GO_SCHEDULER,
+};
+
+enum {
+	RULE_EXPRESSION_BYTES = 144
+};
+
+/* It has no pointers and no padding, so rules compare and hash as bytes. */
+struct rule {
+	uint8_t kind;
+	bool interrupts_caller; /* The caller's pc is an instruction to run, not a return address.
+				 */
+	bool is_return_planted; /* A return address here is no call's, and names this very place. */
+	/* The first `saved_count` registers are simply in memory at an offset from the CFA. */
+	uint8_t saved_count, count;
+	uint8_t expression_size;
+	uint8_t unused[2];
+	uint64_t lost; /* The registers that the caller cannot get back. */
+	struct location cfa, return_address;
+	/* Registers that are not listed keep their values; the stack pointer becomes the CFA. */
+	struct location registers[GENERAL_REGISTERS];
+	uint8_t expressions[RULE_EXPRESSION_BYTES];
+};
+
+/* Says where one of the caller's registers is; at most once for each. */
+static inline void rule__set(struct rule *rule, unsigned target, struct location location)
+{
+	location.target = target;
+	if (location.kind == LOCATION_UNKNOWN) {
+		rule->lost |= REGISTER_BIT(target);
+	} else if (location.kind == LOCATION_MEMORY && location.base == REGISTER_CFA) {
+		rule->registers[rule->count++] = rule->registers[rule->saved_count];
+		rule->registers[rule->saved_count++] = location;
+	} else {
+		rule->registers[rule->count++] = location;
+	}
+}
+
+/* How a frame came to be at its pc. */
+enum arrival {
+	ARRIVAL_INTERRUPTED,
+	ARRIVAL_AFTER_SYSTEM_CALL,
+	ARRIVAL_AFTER_CALL,
+};
+
+/* An address within the instruction that the frame is executing. */
+static inline uint64_t arrival__instruction(enum arrival arrival, uint64_t pc)
+{
+	return pc - (arrival != ARRIVAL_INTERRUPTED);
+}

@@ -1,0 +1,7 @@
+/* Chooses among a binary's sources of unwind data. Slow: its answers are meant to be cached. */
+#pragma once
+
+#include "unwind/machine.h"
+
+/* Fills in a zeroed rule for a link-time pc. False if the file cannot be read at present. */
+bool rule__search(struct rule *rule, struct binary *binary, uint64_t pc, enum arrival arrival);

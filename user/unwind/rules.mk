@@ -1,0 +1,2 @@
+# Zydis, the x86 decoder, has no pkg-config file.
+PROJECT_LIBS += -lZydis

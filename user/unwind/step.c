@@ -1,0 +1,249 @@
+#include "unwind/step.h"
+
+#include "base/macros.h"
+#include "unwind/expression.h"
+
+#define MAX_FRAME_RECORD_DISTANCE (8 * MIB)
+
+enum {
+	WORD = 8,
+	CALL_ALIGNMENT = 16,
+	MAX_JUMPS = 64,
+};
+
+void walk__start(struct walk *walk, const struct machine *machine,
+		 const struct stack_snapshot *snapshot)
+{
+	struct frame *frame = &walk->frame;
+
+	*walk = (struct walk){
+		.frame = { .machine = machine,
+			   .snapshot = snapshot,
+			   .arrival = snapshot->in_system_call ? ARRIVAL_AFTER_SYSTEM_CALL
+							       : ARRIVAL_INTERRUPTED,
+			   .known = REGISTER_BIT(machine->register_count) - 1 },
+		.address_mask = machine->address_mask(),
+		.floor = snapshot->registers[machine->sp],
+		.goroutine_sp = snapshot->go.sp,
+		.system_sp = snapshot->go.system_sp,
+	};
+	memcpy(frame->values, snapshot->registers, machine->register_count * sizeof(uint64_t));
+	frame__set(frame, REGISTER_PC, snapshot->pc);
+}
+
+static bool is_in_memory(struct location location)
+{
+	return location.kind == LOCATION_MEMORY || location.kind == LOCATION_EXPRESSION_MEMORY;
+}
+
+/* The value, or its address if it is in memory. */
+static inline bool locate(struct frame *frame, const struct rule *rule, struct location location,
+			  uint64_t *result)
+{
+	if (location.kind == LOCATION_VALUE || location.kind == LOCATION_MEMORY) {
+		if (!frame__get(frame, location.base, result))
+			return false;
+		*result += location.offset;
+		return true;
+	}
+	if (location.kind == LOCATION_UNKNOWN)
+		return frame__fail(frame, STACK_NO_UNWIND_DATA);
+	return expression__evaluate(
+		cursor__over(rule->expressions + location.offset, location.size), frame, result);
+}
+
+static inline bool fetch(struct frame *frame, const struct rule *rule, struct location location,
+			 uint64_t *value)
+{
+	return locate(frame, rule, location, value) &&
+	       (!is_in_memory(location) || frame__load(frame, *value, WORD, value));
+}
+
+/* A frame record need not tell the caller's sp, but the caller's own record tells its CFA. */
+static bool find_cfa_by_record(struct frame *frame, const struct rule *rule, uint64_t *cfa)
+{
+	const struct location returned = rule->return_address;
+
+	for (const struct location *saved = rule->registers;
+	     saved < rule->registers + rule->saved_count; saved++) {
+		if (saved->target == frame->machine->fp && returned.kind == LOCATION_MEMORY &&
+		    returned.offset == (int64_t)saved->offset + WORD &&
+		    frame__get(frame, saved->target, cfa)) {
+			*cfa -= saved->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* These may depend on one another, so all are found before any is set. */
+static void restore_unusual_registers(struct frame *frame, const struct rule *rule,
+				      struct frame *callee)
+{
+	for (size_t i = rule->saved_count; i < rule->count; i++) {
+		const struct location location = rule->registers[i];
+		uint64_t value;
+
+		if (!locate(callee, rule, location, &value)) {
+			frame->known &= ~REGISTER_BIT(location.target);
+			continue;
+		}
+		frame__set(frame, location.target, value);
+		if (is_in_memory(location))
+			frame->in_memory |= REGISTER_BIT(location.target);
+	}
+}
+
+static void restore_registers(struct frame *frame, const struct rule *rule, uint64_t cfa)
+{
+	uint64_t saved = 0;
+
+	if (rule->count > rule->saved_count) {
+		struct frame callee = *frame;
+
+		frame__set(frame, frame->machine->sp, cfa);
+		restore_unusual_registers(frame, rule, &callee);
+	} else {
+		frame__set(frame, frame->machine->sp, cfa);
+	}
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		frame->values[rule->registers[i].target] = cfa + rule->registers[i].offset;
+		saved |= REGISTER_BIT(rule->registers[i].target);
+	}
+	frame->known = (frame->known | saved) & ~(rule->lost | REGISTER_BIT(REGISTER_CFA));
+	frame->in_memory |= saved;
+}
+
+/* A caller lies further up the same stack, which is also what ends a walk that goes in circles. */
+static bool move_floor(struct walk *walk, uint64_t sp, bool may_jump)
+{
+	const struct stack_segment *first = &walk->frame.snapshot->segments[0];
+
+	if (sp <= walk->floor) {
+		may_jump |=
+			stack_segment__holds(first, sp) != stack_segment__holds(first, walk->floor);
+		if (!may_jump || ++walk->jumps > MAX_JUMPS)
+			return frame__fail(&walk->frame, STACK_BAD_FRAME);
+	}
+	walk->floor = sp;
+	return true;
+}
+
+static bool follow_locations(struct walk *walk, const struct rule *rule)
+{
+	struct frame *frame = &walk->frame;
+	const unsigned sp_number = frame->machine->sp;
+	uint64_t cfa, pc, sp;
+
+	if (!fetch(frame, rule, rule->cfa, &cfa) &&
+	    ((frame->known & REGISTER_BIT(sp_number)) || !find_cfa_by_record(frame, rule, &cfa)))
+		return false;
+	frame__set(frame, REGISTER_CFA, cfa);
+	if (!fetch(frame, rule, rule->return_address, &pc))
+		return false;
+	/* Coroutine libraries start a stack with a return address of zero. */
+	if (!pc && !rule->interrupts_caller)
+		return frame__fail(frame, cfa % CALL_ALIGNMENT ? STACK_BAD_FRAME : STACK_WHOLE);
+	restore_registers(frame, rule, cfa);
+	if (!frame__get(frame, sp_number, &sp) ||
+	    !move_floor(walk, sp, rule->interrupts_caller || frame->arrival != ARRIVAL_AFTER_CALL))
+		return false;
+	frame->values[REGISTER_PC] = pc & walk->address_mask;
+	frame->arrival = rule->interrupts_caller ? ARRIVAL_INTERRUPTED : ARRIVAL_AFTER_CALL;
+	return true;
+}
+
+static bool follow_frame_pointer(struct walk *walk)
+{
+	struct frame *frame = &walk->frame;
+	const struct machine *machine = frame->machine;
+	uint64_t record, fp, pc;
+
+	if (!frame__get(frame, machine->fp, &record))
+		return false;
+	if (record % WORD || record - walk->floor > MAX_FRAME_RECORD_DISTANCE)
+		return frame__fail(frame, STACK_NO_UNWIND_DATA);
+	if (!frame__load(frame, record, WORD, &fp) || !frame__load(frame, record + WORD, WORD, &pc))
+		return false;
+	walk->floor = record + (uint64_t)2 * WORD;
+	frame->known = 0;
+	frame__set(frame, machine->fp, fp);
+	frame__set(frame, REGISTER_PC, pc & walk->address_mask);
+	if (machine->has_records_on_top)
+		frame__set(frame, machine->sp, walk->floor);
+	frame->arrival = ARRIVAL_AFTER_CALL;
+	return true;
+}
+
+static bool change_stack(struct walk *walk, uint64_t *sp)
+{
+	if (!*sp)
+		return frame__fail(&walk->frame, STACK_NO_UNWIND_DATA);
+	frame__set(&walk->frame, walk->frame.machine->sp, *sp);
+	walk->floor = *sp;
+	*sp = 0;
+	return true;
+}
+
+/* morestack is no frame on the goroutine's stack, so the runtime has noted its caller instead. */
+static bool resume_goroutine(struct walk *walk)
+{
+	struct frame *frame = &walk->frame;
+	const struct go_state *go = &frame->snapshot->go;
+
+	if (!change_stack(walk, &walk->goroutine_sp))
+		return false;
+	frame__set(frame, REGISTER_PC, go->pc);
+	if (frame->machine->link != REGISTER_NONE)
+		frame__set(frame, frame->machine->link, go->link);
+	frame->arrival = ARRIVAL_AFTER_CALL;
+	return true;
+}
+
+static bool follow_go_runtime(struct walk *walk, const struct rule *rule)
+{
+	const struct go_state *go = &walk->frame.snapshot->go;
+	const bool is_on_goroutine = go->low <= walk->floor && walk->floor < go->high;
+
+	if (rule->kind == RULE_GO_CALLBACK) {
+		if (!is_on_goroutine)
+			return follow_locations(walk, rule);
+		/* It has a frame of the same size on each stack. */
+		walk->goroutine_sp = walk->floor + rule->cfa.offset;
+		return change_stack(walk, &walk->system_sp) && follow_locations(walk, rule);
+	}
+	if (is_on_goroutine)
+		return follow_locations(walk, rule);
+	if (rule->kind == RULE_GO_SYSTEM_CALL)
+		return change_stack(walk, &walk->goroutine_sp) && follow_locations(walk, rule);
+	if (rule->kind == RULE_GO_MORESTACK && go->high)
+		return resume_goroutine(walk);
+	/* The scheduler runs for no goroutine, and never returns. */
+	return frame__fail(&walk->frame, STACK_WHOLE);
+}
+
+bool walk__step(struct walk *walk, const struct rule *rule)
+{
+	struct frame *frame = &walk->frame;
+	uint64_t result;
+
+	switch (rule->kind) {
+	case RULE_AFTER_CLONE:
+		if (!frame__get(frame, frame->machine->result, &result))
+			return false;
+		return result ? follow_locations(walk, rule) : frame__fail(frame, STACK_WHOLE);
+	case RULE_LOCATIONS:
+		return follow_locations(walk, rule);
+	case RULE_FRAME_POINTER:
+		return follow_frame_pointer(walk);
+	case RULE_OUTERMOST:
+		return frame__fail(frame, STACK_WHOLE);
+	case RULE_GO_SYSTEM_CALL:
+	case RULE_GO_CALLBACK:
+	case RULE_GO_MORESTACK:
+	case RULE_GO_SCHEDULER:
+		return follow_go_runtime(walk, rule);
+	default:
+		return frame__fail(frame, STACK_NO_UNWIND_DATA);
+	}
+}

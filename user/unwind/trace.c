@@ -1,0 +1,263 @@
+#include "unwind/trace.h"
+
+#include "base/table.h"
+#include "binary/contents.h"
+#include "unwind/path.h"
+
+enum {
+	MAX_STEPS = 2000,
+	MAX_PENDING_PATHS = 64,
+	MAX_PROLOGUE_DISTANCE = 2048,
+	MAX_PROLOGUES_TRIED = 48,
+	MAX_ENTRY_SIZE = 160,
+	FUNCTION_ALIGNMENT = 16,
+};
+
+/* Follows every branch, depth first, and passes an address once for each depth of stack. */
+struct search {
+	struct code *code;
+	unsigned steps_left;
+	struct table visited;
+	VECTOR(struct path) pending;
+	struct path path;
+	bool is_under_way; /* Whether `path` goes on. */
+	enum flow flow;	   /* Of the instruction that it ran last. */
+};
+
+static void search__free(struct search *search)
+{
+	table__free(&search->visited);
+	vector_free(&search->pending);
+}
+
+static void search__restart(struct search *search, const struct path *path)
+{
+	table__free(&search->visited);
+	search->pending.count = 0;
+	search->path = *path;
+	search->is_under_way = true;
+}
+
+static bool search__run_instruction(struct search *search)
+{
+	struct path *path = &search->path;
+	const struct location sp = path->registers[path->machine->sp];
+	uint64_t *visited =
+		table__slot(&search->visited, path->pc, (uint64_t)sp.offset << 8 | sp.base);
+	struct instruction instruction;
+
+	if ((*visited)++ || !code__decode(search->code, path->pc, &instruction) ||
+	    instruction.flow == FLOW_UNKNOWN || !path__run(path, &instruction))
+		return false;
+	if (instruction.flow == FLOW_JUMP) {
+		path->pc = instruction.target;
+	} else if (instruction.flow == FLOW_BRANCH && search->pending.count < MAX_PENDING_PATHS) {
+		vector_push(&search->pending, *path);
+		vector_last(&search->pending)->pc = instruction.target;
+	}
+	search->flow = instruction.flow;
+	search->is_under_way = instruction.flow != FLOW_RETURN;
+	return true;
+}
+
+/* Moves search->path to the next place that some path gets to; false when there is none. */
+static bool search__advance(struct search *search)
+{
+	if (!search->steps_left)
+		return false;
+	search->steps_left--;
+	if (search->is_under_way && search__run_instruction(search))
+		return true;
+	if (!search->pending.count)
+		return false;
+	search->path = search->pending.items[--search->pending.count];
+	search->flow = FLOW_BRANCH;
+	search->is_under_way = true;
+	return true;
+}
+
+static bool is_register(struct location location, unsigned number)
+{
+	return location.kind == LOCATION_VALUE && location.base == number && !location.offset;
+}
+
+/* The same place, as an offset from the CFA where it can be. */
+static struct location rebased(struct location location, struct location cfa)
+{
+	if (location.kind == LOCATION_MEMORY && cfa.kind == LOCATION_VALUE &&
+	    location.base == cfa.base)
+		return location__memory(REGISTER_CFA, location.offset - cfa.offset);
+	return location;
+}
+
+static bool describe_return(struct rule *rule, const struct path *path)
+{
+	const struct machine *machine = path->machine;
+	const struct location sp = path->registers[machine->sp];
+	const bool is_reloaded = path->reloaded.kind != LOCATION_UNKNOWN;
+
+	if (sp.kind != LOCATION_VALUE || path->registers[REGISTER_PC].kind == LOCATION_UNKNOWN ||
+	    !path__is_aligned_with(path, sp) ||
+	    (sp.base == machine->sp && sp.offset < machine__call_size(machine)))
+		return false;
+	rule->kind = RULE_LOCATIONS;
+	rule->cfa = is_reloaded ? path->reloaded : sp;
+	rule->return_address = rebased(path->registers[REGISTER_PC], rule->cfa);
+	if (is_reloaded)
+		rule__set(rule, machine->sp, sp);
+	for (unsigned number = 0; number < machine->register_count; number++) {
+		if (number == machine->sp)
+			continue;
+		if (!(machine->callee_saved & REGISTER_BIT(number)))
+			rule->lost |= REGISTER_BIT(number);
+		else if (!is_register(path->registers[number], number))
+			rule__set(rule, number, rebased(path->registers[number], rule->cfa));
+	}
+	return true;
+}
+
+bool rule__from_epilogue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
+{
+	AUTO(search__free) struct search search = { .code = code, .steps_left = MAX_STEPS };
+	struct path start = path__start(code->machine, pc);
+
+	if (arrival == ARRIVAL_AFTER_CALL)
+		path__note_call(&start);
+	for (search__restart(&search, &start); search__advance(&search);)
+		if (search.flow == FLOW_RETURN && describe_return(rule, &search.path))
+			return true;
+	return false;
+}
+
+/* Where a path from a function's start has left the caller's value of a register. */
+static struct location saved_location(const struct path *path, unsigned number)
+{
+	const struct machine *machine = path->machine;
+
+	for (const struct stack_slot *slot = path->slots; slot < path->slots + path->slot_count;
+	     slot++)
+		if (slot->address.base == machine->sp && is_register(slot->value, number))
+			return location__memory(REGISTER_CFA,
+						slot->address.offset - machine__call_size(machine));
+	return is_register(path->registers[number], number) ? path->registers[number]
+							    : (struct location){ 0 };
+}
+
+static bool is_in_frame(const struct path *path, unsigned number)
+{
+	const struct location location = path->registers[number];
+
+	return location.kind == LOCATION_VALUE && location.base == path->machine->sp &&
+	       location.offset < 0;
+}
+
+/*
+ * The path began at what may be a function's start, or only a block in its middle. A function
+ * moves the stack pointer into line before it calls, or builds a frame record; a block does
+ * neither.
+ */
+static bool describe_arrival(struct rule *rule, const struct path *path, bool has_called)
+{
+	const struct machine *machine = path->machine;
+	const int32_t call_size = machine__call_size(machine);
+	const struct location saved_fp = saved_location(path, machine->fp);
+	const bool has_record = is_in_frame(path, machine->fp) &&
+				saved_fp.kind == LOCATION_MEMORY &&
+				saved_fp.offset + call_size == path->registers[machine->fp].offset;
+	const unsigned base = has_record ? machine->fp : machine->sp;
+	const struct location return_address = call_size
+						       ? location__memory(REGISTER_CFA, -call_size)
+						       : saved_location(path, machine->link);
+
+	if (!is_in_frame(path, base) || !(has_record || has_called) ||
+	    return_address.kind != LOCATION_MEMORY)
+		return false;
+	rule->kind = RULE_LOCATIONS;
+	rule->cfa = location__value(base, call_size - path->registers[base].offset);
+	rule->return_address = return_address;
+	for (unsigned number = 0; number < machine->register_count; number++) {
+		if (machine->callee_saved & REGISTER_BIT(number))
+			rule__set(rule, number, saved_location(path, number));
+		else if (number != machine->sp)
+			rule->lost |= REGISTER_BIT(number);
+	}
+	return true;
+}
+
+static bool trace_from(struct search *search, uint64_t start, uint64_t pc, enum arrival arrival,
+		       struct rule *rule)
+{
+	const struct machine *machine = search->code->machine;
+	struct path path = path__start(machine, start);
+	bool has_called = false;
+
+	path.sp_at_call = location__value(machine->sp, machine__call_size(machine));
+	for (search__restart(search, &path); search__advance(search);) {
+		has_called |= search->flow == FLOW_CALL;
+		if (search->path.pc == pc && search->flow != FLOW_RETURN &&
+		    (arrival != ARRIVAL_AFTER_CALL || search->flow == FLOW_CALL))
+			return describe_arrival(rule, &search->path, has_called);
+	}
+	return false;
+}
+
+bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
+{
+	AUTO(search__free) struct search search = { .code = code, .steps_left = MAX_STEPS };
+	const struct elf_segment *segment =
+		elf_layout__segment_at(binary__layout(code->binary), pc - 1);
+	uint64_t starts[MAX_PROLOGUES_TRIED];
+	size_t count = 0;
+	bool may_start = true;
+
+	if (!segment)
+		return false;
+	/* Decoding from any byte soon falls into step. A function starts where the last may end. */
+	for (uint64_t address = pc - MIN(pc - segment->address, MAX_PROLOGUE_DISTANCE);
+	     address < pc;) {
+		struct instruction instruction;
+
+		if (!code__decode(code, address, &instruction))
+			instruction = (struct instruction){
+				FLOW_UNKNOWN, .size = code->machine->instruction_alignment
+			};
+		if (instruction.flow != FLOW_PADDING) {
+			if (may_start && instruction.flow != FLOW_UNKNOWN)
+				starts[count++ % MAX_PROLOGUES_TRIED] = address;
+			may_start =
+				instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
+		}
+		address += instruction.size;
+	}
+	for (size_t tried = 1; tried <= MIN(count, MAX_PROLOGUES_TRIED); tried++)
+		if (trace_from(&search, starts[(count - tried) % MAX_PROLOGUES_TRIED], pc, arrival,
+			       rule))
+			return true;
+	return false;
+}
+
+bool code__is_entry(struct code *code, uint64_t pc, enum arrival arrival)
+{
+	const uint64_t entry = binary__layout(code->binary)->entry;
+	const uint64_t position = arrival__instruction(arrival, pc) - entry;
+	struct instruction instruction;
+	bool has_called = false;
+
+	if (!entry || position >= MAX_ENTRY_SIZE)
+		return false;
+	/* Some linkers give libraries their first function as an entry; it branches or returns. */
+	for (uint64_t size = 0;
+	     size < MAX_ENTRY_SIZE && code__decode(code, entry + size, &instruction);) {
+		size += instruction.size;
+		if (instruction.flow == FLOW_BRANCH ||
+		    (instruction.flow == FLOW_RETURN && !has_called))
+			return false;
+		has_called |= instruction.flow == FLOW_CALL;
+		const bool calls_next = instruction.flow == FLOW_CALL &&
+					instruction.target - (entry + size) < FUNCTION_ALIGNMENT;
+
+		if (calls_next || instruction.flow >= FLOW_JUMP)
+			return position < size;
+	}
+	return false;
+}

@@ -1,0 +1,18 @@
+/*
+ * Rules for code that has no unwind data, worked out from its instructions: the compiler's start-up
+ * helpers, the PLTs of lld and mold, musl, and assembly such as GMP's.
+ *
+ * Any path from an instruction to a return shows where the return address and the saved registers
+ * are, because the function itself is about to fetch them. In one that never returns, a path from
+ * its first instruction shows where it put them.
+ */
+#pragma once
+
+#include "unwind/code.h"
+
+/* Each fills in a zeroed rule, or returns false and leaves it. Their work is bounded. */
+bool rule__from_epilogue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival);
+bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival);
+
+/* Whether `pc` is in the straight run of code at which the kernel starts the program. */
+bool code__is_entry(struct code *code, uint64_t pc, enum arrival arrival);
