@@ -14,8 +14,9 @@ RATE = 997
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
 
 
-def command_line(*arguments):
-    return [str(word) for word in (BINARY, *arguments)]
+def command_line(*arguments, under=()):
+    """`under` is a command that runs bpfthr, such as `unshare`."""
+    return [str(word) for word in (*under, BINARY, *arguments)]
 
 
 def check_ending(status, messages, expected):
@@ -23,13 +24,13 @@ def check_ending(status, messages, expected):
     assert expected is None or status == expected, f"status {status}: {messages}"
 
 
-def run(*arguments, status=0, **options):
+def run(*arguments, status=0, under=(), **options):
     """Gives a CompletedProcess with text. `status=None` accepts any; `options` are Popen's."""
     defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": TIMEOUT,
                 "encoding": "utf-8", "errors": "surrogateescape"}
     if "input" not in options:
         defaults["stdin"] = subprocess.DEVNULL
-    result = subprocess.run(command_line(*arguments), **defaults | options)
+    result = subprocess.run(command_line(*arguments, under=under), **defaults | options)
     check_ending(result.returncode, result.stderr or "", status)
     return result
 
@@ -94,11 +95,11 @@ def record(command, *options, output="bpfthr.data", **run_options):
 class Running:
     """`record` or `daemon` in the background. Sampling is live inside the `with` block."""
 
-    def __init__(self, *arguments, output="bpfthr.data", **options):
+    def __init__(self, *arguments, output="bpfthr.data", under=(), **options):
         """`output` is where the arguments make it write; `options` are Popen's."""
         self.output = Path(output).absolute()
         self._stderr = tempfile.NamedTemporaryFile("a", prefix="bpfthr-stderr-")
-        self.process = subprocess.Popen(command_line(*arguments), stderr=self._stderr,
+        self.process = subprocess.Popen(command_line(*arguments, under=under), stderr=self._stderr,
                                         start_new_session=True,
                                         **{"stdin": subprocess.DEVNULL} | options)
 
