@@ -1,0 +1,67 @@
+/** The samples of one measure, by thread, and how busy they make each stretch of time. */
+export class Activity {
+  constructor(profile, samples) {
+    this.samples = samples;
+    this.layerCount = samples.kind ? profile.waitKinds.length : 1;
+    const threadOf = Uint32Array.from(profile.contexts, (context) => context?.thread ?? 0);
+    this.starts = new Uint32Array(profile.threads.length + 1);
+    for (let i = 0; i < samples.count; i++) this.starts[threadOf[samples.context[i]] + 1]++;
+    for (let i = 1; i < this.starts.length; i++) this.starts[i] += this.starts[i - 1];
+    this.order = new Uint32Array(samples.count);
+    const next = this.starts.slice();
+    for (let i = 0; i < samples.count; i++) this.order[next[threadOf[samples.context[i]]]++] = i;
+  }
+
+  /** The indexes of a thread's samples, in time order. */
+  of(thread) {
+    return this.order.subarray(this.starts[thread], this.starts[thread + 1]);
+  }
+
+  total(threads) {
+    let sum = 0;
+    for (const thread of threads) for (const i of this.of(thread)) sum += this.samples.weight[i];
+    return sum;
+  }
+
+  /** The wait that a thread was in at `moment`, or undefined. */
+  waitAt(thread, moment) {
+    const { time, length } = this.samples;
+    return length && this.of(thread).find((i) => time[i] <= moment && moment < time[i] + length[i]);
+  }
+
+  /**
+   * Cuts `view` into `count` bins, each with the mean number of threads in that state: one layer
+   * for CPU time, or one for each kind of wait. `peak` is the largest sum, and at least 1.
+   */
+  bin(threads, chosen, view, count) {
+    const layers = Array.from({ length: this.layerCount }, () => new Float32Array(count));
+    for (const thread of threads) this.#spread(this.of(thread), chosen, view, layers);
+    let peak = 1;
+    for (let bin = 0; bin < count; bin++) {
+      peak = Math.max(
+        peak,
+        layers.reduce((sum, layer) => sum + layer[bin], 0),
+      );
+    }
+    return { layers, peak };
+  }
+
+  #spread(indexes, chosen, { from, to }, layers) {
+    const { time, weight, length, kind, context } = this.samples;
+    const count = layers[0].length;
+    const scale = count / (to - from);
+    for (let n = 0; n < indexes.length; n++) {
+      const i = indexes[n];
+      if (!chosen[context[i]]) continue;
+      // A CPU sample stands for the period that led up to it; a wait, for what followed.
+      const amount = weight[i] / 1e3;
+      const span = Math.max(1, length ? length[i] : amount);
+      const left = (time[i] - (length ? 0 : span) - from) * scale;
+      const right = Math.min(count, left + span * scale);
+      const layer = layers[kind ? kind[i] : 0];
+      for (let bin = Math.max(0, Math.floor(left)); bin < right; bin++) {
+        layer[bin] += ((Math.min(right, bin + 1) - Math.max(left, bin)) * amount) / span;
+      }
+    }
+  }
+}

@@ -1,0 +1,40 @@
+// The profile's text reaches the page only through textContent and canvases, never as markup.
+
+export function byId(id) {
+  return document.getElementById(id);
+}
+
+export function element(tag, properties = {}, ...children) {
+  const created = Object.assign(document.createElement(tag), properties);
+  created.append(...children);
+  return created;
+}
+
+/** Runs the action that `actions` has for a pressed key. The browser keeps its own shortcuts. */
+export function onKeys(target, actions) {
+  target.addEventListener("keydown", (event) => {
+    const typing = event.target.matches("input, select") && event.key !== "Escape";
+    const modified = event.ctrlKey || event.metaKey || event.altKey;
+    if (typing || modified || event.target.closest("dialog") || !actions[event.key]) return;
+    event.preventDefault();
+    actions[event.key](event);
+  });
+}
+
+/** Shows a heading and lines beside a point of the window. */
+export function showTooltip({ x, y }, [heading, ...lines]) {
+  const tooltip = byId("tooltip");
+  tooltip.replaceChildren(
+    element("strong", {}, heading),
+    ...lines.filter(Boolean).map((line) => element("div", {}, line)),
+  );
+  tooltip.hidden = false;
+  const { width, height } = tooltip.getBoundingClientRect();
+  const left = Math.max(0, Math.min(x + 12, innerWidth - width - 8));
+  const top = y + height + 24 > innerHeight ? y - height - 12 : y + 18;
+  tooltip.style.transform = `translate(${left}px, ${Math.max(0, top)}px)`;
+}
+
+export function hideTooltip() {
+  byId("tooltip").hidden = true;
+}

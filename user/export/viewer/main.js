@@ -1,0 +1,97 @@
+// Holds the state, and brings each panel up to date with the parts of it that changed.
+
+import { Controls } from "./controls.js";
+import { byId } from "./dom.js";
+import { FlameGraph } from "./flame.js";
+import { readPalette } from "./palette.js";
+import { loadProfile } from "./profile.js";
+import { escapePattern, matchFunctions, weighMatches, weighTree } from "./selection.js";
+import { FunctionTable } from "./table.js";
+import { Timeline } from "./timeline.js";
+
+const NO_FILTERS = { container: null, threadName: null, lane: null, range: null, view: null };
+
+class Viewer {
+  state = {};
+
+  constructor(profile) {
+    const change = (changes) => this.change(changes);
+    this.profile = profile;
+    this.controls = new Controls(profile, {
+      change,
+      invert: () => change({ inverted: !this.state.inverted }),
+      switchTheme: () => change({ dark: !this.state.dark }),
+      switchMeasure: () => this.#switchMeasure(),
+      stretch: () =>
+        change({ view: this.state.range === this.state.view ? null : this.state.range }),
+      zoomOut: () => this.#zoomOut(),
+      undo: () => this.#undo(),
+    });
+    this.timeline = new Timeline(byId("timeline"), profile, change);
+    this.flame = new FlameGraph(byId("flame"), profile, (zoomed) => this.controls.showZoom(zoomed));
+    this.table = new FunctionTable(byId("functions"), profile, (name) => {
+      change({ search: `^${escapePattern(name)}$` });
+      byId("flame").focus();
+    });
+  }
+
+  change(changes) {
+    const { profile, state: before } = this;
+    const state = (this.state = { ...before, ...changes });
+    const changed = (...keys) => keys.some((key) => state[key] !== before[key]);
+    const reweighed = changed("measure", "container", "threadName", "lane", "range");
+    if (changed("dark")) {
+      document.documentElement.dataset.theme = state.dark ? "dark" : "light";
+      this.palette = readPalette();
+    }
+    if (reweighed) this.weights = weighTree(profile, state);
+    if (changed("search")) this.matches = matchFunctions(profile, state.search);
+    if (changed("measure", "container", "threadName", "view")) this.timeline.show(state);
+    if (reweighed || changed("inverted")) this.flame.show(this.weights, state.inverted);
+    if (reweighed || changed("search")) {
+      const matched = this.matches && weighMatches(profile, this.weights, this.matches);
+      this.table.show(this.weights, this.matches);
+      this.controls.showTotals(state.measure, this.weights, matched);
+    }
+    this.timeline.restyle(this.palette, state);
+    this.flame.restyle(this.palette, this.matches);
+    this.controls.show(state, this.palette);
+  }
+
+  #switchMeasure() {
+    const other = this.state.measure === "cpu" ? "waits" : "cpu";
+    if (this.profile.waits.count > 0) this.change({ measure: other });
+  }
+
+  #zoomOut() {
+    this.flame.zoomTo(this.flame.root);
+  }
+
+  #undo() {
+    if (this.state.search) this.change({ search: "" });
+    else if (this.flame.zoomed) this.#zoomOut();
+    else this.change(NO_FILTERS);
+    if (document.activeElement === byId("search")) byId("flame").focus();
+  }
+}
+
+async function start() {
+  const profile = await loadProfile();
+  const viewer = new Viewer(profile);
+  const darkness = matchMedia("(prefers-color-scheme: dark)");
+  darkness.addEventListener("change", () => viewer.change({ dark: darkness.matches }));
+  viewer.change({
+    ...NO_FILTERS,
+    measure: profile.measure,
+    inverted: false,
+    search: "",
+    dark: darkness.matches,
+  });
+  document.body.removeAttribute("aria-busy");
+}
+
+start().catch((error) => {
+  byId("title").textContent = "This page is damaged, or the browser is too old";
+  byId("facts").textContent = error;
+  throw error;
+});
