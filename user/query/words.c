@@ -84,3 +84,15 @@ const char *container_title(const struct profile_cgroup *cgroup)
 		return NULL;
 	return *cgroup->container_name ? cgroup->container_name : cgroup->container_id;
 }
+
+char *program_command_line(const struct profile_program *program)
+{
+	char *line = memory_new(program->arguments_size + 1, 1);
+
+	for (size_t i = 0; i < program->arguments_size; i++) {
+		const bool is_last = i + 1 == program->arguments_size;
+
+		line[i] = (char)(program->arguments[i] || is_last ? program->arguments[i] : ' ');
+	}
+	return line;
+}

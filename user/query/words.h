@@ -25,3 +25,5 @@ struct short_text id_text(int32_t id);
 const char *path_base(const char *path);
 /* The container's name, else its id; NULL outside a container. */
 const char *container_title(const struct profile_cgroup *cgroup);
+/* Its arguments with spaces between them. The caller frees the result. */
+char *program_command_line(const struct profile_program *program);

@@ -1,0 +1,87 @@
+#include "export/batch.h"
+
+#include <fnmatch.h>
+
+#include "base/clock.h"
+#include "export/sample_frames.h"
+#include "query/words.h"
+
+void label_list__offer(struct label_list *labels, const char *key, const char *value)
+{
+	vector_for_each(label, labels) {
+		if (strcmp(label->key, key) == 0)
+			return;
+	}
+	if (*value)
+		vector_push(labels, (struct label){ key, value });
+}
+
+static struct service service_of(const struct profile *profile, const struct tally_cell *cell)
+{
+	const struct profile_context *context = &profile->contexts.items[cell->context];
+	const struct profile_cgroup *cgroup = &profile->cgroups.items[context->cgroup];
+	const struct profile_cgroup *none = &profile->cgroups.items[0];
+	const char *exe = path_base(profile->programs.items[context->program].exe);
+
+	if (container_title(cgroup))
+		return (struct service){ *cgroup->pod_container ? cgroup->pod_container
+								: container_title(cgroup),
+					 cgroup };
+	if (fnmatch("*.service", cgroup->unit, 0) == 0)
+		return (struct service){ cgroup->unit, none };
+	if (profile->threads.items[context->thread].kind == THREAD_KERNEL)
+		return (struct service){ "kernel", none };
+	return (struct service){ *exe ? exe : thread_title(context->comm), none };
+}
+
+static int compare_services(const struct profile *profile, const struct tally_cell *left,
+			    const struct tally_cell *right)
+{
+	const struct service a = service_of(profile, left), b = service_of(profile, right);
+
+	return strcmp(a.container->container_id, b.container->container_id)
+		       ?: strcmp(a.name, b.name);
+}
+
+static int compare_cells(const void *left, const void *right, void *profile)
+{
+	const struct tally_cell *a = left, *b = right;
+
+	/* Like stacks stay together, since a message can merge only those that it holds. */
+	return compare_services(profile, a, b) ?: COMPARE(b->activity, a->activity) ?: COMPARE(a->stack, b->stack) ?: COMPARE(a->context, b->context);
+}
+
+int batch_tally(struct query *query, struct tally *tally)
+{
+	*tally = (struct tally){ .keys = TALLY_BOTH };
+	const int error = tally__add_query(tally, query);
+
+	if (!error && tally->cells.count)
+		qsort_r(tally->cells.items, tally->cells.count, sizeof(struct tally_cell),
+			compare_cells, (void *)query->profile);
+	return error;
+}
+
+struct service batch__service(const struct batch *batch)
+{
+	return service_of(batch->query->profile, batch->cells);
+}
+
+struct batch batch__first_part(const struct batch *batch, bool one_measure)
+{
+	struct batch part = *batch;
+
+	for (part.count = 0; part.count < batch->count; part.count++) {
+		const struct tally_cell *cell = &batch->cells[part.count];
+
+		if (compare_services(batch->query->profile, batch->cells, cell) != 0 ||
+		    (one_measure && cell_measure(cell) != cell_measure(batch->cells)))
+			break;
+	}
+	return part;
+}
+
+uint64_t batch__period_ns(const struct batch *batch)
+{
+	return SECOND / MAX(batch->query->profile->recording.rate_hz, 1);
+}

@@ -1,0 +1,63 @@
+/*
+ * Summed samples on their way into pprof or OTLP messages. Servers file them by service, so they
+ * are put in that order, and any run of them can be a message of its own.
+ */
+#pragma once
+
+#include "query/tally.h"
+
+struct label {
+	const char *key, *value;
+};
+
+struct label_list {
+	struct label *items;
+	size_t count, capacity;
+};
+
+/* Adds a label, unless its value is empty or its key is there already. */
+void label_list__offer(struct label_list *labels, const char *key, const char *value);
+
+/* A container, or outside containers a systemd service or else a program. */
+struct service {
+	const char *name;
+	const struct profile_cgroup *container; /* The blank one outside containers. */
+};
+
+struct batch {
+	const struct query *query;
+	const struct tally_cell *cells;
+	size_t count;
+	struct label_list labels; /* The user's, which prevail over those that bpfthr derives. */
+	bool with_arguments;
+};
+
+/* Sums the query's samples, by service and with CPU time before waiting in each. The same samples
+ * always give the same order. Free the tally after a failure too. */
+int batch_tally(struct query *query, struct tally *tally);
+
+/* Of the first cell. */
+struct service batch__service(const struct batch *batch);
+/* The leading cells that have one service, or with `one_measure` also one measure. */
+struct batch batch__first_part(const struct batch *batch, bool one_measure);
+
+static inline void batch__skip(struct batch *batch, size_t count)
+{
+	batch->cells += count;
+	batch->count -= count;
+}
+
+/* MEASURE_CPU or MEASURE_OFF_CPU. */
+static inline enum measure cell_measure(const struct tally_cell *cell)
+{
+	return cell->activity == ACTIVITY_RUNNING ? MEASURE_CPU : MEASURE_OFF_CPU;
+}
+
+/* The wall clock at the query's start. */
+static inline uint64_t batch__start_unix_ns(const struct batch *batch)
+{
+	return batch->query->profile->start_unix_ns +
+	       (batch->query->start - batch->query->profile->start);
+}
+
+uint64_t batch__period_ns(const struct batch *batch);

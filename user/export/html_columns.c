@@ -1,0 +1,114 @@
+/* The call tree and the samples as columns of numbers, which pack far better than rows. */
+#include "base/clock.h"
+#include "export/html_data.h"
+
+enum column {
+	COLUMN_TIME,
+	COLUMN_CONTEXT,
+	COLUMN_NODE,
+	COLUMN_WEIGHT,
+	/* Waits only. */
+	COLUMN_LENGTH,
+	COLUMN_KIND,
+	COLUMN_WAKER,
+	COLUMN_WAKER_CONTEXT,
+	COLUMN_COUNT
+};
+
+struct sample_columns {
+	struct buffer columns[COLUMN_COUNT];
+	int64_t latest;
+};
+
+struct builder {
+	struct html_data *data;
+	const struct profile *profile;
+	uint32_t *positions; /* Of each node in the preorder. */
+	struct sample_columns cpu, waits;
+};
+
+static uint32_t *add_tree(struct html_data *data)
+{
+	const struct flame_node *nodes = data->tree.nodes.items;
+	AUTO(flame_order__free) struct flame_order order = flame_tree__order(&data->tree);
+	uint32_t *positions = memory_new(order.count, sizeof(*positions));
+
+	for (size_t i = 0; i < order.count; i++) {
+		positions[order.items[i]] = i;
+		buffer__add_uleb(&data->columns, nodes[order.items[i]].depth);
+	}
+	vector_for_each(node, &order)
+		buffer__add_uleb(&data->columns, nodes[*node].label);
+	return positions;
+}
+
+static void add_wait(struct html_data *data, struct buffer *columns,
+		     const struct profile_wait *wait)
+{
+	const uint32_t waker = wait->waker == WAKER_THREAD ? wait->waker_context : 0;
+
+	buffer__add_uleb(&columns[COLUMN_LENGTH], wait->ns / MICROSECOND);
+	buffer__add_uleb(&columns[COLUMN_KIND], wait->kind);
+	buffer__add_uleb(&columns[COLUMN_WAKER], wait->waker);
+	buffer__add_uleb(&columns[COLUMN_WAKER_CONTEXT], waker);
+	data->waker_contexts[waker] = waker != 0;
+	data->wait_count++;
+}
+
+static int add_sample(const struct profile_sample *sample, void *closure)
+{
+	struct builder *builder = closure;
+	struct html_data *data = builder->data;
+	struct sample_columns *set = sample->off_cpu ? &builder->waits : &builder->cpu;
+	const int64_t moment = MAX(html_moment(builder->profile, sample->time), set->latest);
+
+	buffer__add_uleb(&set->columns[COLUMN_TIME], moment - set->latest);
+	buffer__add_uleb(&set->columns[COLUMN_CONTEXT], sample->context);
+	buffer__add_uleb(&set->columns[COLUMN_NODE],
+			 builder->positions[flame_tree__leaf(&data->tree, sample)]);
+	buffer__add_uleb(&set->columns[COLUMN_WEIGHT], sample->weight_ns);
+	set->latest = moment;
+	data->sampled_contexts[sample->context] = true;
+	if (sample->off_cpu)
+		add_wait(data, set->columns, &sample->wait);
+	else
+		data->sample_count++;
+	return 0;
+}
+
+static void move_columns(struct buffer *out, struct sample_columns *set)
+{
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		buffer__add(out, set->columns[i].bytes, set->columns[i].size);
+		buffer__free(&set->columns[i]);
+	}
+}
+
+int html_data__build(struct html_data *data, struct query *query)
+{
+	*data = (struct html_data){
+		.sampled_contexts = memory_new(query->profile->contexts.count, sizeof(bool)),
+		.waker_contexts = memory_new(query->profile->contexts.count, sizeof(bool)),
+	};
+	int error = flame_tree__build(&data->tree, query, false);
+
+	if (error)
+		return error;
+	AUTO_FREE uint32_t *positions = add_tree(data);
+	struct builder builder = { .data = data,
+				   .profile = query->profile,
+				   .positions = positions };
+
+	error = query__visit_by_time(query, add_sample, &builder);
+	move_columns(&data->columns, &builder.cpu);
+	move_columns(&data->columns, &builder.waits);
+	return error;
+}
+
+void html_data__free(struct html_data *data)
+{
+	flame_tree__free(&data->tree);
+	free(data->sampled_contexts);
+	free(data->waker_contexts);
+	buffer__free(&data->columns);
+}

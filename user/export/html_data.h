@@ -1,0 +1,27 @@
+/* A profile as the viewer's script reads it; viewer/profile.js is the other side. */
+#pragma once
+
+#include "base/buffer.h"
+#include "export/flame_tree.h"
+
+struct html_data {
+	struct flame_tree tree;
+	uint64_t sample_count, wait_count;
+	bool *sampled_contexts,
+		*waker_contexts; /* For each context: whether the columns name it. */
+	struct buffer columns;
+};
+
+/* Free the data after a failure too. */
+int html_data__build(struct html_data *data, struct query *query);
+void html_data__free(struct html_data *data);
+
+/* Appends the JSON object of everything that is not in the columns. */
+void html_data__add_tables(const struct html_data *data, const struct query *query,
+			   struct buffer *out);
+
+/* Microseconds from the start of the profile; negative before it. */
+static inline int64_t html_moment(const struct profile *profile, uint64_t time)
+{
+	return (int64_t)(time - profile->start) / 1000;
+}

@@ -1,0 +1,178 @@
+#include "export/otlp.h"
+
+#include "export/export.h"
+#include "export/otlp_dictionary.h"
+#include "export/stream.h"
+#include "query/words.h"
+
+enum {
+	SAMPLE_ATTRIBUTES = 6,
+	MEASURES_APART = 2,
+};
+
+/* Returns how many the cell has. */
+static size_t find_attributes(struct otlp_dictionary *dictionary, const struct batch *batch,
+			      const struct tally_cell *cell, int32_t indices[SAMPLE_ATTRIBUTES])
+{
+	const struct profile *profile = batch->query->profile;
+	const struct profile_context *context = &profile->contexts.items[cell->context];
+	const struct profile_program *program = &profile->programs.items[context->program];
+	AUTO_FREE char *arguments = batch->with_arguments ? program_command_line(program) : NULL;
+	const char *wait = cell_measure(cell) == MEASURE_CPU ? "" : activity_key(cell->activity);
+	size_t count = 0;
+
+	indices[0] = otlp_dictionary__id_attribute(dictionary, "process.pid", context->pid);
+	indices[1] = otlp_dictionary__id_attribute(dictionary, "thread.id", context->tid);
+	indices[2] = otlp_dictionary__text_attribute(dictionary, "thread.name", context->comm);
+	indices[3] = otlp_dictionary__text_attribute(dictionary, "process.executable.path",
+						     program->exe);
+	indices[4] = otlp_dictionary__text_attribute(dictionary, "process.command_line",
+						     arguments ?: "");
+	indices[5] = otlp_dictionary__text_attribute(dictionary, "bpfthr.wait", wait);
+	for (size_t i = 0; i < SAMPLE_ATTRIBUTES; i++) {
+		if (indices[i])
+			indices[count++] = indices[i];
+	}
+	return count;
+}
+
+static void add_samples(struct otlp_dictionary *dictionary, const struct batch *batch,
+			Otlp__Profile *profile)
+{
+	struct messages *messages = &dictionary->messages;
+	int32_t(*attributes)[SAMPLE_ATTRIBUTES] =
+		messages__array(messages, batch->count, sizeof(*attributes));
+	uint64_t *values = messages__array(messages, batch->count, sizeof(*values));
+	AUTO(table__free) struct table numbers = { 0 }; /* By stack and attributes, from 1. */
+
+	profile->samples = messages__list(messages, &otlp__sample__descriptor, batch->count);
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct tally_cell *cell = &batch->cells[i];
+		const uint32_t stack =
+			dictionary__stack(&dictionary->common, cell->stack, cell->activity);
+		const size_t count = find_attributes(dictionary, batch, cell, attributes[i]);
+		uint64_t *number = table__slot(&numbers, stack,
+					       hash_bytes(attributes[i], count * sizeof(int32_t)));
+
+		if (!*number) {
+			Otlp__Sample *sample = profile->samples[profile->n_samples];
+
+			sample->stack_index = (int32_t)stack;
+			sample->n_attribute_indices = count;
+			sample->attribute_indices = attributes[i];
+			sample->n_values = 1;
+			sample->values = (int64_t *)&values[profile->n_samples];
+			*number = ++profile->n_samples;
+		}
+		values[*number - 1] += cell->amount.ns;
+	}
+}
+
+/* `batch` has one measure. */
+static void fill_profile(struct otlp_dictionary *dictionary, const struct batch *batch,
+			 Otlp__Profile *profile)
+{
+	const enum measure measure = cell_measure(batch->cells);
+	Otlp__ValueType *type = messages__one(&dictionary->messages, &otlp__value_type__descriptor);
+
+	type->type_strindex =
+		(int32_t)dictionary__string(&dictionary->common, measure_key(measure));
+	type->unit_strindex = (int32_t)dictionary__string(&dictionary->common, "nanoseconds");
+	profile->sample_type = profile->period_type = type;
+	profile->period = measure == MEASURE_CPU ? (int64_t)batch__period_ns(batch) : 1;
+	profile->time_unix_nano = batch__start_unix_ns(batch);
+	profile->duration_nano = batch->query->end - batch->query->start;
+	add_samples(dictionary, batch, profile);
+}
+
+static Otlp__Resource *new_resource(struct otlp_dictionary *dictionary, const struct batch *batch)
+{
+	const struct service service = batch__service(batch);
+	Otlp__Resource *resource =
+		messages__one(&dictionary->messages, &otlp__resource__descriptor);
+	struct label_list labels = { 0 };
+
+	vector_for_each(label, &batch->labels)
+		label_list__offer(&labels,
+				  strcmp(label->key, "service_name") ? label->key : "service.name",
+				  label->value);
+	label_list__offer(&labels, "service.name", service.name);
+	label_list__offer(&labels, "host.name", batch->query->profile->recording.host);
+	label_list__offer(&labels, "container.id", service.container->container_id);
+	label_list__offer(&labels, "container.name", service.container->container_name);
+	label_list__offer(&labels, "container.image.name", service.container->image);
+	label_list__offer(&labels, "container.runtime.name", service.container->runtime);
+	label_list__offer(&labels, "k8s.pod.name", service.container->pod);
+	label_list__offer(&labels, "k8s.namespace.name", service.container->pod_namespace);
+	label_list__offer(&labels, "k8s.container.name", service.container->pod_container);
+	resource->n_attributes = labels.count;
+	resource->attributes =
+		messages__list(&dictionary->messages, &otlp__key_value__descriptor, labels.count);
+	for (size_t i = 0; i < labels.count; i++) {
+		resource->attributes[i]->key =
+			messages__text(&dictionary->messages, labels.items[i].key);
+		resource->attributes[i]->value =
+			otlp_dictionary__text_value(dictionary, labels.items[i].value);
+	}
+	vector_free(&labels);
+	return resource;
+}
+
+/* `batch` has one service. */
+static Otlp__ResourceProfiles *new_service(struct otlp_dictionary *dictionary, struct batch batch)
+{
+	struct messages *messages = &dictionary->messages;
+	Otlp__ResourceProfiles *service =
+		messages__one(messages, &otlp__resource_profiles__descriptor);
+
+	service->resource = new_resource(dictionary, &batch);
+	service->n_scope_profiles = 1;
+	service->scope_profiles = messages__list(messages, &otlp__scope_profiles__descriptor, 1);
+	Otlp__ScopeProfiles *scoped = service->scope_profiles[0];
+
+	scoped->scope = messages__one(messages, &otlp__scope__descriptor);
+	scoped->scope->name = "bpfthr";
+	scoped->scope->version = BPFTHR_VERSION;
+	scoped->profiles = messages__list(messages, &otlp__profile__descriptor, MEASURES_APART);
+	while (batch.count) {
+		const struct batch part = batch__first_part(&batch, true);
+
+		fill_profile(dictionary, &part, scoped->profiles[scoped->n_profiles++]);
+		batch__skip(&batch, part.count);
+	}
+	return service;
+}
+
+void otlp_encode(const struct batch *batch, struct buffer *out)
+{
+	AUTO(otlp_dictionary__free) struct otlp_dictionary dictionary;
+	Otlp__Request request = OTLP__REQUEST__INIT;
+
+	otlp_dictionary__init(&dictionary, batch->query);
+	request.resource_profiles =
+		messages__array(&dictionary.messages, batch->count, sizeof(void *));
+	for (struct batch rest = *batch; rest.count;) {
+		const struct batch part = batch__first_part(&rest, false);
+
+		request.resource_profiles[request.n_resource_profiles++] =
+			new_service(&dictionary, part);
+		batch__skip(&rest, part.count);
+	}
+	request.dictionary = otlp_dictionary__message(&dictionary);
+	message_pack(&request.base, out);
+}
+
+int export_otlp(struct query *query, FILE *out)
+{
+	AUTO(tally__free) struct tally tally;
+	const int error = batch_tally(query, &tally);
+
+	if (error)
+		return error;
+	const struct batch batch = { query, tally.cells.items, .count = tally.cells.count };
+	AUTO(buffer__free) struct buffer request = { 0 };
+
+	otlp_encode(&batch, &request);
+	stream_write(out, &request);
+	return 0;
+}

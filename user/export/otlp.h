@@ -1,0 +1,7 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "export/batch.h"
+
+/* Appends a request, not compressed: a resource for each service, a profile for each measure. */
+void otlp_encode(const struct batch *batch, struct buffer *out);

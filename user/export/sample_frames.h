@@ -1,0 +1,14 @@
+/* What every format shows of a sample. */
+#pragma once
+
+#include "query/tally.h"
+
+/* As functions__expand, with a marker of its kind as the leaf of a wait. */
+void sample_frames(const struct query *query, uint32_t stack, unsigned activity,
+		   struct frame_list *frames);
+
+/* Never empty. */
+static inline const char *thread_title(const char *comm)
+{
+	return *comm ? comm : "[unknown]";
+}

@@ -1,0 +1,20 @@
+/* Exporters compose text in buffers, where the escaping functions work, and pass it on in pieces.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/buffer.h"
+
+static inline void stream_write(FILE *out, const struct buffer *buffer)
+{
+	if (buffer->size)
+		fwrite(buffer->bytes, 1, buffer->size, out);
+}
+
+/* Leaves `buffer` empty. */
+static inline void stream_drain(FILE *out, struct buffer *buffer)
+{
+	stream_write(out, buffer);
+	buffer->size = 0;
+}

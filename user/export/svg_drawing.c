@@ -1,0 +1,119 @@
+#include "export/svg_drawing.h"
+
+#include "base/text.h"
+#include "export/stream.h"
+
+enum {
+	IMAGE_WIDTH = 1200,
+	MARGIN = 10,
+	GRAPH_WIDTH = IMAGE_WIDTH - 2 * MARGIN,
+	HEADING_HEIGHT = 56,
+	BOX_HEIGHT = 16,
+	TEXT_INSET = 3,
+	TEXT_BASELINE = 11,
+	SHORTEST_LABEL = 3,
+	TITLE_COLUMNS = 125,
+	SUBTITLE_COLUMNS = 175,
+	FIRST_WIDE_CHARACTER = 0x1100,
+};
+
+/* Of the 11-pixel monospace font. */
+#define COLUMN_WIDTH 6.7
+
+void svg_drawing__free(struct svg_drawing *drawing)
+{
+	vector_for_each(box, &drawing->boxes)
+		free(box->details);
+	vector_free(&drawing->boxes);
+	free(drawing->title);
+	free(drawing->subtitle);
+}
+
+uint32_t svg_blend(uint32_t from, uint32_t to, double share)
+{
+	uint32_t colour = 0;
+
+	for (int shift = 0; shift < 24; shift += 8) {
+		const int first = from >> shift & 0xff, last = to >> shift & 0xff;
+
+		colour |= (uint32_t)(first + share * (last - first)) << shift;
+	}
+	return colour;
+}
+
+/* Appends as much of `text` as fills `columns`. */
+static void add_text(struct buffer *out, const char *text, size_t columns)
+{
+	AUTO(buffer__free) struct buffer printable = { 0 };
+
+	text_add_printable(&printable, text);
+	text = buffer__string(&printable);
+	for (size_t used = 0; *text;) {
+		const uint32_t character = text_next_character(&text);
+
+		used += character < FIRST_WIDE_CHARACTER ? 1 : 2;
+		if (used >= columns && *text) {
+			buffer__add_string(out, "…");
+			return;
+		}
+		if (character == '<' || character == '>' || character == '&')
+			buffer__format(out, "&#%u;", character);
+		else /* XML has no way to hold these two. */
+			text_add_character(out, character == 0xfffe || character == 0xffff
+							? REPLACEMENT_CHARACTER
+							: character);
+	}
+}
+
+static void add_heading(struct buffer *out, const struct svg_drawing *drawing, unsigned height)
+{
+	buffer__format(out,
+		       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+		       "viewBox=\"0 0 %d %u\" font-family=\"monospace\" font-size=\"11\">\n"
+		       "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+		       "<text x=\"%d\" y=\"24\" font-size=\"15\" font-weight=\"bold\">",
+		       IMAGE_WIDTH, height, IMAGE_WIDTH, height, MARGIN);
+	add_text(out, drawing->title, TITLE_COLUMNS);
+	buffer__format(out, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">", MARGIN);
+	add_text(out, drawing->subtitle, SUBTITLE_COLUMNS);
+	buffer__add_string(out, "</text>\n");
+}
+
+static void add_box(struct buffer *out, const struct svg_box *box, unsigned y)
+{
+	const double x = MARGIN + box->left * GRAPH_WIDTH, width = box->width * GRAPH_WIDTH;
+	const double columns = (width - 2 * TEXT_INSET) / COLUMN_WIDTH;
+
+	buffer__add_string(out, "<g><title>");
+	add_text(out, box->name, SIZE_MAX);
+	buffer__add_string(out, "\n");
+	add_text(out, box->details, SIZE_MAX);
+	buffer__format(
+		out,
+		"</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"#%06x\"/>",
+		x, y, width > 2 ? width - 0.5 : width, BOX_HEIGHT - 1, box->colour);
+	if (columns >= SHORTEST_LABEL) {
+		buffer__format(out, "<text x=\"%.2f\" y=\"%u\">", x + TEXT_INSET,
+			       y + TEXT_BASELINE);
+		add_text(out, box->name, (size_t)columns);
+		buffer__add_string(out, "</text>");
+	}
+	buffer__add_string(out, "</g>\n");
+}
+
+void svg_drawing__write(const struct svg_drawing *drawing, FILE *out)
+{
+	AUTO(buffer__free) struct buffer text = { 0 };
+	uint32_t deepest = 0;
+
+	vector_for_each(box, &drawing->boxes)
+		deepest = MAX(deepest, box->depth);
+	add_heading(&text, drawing, HEADING_HEIGHT + (deepest + 1) * BOX_HEIGHT + MARGIN);
+	vector_for_each(box, &drawing->boxes) {
+		add_box(&text, box, HEADING_HEIGHT + (deepest - box->depth) * BOX_HEIGHT);
+		stream_drain(out, &text);
+	}
+	buffer__add_string(&text, "</svg>\n");
+	stream_drain(out, &text);
+}
