@@ -3,6 +3,8 @@
 import os
 import signal
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -68,3 +70,17 @@ def spawn():
     yield start
     for process in started:
         environment.kill_group(process)
+
+
+@pytest.fixture
+def public_folder(isolated, monkeypatch):
+    """Moves the test to a folder that every user can reach and write to."""
+    with tempfile.TemporaryDirectory(prefix="bpfthr-") as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        log = folder / "witness.log"
+        log.touch()
+        log.chmod(0o666)
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("WITNESS_LOG", str(log))
+        yield folder

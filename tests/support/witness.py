@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from support.bpfthr import RATE
-from support.environment import IN_GUEST
+from support.environment import IN_GUEST, wait_until
 
 
 @dataclass
@@ -30,7 +30,15 @@ class Window:
 
 
 def windows():
-    return [Window.parse(line) for line in Path(os.environ["WITNESS_LOG"]).read_text().splitlines()]
+    log = Path(os.environ["WITNESS_LOG"])
+    whole_lines = log.read_text().split("\n")[:-1] if log.exists() else []
+    return [Window.parse(line) for line in whole_lines]
+
+
+def wait_for_windows(count, after):
+    """Until so many have begun after that time."""
+    wait_until(lambda: sum(window.start > after for window in windows()) >= count,
+               f"{count} windows have closed")
 
 
 def pair(samples, among):
