@@ -8,7 +8,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Iterator, Literal, Sequence
 
 Command = Sequence[object]
 
@@ -63,6 +63,10 @@ class Measured(contextlib.ExitStack):
             self._time = self.enter_context(background(
                 ["/usr/bin/time", "-q", "-f", "%M", "-o", self._peak, *command],
                 stdin=subprocess.DEVNULL, stdout=out, stderr=err, **options))
+
+    def __exit__(self, *exception: Any) -> Literal[False]:
+        super().__exit__(*exception)
+        return False
 
     @property
     def pid(self) -> int:

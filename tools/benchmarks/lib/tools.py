@@ -1,0 +1,128 @@
+"""bpfthr and perf, driven alike."""
+
+import abc
+import contextlib
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ContextManager, Iterator
+
+from benchmarks.lib import kernel
+from benchmarks.lib.bench import Bench
+from benchmarks.lib.process import Command, Cost, Measured, measure, output, wait_until
+from benchmarks.lib.workloads import Workload
+
+PROFILE, STACKS = Path("profile"), Path("stacks")
+ROOT_FRAME = re.compile(r"(_start|__libc_start\w*|_dl_start\w*|start_thread|_*clone3)(@.*)?")
+
+
+@dataclass(frozen=True)
+class Recording:
+    workload_s: float
+    cost: Cost  # Its peak has the rings.
+    sampling: kernel.Runs  # These two are zero without kernel.bpf_statistics().
+    lifecycle: kernel.Runs
+    file_bytes: int
+
+
+@dataclass(frozen=True)
+class Stack:
+    samples: int
+    frames: list[str]
+
+    @property
+    def is_whole(self) -> bool:
+        """Judged by name, so that no tool judges itself."""
+        return any(map(ROOT_FRAME.fullmatch, self.frames))
+
+
+class Tool(abc.ABC):
+    name: str
+
+    @abc.abstractmethod
+    def attach(self, pids: str) -> ContextManager[Measured]:
+        """Records into PROFILE; sampling is live inside the block."""
+
+    @abc.abstractmethod
+    def write_stacks(self) -> Cost:
+        """Turns PROFILE into named stacks in STACKS."""
+
+    @abc.abstractmethod
+    def stacks(self) -> Iterator[Stack]:
+        """Of the samples that have a user stack to find."""
+
+    def whole_share(self) -> float:
+        stacks = list(self.stacks())
+        return (sum(stack.samples for stack in stacks if stack.is_whole)
+                / sum(stack.samples for stack in stacks))
+
+    def record(self, workload: Workload) -> Recording:
+        PROFILE.unlink(missing_ok=True)
+        with self.attach(",".join(map(str, workload.pids))) as recorder:
+            workload_s = workload.run()
+            sampling, lifecycle = (kernel.program_runs(recorder.pid, kind) for kind in (True, False))
+            rings = kernel.ring_correction(recorder.pid)
+            cost = recorder.interrupt()
+        return Recording(workload_s, Cost(cost.wall_s, cost.cpu_s, cost.peak_bytes + rings),
+                         sampling, lifecycle, PROFILE.stat().st_size)
+
+
+class Bpfthr(Tool):
+    name = "bpfthr"
+
+    def __init__(self, bench: Bench, *options: object) -> None:
+        self._binary, self._options = bench.bpfthr, options
+
+    @contextlib.contextmanager
+    def attach(self, pids: str) -> Iterator[Measured]:
+        with Measured([self._binary, "record", "-F", 997, "-o", PROFILE, *self._options,
+                       "-p", pids]) as recorder:
+            wait_until(lambda: recorder.has_said("recording"), "bpfthr records")
+            yield recorder
+
+    def write_stacks(self) -> Cost:
+        return measure([self._binary, "export", "-f", "folded", "-i", PROFILE], STACKS)
+
+    def stacks(self) -> Iterator[Stack]:
+        for line in STACKS.read_text(errors="replace").splitlines():
+            frames, _, count = line.rpartition(" ")
+            if "[no user stack]" not in frames:
+                yield Stack(int(count), frames.split(";"))
+
+    def info(self) -> Any:
+        return json.loads(output([self._binary, "info", "--json", "-i", PROFILE]))
+
+
+class Perf(Tool):
+    COMMAND: Command = ["perf", "--buildid-dir", "perf-cache"]
+    FRAME = re.compile(r"^\t *[0-9a-f]+ (.*)$", re.M)
+    # bpfthr's stacks are not judged there either: the user registers are of no program.
+    BETWEEN_PROGRAMS = re.compile(r" (do_exit|load_elf_binary|ret_from_fork)$", re.M)
+
+    def __init__(self, name: str, *options: object) -> None:
+        self.name, self._options = name, options
+
+    @classmethod
+    def sampling(cls, call_graph: str, rate: int = 997) -> "Perf":
+        return cls(f"perf {call_graph}", "-e", "cpu-clock", "-F", rate, "--call-graph", call_graph)
+
+    @contextlib.contextmanager
+    def attach(self, pids: str) -> Iterator[Measured]:
+        commands, send = os.pipe()
+        with open(commands, "rb"), open(send, "w", buffering=1) as control, Measured(
+                [*self.COMMAND, "record", "-o", PROFILE, *self._options, "-p", pids, "--delay=-1",
+                 f"--control=fd:{commands}"], pass_fds=[commands]) as recorder:
+            control.write("enable\n")
+            wait_until(lambda: recorder.has_said("Events enabled"), "perf records")
+            yield recorder
+
+    def write_stacks(self) -> Cost:
+        return measure([*self.COMMAND, "script", "--no-inline", "-i", PROFILE], STACKS)
+
+    def stacks(self) -> Iterator[Stack]:
+        for sample in STACKS.read_text(errors="replace").split("\n\n")[:-1]:
+            sample = re.sub(r"(\+0x[0-9a-f]+)? \(.*\)$", "", sample, flags=re.M)
+            if not self.BETWEEN_PROGRAMS.search(sample):
+                yield Stack(1, self.FRAME.findall(sample))
