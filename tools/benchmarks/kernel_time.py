@@ -27,11 +27,11 @@ def interruption_us(bench: Bench, tool: Tool | None) -> float:
 def interruptions(bench: Bench) -> tuple[Table, float]:
     """Also gives the timer's own cost."""
     table = Table("How long a sample interrupts a program", ["", "µs"],
-                  "The median gap that a loop sees between readings of the clock. Its stack is small.")
+                  "The median gap that a loop sees between readings of the clock.")
     timer = [interruption_us(bench, None) for _ in range(bench.repeats)]
     table.add("the timer alone", spread(timer, 1))
-    for tool in (Bpfthr(bench, "-F", RATE), Perf.sampling("fp", RATE), Perf.sampling("dwarf", RATE)):
-        table.add(tool.name, spread([interruption_us(bench, tool) for _ in range(bench.repeats)], 1))
+    for tool in (Bpfthr(bench, "-F", RATE), *(Perf.sampling(by, RATE) for by in ("fp", "dwarf"))):
+        table.add(tool.name, spread((interruption_us(bench, tool) for _ in timer), 1))
     return table, median(timer)
 
 

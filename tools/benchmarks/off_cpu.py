@@ -11,8 +11,8 @@ from benchmarks.lib.workloads import redis, repeatable
 def run(bench: Bench) -> Iterator[Table]:
     tools = [Bpfthr(bench, "--off-cpu"), Perf("perf", "-e", "sched:sched_switch", "-g")]
     table = Table("Throughput lost to recording waits, %",
-                  ["workload", "`bpfthr record --off-cpu`", "`perf record -e sched:sched_switch -g`",
-                   "less than perf", "at most 5%"],
+                  ["workload", "`bpfthr record --off-cpu`",
+                   "`perf record -e sched:sched_switch -g`", "less than perf", "at most 5%"],
                   "Against a run without a tool in the same round; means with 95% confidence "
                   "intervals. The pipe's two ends share a CPU, as its speed otherwise depends on "
                   "where the scheduler puts them.")

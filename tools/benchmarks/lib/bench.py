@@ -24,11 +24,15 @@ class Bench:
         return max(1, round(count * self.scale))
 
 
+def build(target: str) -> Path:
+    """Brings a file under build/ up to date."""
+    subprocess.run(["make", "-s", "-C", ROOT, f"build/{target}"], check=True, stdout=sys.stderr)
+    return ROOT / "build" / target
+
+
 def program(name: str) -> Path:
     """Builds tools/benchmarks/programs/NAME.c, which may use all of bpfthr's modules."""
-    target = f"build/tools/benchmarks/programs/{name}"
-    subprocess.run(["make", "-s", "-C", ROOT, target], check=True, stdout=sys.stderr)
-    return ROOT / target
+    return build(f"tools/benchmarks/programs/{name}")
 
 
 def require(tool: str) -> str:

@@ -15,7 +15,9 @@ from benchmarks.lib.process import Command, Cost, Measured, measure, output, wai
 from benchmarks.lib.workloads import Workload
 
 PROFILE, STACKS = Path("profile"), Path("stacks")
-ROOT_FRAME = re.compile(r"(_start|__libc_start\w*|_dl_start\w*|start_thread|_*clone3)(@.*)?")
+ROOT_FRAME = re.compile(r"(_start|__libc_start\w*|_dl_start\w*|start_thread|_*clone3)(@|$)")
+# In these kernel functions a task is between programs, and may have no user stack to find.
+NO_PROGRAM_FRAME = re.compile(r"(bprm_execve|do_execveat_common|do_exit|ret_from_fork)")
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,8 @@ class Stack:
     samples: int
     frames: list[str]
 
-    @property
-    def is_whole(self) -> bool:
-        """Judged by name, so that no tool judges itself."""
-        return any(map(ROOT_FRAME.fullmatch, self.frames))
+    def has(self, frame: re.Pattern[str]) -> bool:
+        return any(map(frame.match, self.frames))
 
 
 class Tool(abc.ABC):
@@ -51,18 +51,20 @@ class Tool(abc.ABC):
 
     @abc.abstractmethod
     def stacks(self) -> Iterator[Stack]:
-        """Of the samples that have a user stack to find."""
+        """Reads STACKS."""
 
     def whole_share(self) -> float:
-        stacks = list(self.stacks())
-        return (sum(stack.samples for stack in stacks if stack.is_whole)
+        """Judged by name, so that no tool judges itself."""
+        stacks = [stack for stack in self.stacks() if not stack.has(NO_PROGRAM_FRAME)]
+        return (sum(stack.samples for stack in stacks if stack.has(ROOT_FRAME))
                 / sum(stack.samples for stack in stacks))
 
     def record(self, workload: Workload) -> Recording:
         PROFILE.unlink(missing_ok=True)
         with self.attach(",".join(map(str, workload.pids))) as recorder:
             workload_s = workload.run()
-            sampling, lifecycle = (kernel.program_runs(recorder.pid, kind) for kind in (True, False))
+            sampling = kernel.program_runs(recorder.pid, sampling=True)
+            lifecycle = kernel.program_runs(recorder.pid, sampling=False)
             rings = kernel.ring_correction(recorder.pid)
             cost = recorder.interrupt()
         return Recording(workload_s, Cost(cost.wall_s, cost.cpu_s, cost.peak_bytes + rings),
@@ -88,8 +90,7 @@ class Bpfthr(Tool):
     def stacks(self) -> Iterator[Stack]:
         for line in STACKS.read_text(errors="replace").splitlines():
             frames, _, count = line.rpartition(" ")
-            if "[no user stack]" not in frames:
-                yield Stack(int(count), frames.split(";"))
+            yield Stack(int(count), frames.split(";"))
 
     def info(self) -> Any:
         return json.loads(output([self._binary, "info", "--json", "-i", PROFILE]))
@@ -98,8 +99,6 @@ class Bpfthr(Tool):
 class Perf(Tool):
     COMMAND: Command = ["perf", "--buildid-dir", "perf-cache"]
     FRAME = re.compile(r"^\t *[0-9a-f]+ (.*)$", re.M)
-    # bpfthr's stacks are not judged there either: the user registers are of no program.
-    BETWEEN_PROGRAMS = re.compile(r" (do_exit|load_elf_binary|ret_from_fork)$", re.M)
 
     def __init__(self, name: str, *options: object) -> None:
         self.name, self._options = name, options
@@ -124,5 +123,4 @@ class Perf(Tool):
     def stacks(self) -> Iterator[Stack]:
         for sample in STACKS.read_text(errors="replace").split("\n\n")[:-1]:
             sample = re.sub(r"(\+0x[0-9a-f]+)? \(.*\)$", "", sample, flags=re.M)
-            if not self.BETWEEN_PROGRAMS.search(sample):
-                yield Stack(1, self.FRAME.findall(sample))
+            yield Stack(1, self.FRAME.findall(sample))
