@@ -12,7 +12,7 @@
 
 static void create(const char *path, const char *text)
 {
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT, 0600);
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 
 	assert_int_equal(file_write_all(fd, text, strlen(text)), 0);
 }

@@ -64,8 +64,8 @@ def python(bench: Bench) -> ContextManager[Workload]:
 
 
 def xz(bench: Bench) -> ContextManager[Workload]:
-    with open(require("perf"), "rb") as source:
-        Path("input").write_bytes((source.read(4 << 20) * bench.scaled(4))[:bench.scaled(16 << 20)])
+    with open(output(["gcc", "-print-prog-name=cc1"]).strip(), "rb") as source:
+        Path("input").write_bytes(source.read(bench.scaled(8 << 20)))
     return repeatable([require("xz"), "-T2", "--block-size=1MiB", "-c", "input"])
 
 
