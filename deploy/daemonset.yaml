@@ -1,0 +1,67 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: bpfthr
+  labels:
+    # The other levels forbid hostPID and these capabilities.
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: bpfthr
+  namespace: bpfthr
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: bpfthr
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: bpfthr
+    spec:
+      # Through the node's processes it reaches their files, the cgroups and the runtime's state.
+      hostPID: true
+      # It never talks to the API server.
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: bpfthr
+          # Build deploy/Containerfile, and name it here as your registry has it.
+          image: localhost/bpfthr:latest
+          imagePullPolicy: IfNotPresent
+          args: [daemon, --dir, /var/lib/bpfthr]
+          resources:
+            requests:
+              cpu: 20m
+              memory: 128Mi
+            limits:
+              memory: 1Gi
+          securityContext:
+            # Kubernetes gives added capabilities to root only.
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              # Where kernel.perf_event_paranoid is 2 or less, SYS_ADMIN can be replaced with
+              # BPF, PERFMON, CHECKPOINT_RESTORE.
+              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, IPC_LOCK]
+            seccompProfile:
+              type: RuntimeDefault
+            # The runtimes' own profiles keep a container from reading the node's processes.
+            appArmorProfile:
+              type: Unconfined
+            seLinuxOptions:
+              type: spc_t
+          volumeMounts:
+            - name: profiles
+              mountPath: /var/lib/bpfthr
+      volumes:
+        - name: profiles
+          hostPath:
+            path: /var/lib/bpfthr
+            type: DirectoryOrCreate
