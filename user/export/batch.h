@@ -10,6 +10,12 @@ struct label {
 	const char *key, *value;
 };
 
+/* Under either protocol's key, so that one label serves both. */
+static inline bool label_is_service(const struct label *label)
+{
+	return strcmp(label->key, "service_name") == 0 || strcmp(label->key, "service.name") == 0;
+}
+
 struct label_list {
 	struct label *items;
 	size_t count, capacity;

@@ -93,8 +93,7 @@ static Otlp__Resource *new_resource(struct otlp_dictionary *dictionary, const st
 	struct label_list labels = { 0 };
 
 	vector_for_each(label, &batch->labels)
-		label_list__offer(&labels,
-				  strcmp(label->key, "service_name") ? label->key : "service.name",
+		label_list__offer(&labels, label_is_service(label) ? "service.name" : label->key,
 				  label->value);
 	label_list__offer(&labels, "service.name", service.name);
 	label_list__offer(&labels, "host.name", batch->query->profile->recording.host);

@@ -1,0 +1,41 @@
+/*
+ * The files that one server has yet to get, oldest first. Each has a mark, "unsent/PROTOCOL/NAME"
+ * in the daemon's folder, so that a restart carries on where it stopped. A mark that cannot be
+ * written, as on a full disk, costs only that. The caller serialises calls.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+
+struct unsent_file {
+	char *name;
+	bool closed;
+	uint64_t cells_done; /* Of its tally, from the first: delivered, or refused for good. */
+	bool rejected;	     /* Some were refused. */
+};
+
+struct backlog {
+	const char *directory;
+	char *marks;
+	VECTOR(struct unsent_file *) files;
+};
+
+/* Finds the marks of earlier runs. Logs a failure. Free the backlog either way. */
+int backlog__open(struct backlog *backlog, const char *directory, const char *protocol);
+void backlog__free(struct backlog *backlog);
+
+/* The file of that name, which is added if it is new. */
+struct unsent_file *backlog__add(struct backlog *backlog, const char *name);
+/* The oldest file that is closed, or NULL. */
+struct unsent_file *backlog__next(const struct backlog *backlog);
+size_t backlog__closed_count(const struct backlog *backlog);
+
+/* Needs no serialising, as long as the file stays in the backlog. */
+void backlog__save_progress(const struct backlog *backlog, const struct unsent_file *file);
+/* Frees `file`. */
+void backlog__remove(struct backlog *backlog, struct unsent_file *file);
+/* Removes the oldest files for as long as they have been deleted, and returns how many. */
+size_t backlog__remove_deleted(struct backlog *backlog);

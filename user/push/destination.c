@@ -1,0 +1,217 @@
+#include "push/destination.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/thread.h"
+#include "push/backlog.h"
+#include "push/courier.h"
+
+struct destination {
+	const struct push_options *options;
+	atomic_uint_least64_t deadline; /* END_OF_TIME until it is told to stop. */
+	pthread_t thread;
+	bool started;
+
+	/* The thread's own. */
+	struct courier courier;
+	uint64_t next_request;
+
+	pthread_mutex_t lock; /* Over what follows. Only the thread removes files. */
+	pthread_cond_t changed;
+	struct backlog backlog;
+	struct push_counters counters;
+};
+
+enum outcome {
+	OUTCOME_DONE,
+	OUTCOME_LATER,
+	OUTCOME_UNREADABLE,
+};
+
+/* With the lock held. Waits for the next request's time; false if that is after the deadline. */
+static bool await_turn(struct destination *destination)
+{
+	const struct timespec until = timespec_of(destination->next_request);
+
+	while (clock_now() < destination->next_request &&
+	       destination->next_request < destination->deadline)
+		pthread_cond_clockwait(&destination->changed, &destination->lock, CLOCK_MONOTONIC,
+				       &until);
+	return MAX(clock_now(), destination->next_request) < destination->deadline;
+}
+
+/* False if the rest of the file must wait. */
+static bool settle(struct destination *destination, const struct receipt *receipt, bool is_last)
+{
+	const bool accepted = receipt->verdict == VERDICT_ACCEPTED;
+
+	destination->next_request = clock_now() + receipt->pause_ns;
+	pthread_mutex_lock(&destination->lock);
+	destination->counters.requests++;
+	destination->counters.failed_requests += !accepted;
+	destination->counters.sent_bytes += accepted ? receipt->bytes : 0;
+	const bool goes_on =
+		is_last || (receipt->verdict != VERDICT_RETRY && await_turn(destination));
+
+	pthread_mutex_unlock(&destination->lock);
+	return goes_on;
+}
+
+static enum outcome send_query(struct destination *destination, struct unsent_file *file,
+			       struct query *query)
+{
+	AUTO(tally__free) struct tally tally;
+
+	if (batch_tally(query, &tally))
+		return OUTCOME_UNREADABLE;
+	while (file->cells_done < tally.cells.count) {
+		const struct batch rest = {
+			.query = query,
+			.cells = tally.cells.items + file->cells_done,
+			.count = tally.cells.count - file->cells_done,
+			.labels = destination->options->labels,
+			.with_arguments = destination->options->with_arguments,
+		};
+		const struct receipt receipt = courier__send(&destination->courier, &rest);
+
+		file->cells_done += receipt.cells_done;
+		file->rejected |= receipt.verdict == VERDICT_REJECTED;
+		if (receipt.cells_done)
+			backlog__save_progress(&destination->backlog, file);
+		if (!settle(destination, &receipt, receipt.cells_done == rest.count))
+			return OUTCOME_LATER;
+	}
+	return OUTCOME_DONE;
+}
+
+/* The file is loaded for each attempt, so an outage holds neither memory nor deleted files. */
+static enum outcome send_file(struct destination *destination, struct unsent_file *file)
+{
+	AUTO_FREE char *path = string_format("%s/%s", destination->backlog.directory, file->name);
+	const struct query_options both_measures = { .measure = MEASURE_WALL };
+	enum outcome outcome = OUTCOME_UNREADABLE;
+	struct profile *profile = NULL;
+	struct query *query = NULL;
+
+	if (profile__load(path, (struct profile_period){ 0 }, &profile) == 0 &&
+	    query__new(profile, &both_measures, &query) == 0)
+		outcome = send_query(destination, file, query);
+	query__free(query);
+	profile__free(profile);
+	return outcome;
+}
+
+/* With the lock held. NULL once the thread should end. */
+static struct unsent_file *await_file(struct destination *destination)
+{
+	while (await_turn(destination)) {
+		destination->counters.dropped_files +=
+			backlog__remove_deleted(&destination->backlog);
+		struct unsent_file *file = backlog__next(&destination->backlog);
+
+		if (file || destination->deadline != END_OF_TIME)
+			return file;
+		pthread_cond_wait(&destination->changed, &destination->lock);
+	}
+	return NULL;
+}
+
+static void *run(void *closure)
+{
+	struct destination *destination = closure;
+	struct push_counters *counters = &destination->counters;
+
+	pthread_mutex_lock(&destination->lock);
+	for (struct unsent_file *file; (file = await_file(destination));) {
+		pthread_mutex_unlock(&destination->lock);
+		const enum outcome outcome = send_file(destination, file);
+
+		pthread_mutex_lock(&destination->lock);
+		if (outcome == OUTCOME_LATER && destination->deadline != END_OF_TIME)
+			break;
+		if (outcome == OUTCOME_LATER)
+			continue;
+		if (outcome == OUTCOME_UNREADABLE)
+			counters->dropped_files++;
+		else if (file->rejected)
+			counters->rejected_files++;
+		else
+			counters->sent_files++;
+		backlog__remove(&destination->backlog, file);
+	}
+	pthread_mutex_unlock(&destination->lock);
+	return NULL;
+}
+
+int destination__new(const struct push_options *options, enum push_protocol protocol,
+		     const char *directory, struct destination **result)
+{
+	struct destination *destination = NEW(struct destination);
+
+	destination->options = options;
+	destination->deadline = END_OF_TIME;
+	pthread_mutex_init(&destination->lock, NULL);
+	pthread_cond_init(&destination->changed, NULL);
+	const int error =
+		courier__init(&destination->courier, options, protocol, &destination->deadline)
+			?: backlog__open(&destination->backlog, directory,
+					 destination->courier.protocol->name);
+
+	if (error) {
+		destination__free(destination);
+		return error;
+	}
+	destination->counters.protocol = destination->courier.protocol->name;
+	*result = destination;
+	return 0;
+}
+
+void destination__start(struct destination *destination)
+{
+	destination->thread = thread_start(destination->counters.protocol, run, destination);
+	destination->started = true;
+}
+
+void destination__stop(struct destination *destination, uint64_t deadline)
+{
+	pthread_mutex_lock(&destination->lock);
+	destination->deadline = deadline;
+	pthread_cond_signal(&destination->changed);
+	pthread_mutex_unlock(&destination->lock);
+}
+
+void destination__free(struct destination *destination)
+{
+	if (!destination)
+		return;
+	if (destination->started)
+		pthread_join(destination->thread, NULL);
+	const size_t waiting = backlog__closed_count(&destination->backlog);
+
+	if (destination->started && waiting)
+		log_info("%zu %s not yet sent to %s; the next start will go on.", waiting,
+			 waiting == 1 ? "file is" : "files are", destination->courier.url);
+	backlog__free(&destination->backlog);
+	courier__free(&destination->courier);
+	pthread_cond_destroy(&destination->changed);
+	pthread_mutex_destroy(&destination->lock);
+	free(destination);
+}
+
+void destination__note_file(struct destination *destination, const char *name, bool closed)
+{
+	pthread_mutex_lock(&destination->lock);
+	backlog__add(&destination->backlog, name)->closed = closed;
+	pthread_cond_signal(&destination->changed);
+	pthread_mutex_unlock(&destination->lock);
+}
+
+struct push_counters destination__counters(struct destination *destination)
+{
+	pthread_mutex_lock(&destination->lock);
+	struct push_counters counters = destination->counters;
+
+	counters.waiting_files = backlog__closed_count(&destination->backlog);
+	pthread_mutex_unlock(&destination->lock);
+	return counters;
+}

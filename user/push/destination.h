@@ -1,0 +1,18 @@
+/* One server: its backlog, and the thread that works through it. */
+#pragma once
+
+#include "push/pusher.h"
+
+struct destination;
+
+/* Logs a failure. Nothing is sent until it is started. */
+int destination__new(const struct push_options *options, enum push_protocol protocol,
+		     const char *directory, struct destination **destination);
+void destination__start(struct destination *destination);
+/* Lets the thread go on until `deadline`, unless it runs out of files or the server fails. */
+void destination__stop(struct destination *destination, uint64_t deadline);
+/* Waits for a thread that was told to stop. Accepts NULL. */
+void destination__free(struct destination *destination);
+
+void destination__note_file(struct destination *destination, const char *name, bool closed);
+struct push_counters destination__counters(struct destination *destination);
