@@ -232,10 +232,10 @@ static void merge_summary(struct profile *profile, const struct part *part)
 /* Files of one boot whose clock was not set keep their times to the nanosecond. */
 static uint64_t shift_for(const struct profile *profile, const struct profile *from)
 {
-	const uint64_t shift =
-		(from->start_unix_ns - from->start) - (profile->start_unix_ns - profile->start);
+	const uint64_t offset = profile->start_unix_ns - profile->start;
+	const uint64_t own_offset = from->start_unix_ns - from->start;
 
-	return shift + CLOCK_STEP <= 2 * CLOCK_STEP ? 0 : shift;
+	return clock_was_set(offset, own_offset) ? own_offset - offset : 0;
 }
 
 void merger__add(struct merger *merger, struct loader *loader)

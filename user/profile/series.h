@@ -10,8 +10,13 @@
 
 #include "base/clock.h"
 
-/* How far the wall clock may move against the monotonic one before it counts as set. */
-#define CLOCK_STEP (50 * MILLISECOND)
+/* Whether two readings of clock_unix_offset() differ by more than their error. */
+static inline bool clock_was_set(uint64_t unix_offset, uint64_t later_unix_offset)
+{
+	const uint64_t error = 50 * MILLISECOND;
+
+	return later_unix_offset - unix_offset + error > 2 * error;
+}
 
 struct series_name {
 	uint64_t start_unix_ns; /* Only its milliseconds are kept. */

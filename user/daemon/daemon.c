@@ -1,0 +1,169 @@
+#include "daemon/daemon.h"
+
+#include <malloc.h>
+
+#include "base/log.h"
+#include "base/units.h"
+#include "daemon/rotation.h"
+
+#define REVIEW_INTERVAL (2 * SECOND)
+/* How often to look whether a file has closed, while a client waits for that. */
+#define CLOSING_POLL (50 * MILLISECOND)
+
+struct daemon {
+	const struct daemon_options *options;
+	struct recorder *recorder;
+	struct archive *archive;
+	struct pusher *pusher;
+	struct keeper *keeper;
+	struct rotation rotation;
+	struct budget budget;
+	struct daemon_status status;
+	uint64_t close_before; /* No file that began before this time should stay open. */
+	struct bulletin bulletin;
+	struct routes routes;
+	struct server *server;
+};
+
+static int set_up(struct daemon *daemon, const char *description)
+{
+	const struct daemon_options *options = daemon->options;
+	const char *path = options->archive.path;
+	int error = archive__open(&options->archive, &daemon->archive);
+
+	if (!error && options->listens)
+		error = server__new(&options->server, &daemon->routes, &daemon->server);
+	if (!error)
+		error = keeper__new(daemon->archive, path, daemon->pusher, &daemon->keeper);
+	daemon->routes = (struct routes){ path, &daemon->bulletin, daemon->pusher,
+					  PTHREAD_MUTEX_INITIALIZER };
+	daemon->rotation = (struct rotation){ daemon->keeper, daemon->recorder, path, description,
+					      .interval_ns = options->rotate_ns };
+	return error;
+}
+
+int daemon__new(const struct daemon_options *options, struct recorder *recorder,
+		const char *description, struct daemon **daemon)
+{
+	struct daemon *made = NEW(struct daemon);
+
+	*made = (struct daemon){
+		options,
+		recorder,
+		.status = { .start_unix_ns = clock_read(CLOCK_REALTIME),
+			    .budget = options->budget },
+		.bulletin = BULLETIN_INITIALIZER,
+	};
+	const int error = set_up(made, description);
+
+	if (error)
+		daemon__free(made);
+	else
+		*daemon = made;
+	return error;
+}
+
+void daemon__free(struct daemon *daemon)
+{
+	if (!daemon)
+		return;
+	bulletin__close(&daemon->bulletin);
+	server__free(daemon->server);
+	keeper__free(daemon->keeper);
+	archive__close(daemon->archive);
+	free(daemon);
+}
+
+void daemon__first_file(struct daemon *daemon, struct recorder_file *file)
+{
+	rotation__first_file(&daemon->rotation, file);
+}
+
+/* Returns the time up to which a client waits for closed files. */
+static uint64_t post_status(struct daemon *daemon)
+{
+	struct daemon_status *status = &daemon->status;
+
+	status->time = clock_now();
+	status->recorder = recorder__status(daemon->recorder);
+	status->keeper = keeper__status(daemon->keeper);
+	status->write_error = status->recorder.file.error && !daemon->rotation.error
+				      ? status->recorder.file.error
+				      : daemon->rotation.error;
+	return bulletin__post(&daemon->bulletin, status);
+}
+
+int daemon__start(struct daemon *daemon)
+{
+	post_status(daemon);
+	daemon->budget = budget__begin(daemon->options->budget, daemon->status.recorder.rate_hz,
+				       usage__measure());
+	return daemon->server ? server__start(daemon->server) : 0;
+}
+
+static void lower_rate(struct daemon *daemon)
+{
+	const struct budget *budget = &daemon->budget;
+
+	if (recorder__set_rate(daemon->recorder, budget->rate_hz) != 0)
+		return;
+	daemon->status.rate_reductions++;
+	log_warning("using %.2g%% of a CPU, over the budget of %.2g%% (--max-cpu): lowering the "
+		    "rate to %u Hz.",
+		    100.0 * (double)budget->cpu_ns_per_second / SECOND,
+		    100.0 * (double)budget->options.cpu_ns_per_second / SECOND, budget->rate_hz);
+}
+
+static void drop_caches(struct daemon *daemon)
+{
+	const struct budget *budget = &daemon->budget;
+
+	log_warning("using %s of memory, over the budget of %s (--max-memory): dropping caches.",
+		    units_size(budget->last.resident_bytes).text,
+		    units_size(budget->options.memory_bytes).text);
+	daemon->status.cache_drops++;
+	/* The open file's tables are the other thing that grows. */
+	daemon->close_before = clock_now();
+	recorder__drop_caches(daemon->recorder);
+	malloc_trim(0);
+}
+
+static void review_budget(struct daemon *daemon)
+{
+	struct budget *budget = &daemon->budget;
+
+	switch (budget__review(budget, usage__measure())) {
+	case BUDGET_LOWER_RATE:
+		lower_rate(daemon);
+		break;
+	case BUDGET_RAISE_RATE:
+		if (recorder__set_rate(daemon->recorder, budget->rate_hz) == 0)
+			log_info("well within the CPU budget: raising the rate to %u Hz.",
+				 budget->rate_hz);
+		break;
+	case BUDGET_DROP_CACHES:
+		drop_caches(daemon);
+		break;
+	case BUDGET_NOTHING:
+		break;
+	}
+}
+
+uint64_t daemon__tend(struct daemon *daemon)
+{
+	const struct daemon_status *status = &daemon->status;
+	const uint64_t awaited = post_status(daemon);
+
+	if (status->time >= daemon->budget.last.time + REVIEW_INTERVAL)
+		review_budget(daemon);
+	if (daemon->budget.rate_hz < daemon->budget.wanted_rate_hz)
+		recorder__add_note(daemon->recorder,
+				   "The daemon sampled at a lower rate to stay within --max-cpu. "
+				   "Times are right, but rest on fewer samples.");
+	if (daemon->server)
+		server__drop_slow_clients(daemon->server);
+	const uint64_t due = rotation__tend(&daemon->rotation, &status->recorder,
+					    MAX(daemon->close_before, awaited));
+
+	return status->keeper.complete_until < awaited ? MIN(due, clock_now() + CLOSING_POLL) : due;
+}

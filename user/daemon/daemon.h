@@ -1,0 +1,32 @@
+/* Keeps a recorder writing into a folder for good, within its budgets, and serves what it has. */
+#pragma once
+
+#include "daemon/archive.h"
+#include "daemon/budget.h"
+#include "daemon/server.h"
+
+/* The longest that the recorder should sleep between rounds. */
+#define DAEMON_ROUND (500 * MILLISECOND)
+
+struct daemon_options {
+	struct archive_options archive;
+	uint64_t rotate_ns;
+	struct budget_options budget;
+	bool listens;
+	struct server_options server;
+};
+
+struct daemon;
+
+/* Takes the folder and the address. All arguments must outlive it. Logs a failure. */
+int daemon__new(const struct daemon_options *options, struct recorder *recorder,
+		const char *description, struct daemon **daemon);
+/* Once the recorder has stopped. Accepts NULL. */
+void daemon__free(struct daemon *daemon);
+
+/* What to start the recorder with, at once. */
+void daemon__first_file(struct daemon *daemon, struct recorder_file *file);
+/* Once it has started. Logs a failure. */
+int daemon__start(struct daemon *daemon);
+/* After each round. It waits for neither disk nor network. Returns when the next is due. */
+uint64_t daemon__tend(struct daemon *daemon);

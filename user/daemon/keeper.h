@@ -1,0 +1,35 @@
+/*
+ * The thread that does all the daemon's work on the folder, so that a slow disk never holds up
+ * sampling. It opens files on request, files them when they are closed, and prunes. Any thread may
+ * make these calls, and only the first and the last wait for the disk.
+ */
+#pragma once
+
+#include "capture/recorder.h"
+#include "daemon/archive.h"
+
+struct keeper;
+struct pusher;
+
+/* Opens the first file, which keeper__take_file then has. Borrows both. Logs a failure. */
+int keeper__new(struct archive *archive, const char *path, struct pusher *pusher,
+		struct keeper **keeper);
+/* Once the recorder has stopped. Accepts NULL. */
+void keeper__free(struct keeper *keeper);
+
+/*
+ * Fills in a new file for the recorder, which must begin it at once. -EAGAIN means that one is
+ * being opened: ask again soon. Any other failure is the disk's, and is not logged.
+ */
+int keeper__take_file(struct keeper *keeper, struct recorder_file *file);
+/* A file that writes nowhere, so that its samples are counted as unwritten. */
+void keeper__take_void(struct keeper *keeper, struct recorder_file *file);
+
+struct keeper_status {
+	struct archive_status archive;
+	uint64_t closed_files, written_bytes;
+	uint64_t failures;	 /* To open, write or keep a file. */
+	uint64_t complete_until; /* All samples before this time are in closed files. */
+};
+
+struct keeper_status keeper__status(struct keeper *keeper);

@@ -1,0 +1,114 @@
+#include "daemon/rotation.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/units.h"
+
+/* With the half second of a round, this bounds what a crash can lose. */
+#define FLUSH_INTERVAL SECOND
+#define FIRST_RETRY_PAUSE SECOND
+#define LONGEST_RETRY_PAUSE (8 * SECOND)
+#define KEEPER_LATENCY (2 * MILLISECOND)
+#define STALLED_AFTER (60 * SECOND)
+
+static struct recorder_file blank_file(const struct rotation *rotation)
+{
+	return (struct recorder_file){ .flush_interval_ns = FLUSH_INTERVAL,
+				       .description = rotation->description };
+}
+
+static void note_beginning(struct rotation *rotation)
+{
+	const uint64_t now = clock_now();
+	/* Files that end on time keep to the beat. */
+	const bool on_time =
+		now >= rotation->due && now - rotation->due < rotation->interval_ns / 2;
+
+	rotation->due = (on_time ? rotation->due : now) + rotation->interval_ns;
+	rotation->begun = now;
+	rotation->unix_offset_ns = clock_unix_offset();
+}
+
+static void note_failure(struct rotation *rotation, int error)
+{
+	if (!rotation->error)
+		log_warning("cannot write in %s: %s. Samples are counted as lost until it works "
+			    "again, which is tried every few seconds.",
+			    rotation->path, strerror(-error));
+	rotation->error = error;
+	rotation->retry_pause_ns =
+		MIN(MAX(2 * rotation->retry_pause_ns, FIRST_RETRY_PAUSE), LONGEST_RETRY_PAUSE);
+	rotation->retry_at = clock_now() + rotation->retry_pause_ns;
+}
+
+static void note_recovery(struct rotation *rotation, const struct recorder_status *status)
+{
+	const uint64_t unwritten = status->counters.lost[LOSS_SAMPLE_UNWRITTEN];
+	AUTO_FREE char *text =
+		string_format("%s samples were lost while the daemon could not write (%s).",
+			      units_count(unwritten - rotation->unwritten_before).text,
+			      strerror(-rotation->error));
+
+	log_info("writing in %s has resumed. %s", rotation->path, text);
+	recorder__add_note(rotation->recorder, text);
+	rotation->unwritten_before = unwritten;
+	rotation->error = 0;
+}
+
+void rotation__first_file(struct rotation *rotation, struct recorder_file *file)
+{
+	int error;
+
+	*file = blank_file(rotation);
+	while ((error = keeper__take_file(rotation->keeper, file)) == -EAGAIN)
+		usleep(KEEPER_LATENCY / MICROSECOND);
+	if (error) {
+		note_failure(rotation, error);
+		keeper__take_void(rotation->keeper, file);
+	}
+	note_beginning(rotation);
+}
+
+static bool should_end(const struct rotation *rotation, const struct recorder_status *status,
+		       uint64_t close_before)
+{
+	return clock_now() >= rotation->due || rotation->begun < close_before ||
+	       status->file.bytes >= keeper__status(rotation->keeper).archive.file_bytes ||
+	       clock_was_set(rotation->unix_offset_ns, clock_unix_offset());
+}
+
+uint64_t rotation__tend(struct rotation *rotation, const struct recorder_status *status,
+			uint64_t close_before)
+{
+	struct recorder_file file = blank_file(rotation);
+	const uint64_t now = clock_now();
+	const bool ends = should_end(rotation, status, close_before);
+
+	if (status->file.error && !rotation->error)
+		note_failure(rotation, status->file.error);
+	if (!ends && !(rotation->error && now >= rotation->retry_at))
+		return rotation->error ? MIN(rotation->retry_at, rotation->due) : rotation->due;
+	int error = keeper__take_file(rotation->keeper, &file);
+
+	rotation->asked = rotation->asked ?: now;
+	if (error == -EAGAIN && now - rotation->asked < STALLED_AFTER)
+		return now + MAX(KEEPER_LATENCY, now - rotation->asked);
+	rotation->asked = 0;
+	if (error) {
+		note_failure(rotation, error == -EAGAIN ? -ETIMEDOUT : error);
+		if (!ends)
+			return rotation->retry_at;
+		/* The old file ends all the same, or its tables would grow without bound. */
+		keeper__take_void(rotation->keeper, &file);
+	}
+	recorder__rotate(rotation->recorder, &file);
+	note_beginning(rotation);
+	if (!error && rotation->error)
+		note_recovery(rotation, status);
+	else if (!error)
+		rotation->retry_pause_ns = 0;
+	return rotation->due;
+}

@@ -1,0 +1,102 @@
+#include "daemon/routes.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "daemon/metrics.h"
+#include "daemon/render.h"
+
+#define STALLED_AFTER (15 * SECOND)
+#define CLOSING_TIME_LIMIT (30 * SECOND)
+#define DEFAULT_VIEW_PERIOD "10m"
+
+enum {
+	DEFAULT_PPROF_SECONDS = 30 /* As in Go. */
+};
+
+static struct reply answer_health(struct routes *routes, UNUSED struct request *request)
+{
+	const struct daemon_status status = bulletin__read(routes->bulletin);
+	const uint64_t silence = clock_now() - status.time;
+
+	if (silence > STALLED_AFTER)
+		return reply__text(MHD_HTTP_SERVICE_UNAVAILABLE, "no samples were read for %s",
+				   units_duration(silence).text);
+	if (status.write_error)
+		return reply__text(MHD_HTTP_SERVICE_UNAVAILABLE, "cannot write: %s",
+				   strerror(-status.write_error));
+	return reply__text(MHD_HTTP_OK, "ok");
+}
+
+static struct reply answer_metrics(struct routes *routes, UNUSED struct request *request)
+{
+	const struct daemon_status status = bulletin__read(routes->bulletin);
+	struct reply reply = { MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+			       .body_fd = -1 };
+
+	metrics__format(&status, routes->pusher, &reply.body);
+	return reply;
+}
+
+static void add_moment(struct request *request, const char *option, uint64_t unix_ns)
+{
+	vector_push(&request->options, string_format("--%s=@%" PRIu64 ".%09" PRIu64, option,
+						     unix_ns / SECOND, unix_ns % SECOND));
+}
+
+/* Lets the request's seconds pass, and makes them its period. */
+static bool wait_for_seconds(struct routes *routes, struct request *request)
+{
+	const uint64_t start = clock_now(), end = start + request->seconds * SECOND;
+	const int64_t unix_offset = clock_unix_offset();
+
+	add_moment(request, "since", start + unix_offset);
+	add_moment(request, "until", end + unix_offset);
+	return bulletin__sleep_until(routes->bulletin, end) &&
+	       bulletin__await_files(routes->bulletin, end, end + CLOSING_TIME_LIMIT);
+}
+
+static struct reply answer_profile(struct routes *routes, struct request *request,
+				   const char *format, const char *content_type)
+{
+	const struct render_job job = { routes->folder, format, content_type, request,
+					bulletin__read(routes->bulletin).budget.memory_bytes };
+
+	if (request->seconds && !wait_for_seconds(routes, request))
+		return reply__text(MHD_HTTP_SERVICE_UNAVAILABLE,
+				   "the daemon is stopping, or cannot write. See /healthz.");
+	pthread_mutex_lock(&routes->rendering);
+	const struct reply reply = render(&job, routes->bulletin);
+
+	pthread_mutex_unlock(&routes->rendering);
+	return reply;
+}
+
+static struct reply answer_pprof(struct routes *routes, struct request *request)
+{
+	if (!request->has_period && !request->seconds)
+		request->seconds = DEFAULT_PPROF_SECONDS;
+	return answer_profile(routes, request, "pprof", "application/octet-stream");
+}
+
+static struct reply answer_view(struct routes *routes, struct request *request)
+{
+	if (!request->has_period && !request->seconds)
+		vector_push(&request->options, string_copy("--since=" DEFAULT_VIEW_PERIOD));
+	return answer_profile(routes, request, "html", "text/html; charset=utf-8");
+}
+
+const struct route *route_for(const char *path)
+{
+	static const struct route all[] = {
+		{ "/", .gives_profile = true, .answer = answer_view },
+		{ "/debug/pprof/profile", .gives_profile = true, .answer = answer_pprof },
+		{ "/healthz", .is_public = true, .answer = answer_health },
+		{ "/metrics", .answer = answer_metrics },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		if (strcmp(all[i].path, path) == 0)
+			return &all[i];
+	return NULL;
+}

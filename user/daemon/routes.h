@@ -1,0 +1,23 @@
+/* What the HTTP server answers. Requests come on several threads at once, and may take minutes. */
+#pragma once
+
+#include "daemon/bulletin.h"
+#include "daemon/reply.h"
+#include "daemon/request.h"
+
+struct routes {
+	const char *folder;
+	struct bulletin *bulletin;
+	struct pusher *pusher;
+	pthread_mutex_t rendering; /* One query runs at a time. */
+};
+
+struct route {
+	const char *path;
+	bool is_public;	    /* It needs no token. */
+	bool gives_profile; /* It takes parameters, and only a few may be under way. */
+	struct reply (*answer)(struct routes *routes, struct request *request);
+};
+
+/* NULL if there is none. */
+const struct route *route_for(const char *path);
