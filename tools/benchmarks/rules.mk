@@ -3,7 +3,9 @@
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tools/benchmarks/programs/*.c))
 
 $(BENCH_PROGRAMS): %: %.o $(ARCHIVE)
-	$(LINK) -o $@ $^ $(PROJECT_LIBS)
+	$(LINK) -o $@ $(filter %.o,$^) $(ARCHIVE) $(PROJECT_LIBS)
+
+$(BUILD)/tools/benchmarks/programs/unwind_bench: $(BUILD)/tests/tools/tracee.o
 
 test-build: $(BENCH_PROGRAMS)
 

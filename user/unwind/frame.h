@@ -9,7 +9,6 @@
 struct frame {
 	const struct machine *machine;
 	const struct stack_snapshot *snapshot;
-	enum arrival arrival;
 	enum stack_end failure; /* Why the last read failed. */
 	uint64_t known;
 	/* Few saved registers are ever needed, so for these `values` holds only where they are. */
@@ -29,30 +28,42 @@ static inline bool stack_segment__has_block(const struct stack_segment *segment,
 	return segment->present[block / 64] >> block % 64 & 1;
 }
 
+/* A number of up to 8 bytes; false unless all of them were copied. */
+static inline bool stack_segment__read(const struct stack_segment *segment, uint64_t address,
+				       size_t size, uint64_t *value)
+{
+	const uint64_t offset = address - segment->address;
+
+	if (offset >= segment->size || size > segment->size - offset ||
+	    !stack_segment__has_block(segment, address) ||
+	    (address % SNAPSHOT_BLOCK + size > SNAPSHOT_BLOCK &&
+	     !stack_segment__has_block(segment, address + size - 1)))
+		return false;
+	*value = 0;
+	memcpy(value, segment->bytes + offset, size);
+	return true;
+}
+
 static inline bool frame__fail(struct frame *frame, enum stack_end failure)
 {
 	frame->failure = failure;
 	return false;
 }
 
-/* A number of up to 8 bytes on the stack. */
 static inline bool frame__load(struct frame *frame, uint64_t address, size_t size, uint64_t *value)
 {
-	const uint64_t last = address + size - 1;
+	enum stack_end failure = STACK_COPY_LIMIT;
 
 	for (size_t i = 0; i < SNAPSHOT_SEGMENTS; i++) {
 		const struct stack_segment *segment = &frame->snapshot->segments[i];
 
-		if (!stack_segment__holds(segment, address) || !stack_segment__holds(segment, last))
-			continue;
-		if (!stack_segment__has_block(segment, address) ||
-		    !stack_segment__has_block(segment, last))
-			return frame__fail(frame, STACK_MISSING_PAGE);
-		*value = 0;
-		memcpy(value, segment->bytes + (address - segment->address), size);
-		return true;
+		if (stack_segment__read(segment, address, size, value))
+			return true;
+		if (stack_segment__holds(segment, address) &&
+		    stack_segment__holds(segment, address + size - 1))
+			failure = STACK_MISSING_PAGE;
 	}
-	return frame__fail(frame, STACK_COPY_LIMIT);
+	return frame__fail(frame, failure);
 }
 
 static inline bool frame__get(struct frame *frame, unsigned number, uint64_t *value)

@@ -79,18 +79,16 @@ static void forget(struct path *path, uint64_t registers)
 		path->registers[__builtin_ctzll(registers)] = unknown;
 }
 
-static void note_reloaded_sp(struct path *path)
+static void set(struct path *path, unsigned subject, struct location value, int32_t offset)
 {
-	struct location *sp = &path->registers[path->machine->sp];
+	if (subject == path->machine->sp && value.kind == LOCATION_MEMORY) {
+		const bool is_first = path->reloaded.kind == LOCATION_UNKNOWN;
 
-	if (sp->kind != LOCATION_MEMORY)
-		return;
-	if (path->reloaded.kind == LOCATION_UNKNOWN) {
-		path->reloaded = *sp;
-		*sp = location__value(REGISTER_CFA, 0);
-	} else {
-		*sp = unknown;
+		if (is_first)
+			path->reloaded = value;
+		value = is_first ? location__value(REGISTER_CFA, 0) : unknown;
 	}
+	path->registers[subject] = plus(value, offset);
 }
 
 bool path__is_aligned_with(const struct path *path, struct location sp)
@@ -123,12 +121,11 @@ bool path__run(struct path *path, const struct instruction *instruction)
 		const struct location sum = plus(path->registers[effect->base], effect->offset);
 
 		if (effect->kind == EFFECT_SET)
-			path->registers[effect->subject] = sum;
+			set(path, effect->subject, path->registers[effect->base], effect->offset);
 		else if (effect->kind == EFFECT_LOAD)
-			path->registers[effect->subject] = load(path, sum);
+			set(path, effect->subject, load(path, sum), 0);
 		else if (!store(path, effect, sum))
 			return false;
-		note_reloaded_sp(path);
 	}
 	forget(path, instruction->clobbered);
 	path->pc += instruction->size;

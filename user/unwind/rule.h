@@ -67,8 +67,11 @@ struct rule {
 	/* The first `saved_count` registers are simply in memory at an offset from the CFA. */
 	uint8_t saved_count, count;
 	uint8_t expression_size;
-	uint8_t unused[2];
-	uint64_t lost; /* The registers that the caller cannot get back. */
+	/* Set by the cache: the CFA is an offset from sp or fp, and all else is saved near it. */
+	bool is_plain;
+	uint8_t unused[5];
+	int32_t fp_offset; /* In a plain rule, where fp is saved; 0 if it is not. */
+	uint64_t lost;	   /* The registers that the caller cannot get back. */
 	struct location cfa, return_address;
 	/* Registers that are not listed keep their values; the stack pointer becomes the CFA. */
 	struct location registers[GENERAL_REGISTERS];

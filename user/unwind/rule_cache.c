@@ -6,19 +6,26 @@
 #include "unwind/rule_search.h"
 
 enum {
-	SETS = 1 << RULE_CACHE_BITS,
+	SLOTS_PER_PLACE = 4,
+	FIRST_SLOTS = 1024,
+	MAX_PLACES = 100000,
 	MAX_RULES = 8192, /* A compiler's whole run needs about two thousand. */
 };
 
+static void rebuild_index(struct rule_cache *cache, uint32_t slots)
+{
+	free(cache->index);
+	cache->index = memory_new(slots, sizeof(*cache->index));
+	cache->index_mask = slots - 1;
+	vector_for_each(place, &cache->places)
+		*rule_cache__slot(cache, place->file, place->position) =
+			place - cache->places.items + 1;
+}
+
 void rule_cache__init(struct rule_cache *cache)
 {
-	const size_t size = sizeof(*cache->sets);
-	uint8_t *storage = memory_new(SETS + 1, size);
-
-	/* A set is one line of the CPU's cache. Unlike aligned_alloc's, these pages start
-	 * untouched. */
-	*cache = (struct rule_cache){ .sets = (void *)(storage + -(uintptr_t)storage % size),
-				      .storage = storage };
+	*cache = (struct rule_cache){ 0 };
+	rebuild_index(cache, FIRST_SLOTS);
 }
 
 void rule_cache__free(struct rule_cache *cache)
@@ -26,18 +33,40 @@ void rule_cache__free(struct rule_cache *cache)
 	table_for_each(entry, &cache->rules)
 		free(table_entry__pointer(entry));
 	table__free(&cache->rules);
-	free(cache->storage);
+	vector_free(&cache->places);
+	free(cache->index);
+}
+
+void rule_cache__trim(struct rule_cache *cache)
+{
+	if (cache->rules.count < MAX_RULES && cache->places.count < MAX_PLACES)
+		return;
+	rule_cache__free(cache);
+	rule_cache__init(cache);
+}
+
+static void note_if_plain(struct rule *rule, const struct machine *machine)
+{
+	if (rule->kind != RULE_LOCATIONS || rule->interrupts_caller ||
+	    rule->count > rule->saved_count)
+		return;
+	rule->is_plain = rule->cfa.kind == LOCATION_VALUE &&
+			 (rule->cfa.base == machine->sp || rule->cfa.base == machine->fp) &&
+			 rule->return_address.kind == LOCATION_MEMORY &&
+			 rule->return_address.base == REGISTER_CFA &&
+			 !(rule->lost & (REGISTER_BIT(machine->sp) | REGISTER_BIT(machine->fp)));
+	for (const struct location *saved = rule->registers;
+	     saved < rule->registers + rule->saved_count; saved++) {
+		rule->is_plain &= saved->target != machine->sp && saved->offset;
+		if (saved->target == machine->fp)
+			rule->fp_offset = saved->offset;
+	}
 }
 
 static const struct rule *intern(struct rule_cache *cache, const struct rule *rule)
 {
 	const uint64_t hash = hash_bytes(rule, sizeof(*rule));
 	struct rule *kept;
-
-	if (cache->rules.count == MAX_RULES) {
-		rule_cache__free(cache);
-		rule_cache__init(cache);
-	}
 	uint64_t collisions = 0;
 
 	while ((kept = table__get_pointer(&cache->rules, hash, collisions))) {
@@ -64,16 +93,11 @@ struct place rule_cache__add(struct rule_cache *cache, struct binary *binary, ui
 		return place;
 	if (rule.is_return_planted && arrival == ARRIVAL_AFTER_CALL)
 		place.address++;
+	note_if_plain(&rule, machine__of(binary__architecture(binary)));
 	place.rule = intern(cache, &rule);
-
-	/* Calls recur far more than the instructions that samples hit, so those never evict one. */
-	struct place *set = rule_cache__set_of(cache, file, place.position);
-
-	if (arrival == ARRIVAL_AFTER_CALL) {
-		set[1] = set[0];
-		set[0] = place;
-	} else if (!set[1].rule || set[1].position % 4 != ARRIVAL_AFTER_CALL) {
-		set[1] = place;
-	}
+	vector_push(&cache->places, place);
+	*rule_cache__slot(cache, file, place.position) = cache->places.count;
+	if (cache->places.count * SLOTS_PER_PLACE > cache->index_mask)
+		rebuild_index(cache, 2 * (cache->index_mask + 1));
 	return place;
 }

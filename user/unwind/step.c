@@ -9,26 +9,45 @@ enum {
 	WORD = 8,
 	CALL_ALIGNMENT = 16,
 	MAX_JUMPS = 64,
+	CACHE_LINE = 64,
+	PREFETCHED_LEAF_BYTES = 2048,
 };
+
+/* The stack is cold, but most of its frames are where they were in the last sample. */
+static void prefetch_frames(const struct walk *walk, const struct stack_segment *segment)
+{
+	for (size_t offset = 0; offset < MIN(segment->size, PREFETCHED_LEAF_BYTES);
+	     offset += CACHE_LINE)
+		__builtin_prefetch(segment->bytes + offset);
+	for (size_t i = 0; i < walk->trail_length; i++) {
+		const uint64_t offset = walk->trail[i].cfa - WORD - segment->address;
+
+		if (offset < segment->size)
+			__builtin_prefetch(segment->bytes + offset);
+	}
+}
 
 void walk__start(struct walk *walk, const struct machine *machine,
 		 const struct stack_snapshot *snapshot)
 {
 	struct frame *frame = &walk->frame;
 
-	*walk = (struct walk){
-		.frame = { .machine = machine,
-			   .snapshot = snapshot,
-			   .arrival = snapshot->in_system_call ? ARRIVAL_AFTER_SYSTEM_CALL
-							       : ARRIVAL_INTERRUPTED,
-			   .known = REGISTER_BIT(machine->register_count) - 1 },
-		.address_mask = machine->address_mask(),
-		.floor = snapshot->registers[machine->sp],
-		.goroutine_sp = snapshot->go.sp,
-		.system_sp = snapshot->go.system_sp,
-	};
+	prefetch_frames(walk, &snapshot->segments[0]);
+	walk->pc = snapshot->pc;
+	walk->arrival = snapshot->in_system_call ? ARRIVAL_AFTER_SYSTEM_CALL : ARRIVAL_INTERRUPTED;
+	walk->floor = snapshot->registers[machine->sp];
+	walk->fp = snapshot->registers[machine->fp];
+	walk->knows_sp_and_fp = true;
+	walk->address_mask = machine->address_mask();
+	walk->goroutine_sp = snapshot->go.sp;
+	walk->system_sp = snapshot->go.system_sp;
+	walk->fp_slot = 0;
+	walk->jumps = walk->applied = walk->trail_length = 0;
+	frame->machine = machine;
+	frame->snapshot = snapshot;
+	frame->known = REGISTER_BIT(machine->register_count) - 1;
+	frame->in_memory = 0;
 	memcpy(frame->values, snapshot->registers, machine->register_count * sizeof(uint64_t));
-	frame__set(frame, REGISTER_PC, snapshot->pc);
 }
 
 static bool is_in_memory(struct location location)
@@ -146,10 +165,10 @@ static bool follow_locations(struct walk *walk, const struct rule *rule)
 		return frame__fail(frame, cfa % CALL_ALIGNMENT ? STACK_BAD_FRAME : STACK_WHOLE);
 	restore_registers(frame, rule, cfa);
 	if (!frame__get(frame, sp_number, &sp) ||
-	    !move_floor(walk, sp, rule->interrupts_caller || frame->arrival != ARRIVAL_AFTER_CALL))
+	    !move_floor(walk, sp, rule->interrupts_caller || walk->arrival != ARRIVAL_AFTER_CALL))
 		return false;
-	frame->values[REGISTER_PC] = pc & walk->address_mask;
-	frame->arrival = rule->interrupts_caller ? ARRIVAL_INTERRUPTED : ARRIVAL_AFTER_CALL;
+	walk->pc = pc & walk->address_mask;
+	walk->arrival = rule->interrupts_caller ? ARRIVAL_INTERRUPTED : ARRIVAL_AFTER_CALL;
 	return true;
 }
 
@@ -168,10 +187,10 @@ static bool follow_frame_pointer(struct walk *walk)
 	walk->floor = record + (uint64_t)2 * WORD;
 	frame->known = 0;
 	frame__set(frame, machine->fp, fp);
-	frame__set(frame, REGISTER_PC, pc & walk->address_mask);
+	walk->pc = pc & walk->address_mask;
 	if (machine->has_records_on_top)
 		frame__set(frame, machine->sp, walk->floor);
-	frame->arrival = ARRIVAL_AFTER_CALL;
+	walk->arrival = ARRIVAL_AFTER_CALL;
 	return true;
 }
 
@@ -193,10 +212,10 @@ static bool resume_goroutine(struct walk *walk)
 
 	if (!change_stack(walk, &walk->goroutine_sp))
 		return false;
-	frame__set(frame, REGISTER_PC, go->pc);
+	walk->pc = go->pc;
 	if (frame->machine->link != REGISTER_NONE)
 		frame__set(frame, frame->machine->link, go->link);
-	frame->arrival = ARRIVAL_AFTER_CALL;
+	walk->arrival = ARRIVAL_AFTER_CALL;
 	return true;
 }
 
@@ -222,7 +241,7 @@ static bool follow_go_runtime(struct walk *walk, const struct rule *rule)
 	return frame__fail(&walk->frame, STACK_WHOLE);
 }
 
-bool walk__step(struct walk *walk, const struct rule *rule)
+static bool follow(struct walk *walk, const struct rule *rule)
 {
 	struct frame *frame = &walk->frame;
 	uint64_t result;
@@ -236,8 +255,6 @@ bool walk__step(struct walk *walk, const struct rule *rule)
 		return follow_locations(walk, rule);
 	case RULE_FRAME_POINTER:
 		return follow_frame_pointer(walk);
-	case RULE_OUTERMOST:
-		return frame__fail(frame, STACK_WHOLE);
 	case RULE_GO_SYSTEM_CALL:
 	case RULE_GO_CALLBACK:
 	case RULE_GO_MORESTACK:
@@ -246,4 +263,22 @@ bool walk__step(struct walk *walk, const struct rule *rule)
 	default:
 		return frame__fail(frame, STACK_NO_UNWIND_DATA);
 	}
+}
+
+bool walk__step_slowly(struct walk *walk, const struct rule *rule)
+{
+	struct frame *frame = &walk->frame;
+
+	if (rule->kind == RULE_OUTERMOST)
+		return frame__fail(frame, STACK_WHOLE);
+	for (; walk->applied < walk->trail_length; walk->applied++)
+		restore_registers(frame, walk->trail[walk->applied].rule,
+				  walk->trail[walk->applied].cfa);
+	frame__set(frame, REGISTER_PC, walk->pc);
+	if (!follow(walk, rule))
+		return false;
+	walk->fp_slot = 0;
+	walk->knows_sp_and_fp = (frame->known & REGISTER_BIT(frame->machine->sp)) &&
+				frame__get(frame, frame->machine->fp, &walk->fp);
+	return true;
 }

@@ -35,6 +35,7 @@ static void search__restart(struct search *search, const struct path *path)
 	table__free(&search->visited);
 	search->pending.count = 0;
 	search->path = *path;
+	search->flow = FLOW_NEXT;
 	search->is_under_way = true;
 }
 
@@ -143,45 +144,62 @@ static struct location saved_location(const struct path *path, unsigned number)
 							    : (struct location){ 0 };
 }
 
-static bool is_in_frame(const struct path *path, unsigned number)
+static bool is_on_stack(const struct path *path, unsigned number)
 {
-	const struct location location = path->registers[number];
+	return path->registers[number].kind == LOCATION_VALUE &&
+	       path->registers[number].base == path->machine->sp &&
+	       path->registers[number].offset <= 0;
+}
 
-	return location.kind == LOCATION_VALUE && location.base == path->machine->sp &&
-	       location.offset < 0;
+static bool has_frame_record(const struct path *path)
+{
+	const struct machine *machine = path->machine;
+	const struct location saved = saved_location(path, machine->fp);
+
+	return is_on_stack(path, machine->fp) && saved.kind == LOCATION_MEMORY &&
+	       saved.offset + machine__call_size(machine) == path->registers[machine->fp].offset;
+}
+
+static struct location return_address_of(const struct path *path)
+{
+	const int32_t call_size = machine__call_size(path->machine);
+
+	return call_size ? location__memory(REGISTER_CFA, -call_size)
+			 : saved_location(path, path->machine->link);
+}
+
+static bool describe_prologue(struct rule *rule, const struct path *path)
+{
+	const struct machine *machine = path->machine;
+	const unsigned base = has_frame_record(path) ? machine->fp : machine->sp;
+
+	if (!is_on_stack(path, base))
+		return false;
+	rule->kind = RULE_LOCATIONS;
+	rule->cfa =
+		location__value(base, machine__call_size(machine) - path->registers[base].offset);
+	rule->return_address = return_address_of(path);
+	for (unsigned number = 0; number < machine->register_count; number++) {
+		if (!(machine->callee_saved & REGISTER_BIT(number)))
+			rule->lost |= number == machine->sp ? 0 : REGISTER_BIT(number);
+		else if (!is_register(saved_location(path, number), number))
+			rule__set(rule, number, saved_location(path, number));
+	}
+	return true;
 }
 
 /*
- * The path began at what may be a function's start, or only a block in its middle. A function
- * moves the stack pointer into line before it calls, or builds a frame record; a block does
+ * Whether the path began at a function's start, and not at some block in its middle. A function
+ * builds a frame record, or brings the stack pointer into line before it calls; a block does
  * neither.
  */
-static bool describe_arrival(struct rule *rule, const struct path *path, bool has_called)
+static bool proves_start(const struct search *search)
 {
-	const struct machine *machine = path->machine;
-	const int32_t call_size = machine__call_size(machine);
-	const struct location saved_fp = saved_location(path, machine->fp);
-	const bool has_record = is_in_frame(path, machine->fp) &&
-				saved_fp.kind == LOCATION_MEMORY &&
-				saved_fp.offset + call_size == path->registers[machine->fp].offset;
-	const unsigned base = has_record ? machine->fp : machine->sp;
-	const struct location return_address = call_size
-						       ? location__memory(REGISTER_CFA, -call_size)
-						       : saved_location(path, machine->link);
+	const struct path *path = &search->path;
 
-	if (!is_in_frame(path, base) || !(has_record || has_called) ||
-	    return_address.kind != LOCATION_MEMORY)
-		return false;
-	rule->kind = RULE_LOCATIONS;
-	rule->cfa = location__value(base, call_size - path->registers[base].offset);
-	rule->return_address = return_address;
-	for (unsigned number = 0; number < machine->register_count; number++) {
-		if (machine->callee_saved & REGISTER_BIT(number))
-			rule__set(rule, number, saved_location(path, number));
-		else if (number != machine->sp)
-			rule->lost |= REGISTER_BIT(number);
-	}
-	return true;
+	return has_frame_record(path) ||
+	       (search->flow == FLOW_CALL && is_on_stack(path, path->machine->sp) &&
+		return_address_of(path).kind == LOCATION_MEMORY);
 }
 
 static bool trace_from(struct search *search, uint64_t start, uint64_t pc, enum arrival arrival,
@@ -189,16 +207,20 @@ static bool trace_from(struct search *search, uint64_t start, uint64_t pc, enum 
 {
 	const struct machine *machine = search->code->machine;
 	struct path path = path__start(machine, start);
-	bool has_called = false;
+	bool is_proved = false;
 
 	path.sp_at_call = location__value(machine->sp, machine__call_size(machine));
-	for (search__restart(search, &path); search__advance(search);) {
-		has_called |= search->flow == FLOW_CALL;
-		if (search->path.pc == pc && search->flow != FLOW_RETURN &&
-		    (arrival != ARRIVAL_AFTER_CALL || search->flow == FLOW_CALL))
-			return describe_arrival(rule, &search->path, has_called);
+	search__restart(search, &path);
+	while (search->path.pc != pc || search->flow == FLOW_RETURN ||
+	       (arrival == ARRIVAL_AFTER_CALL && search->flow != FLOW_CALL)) {
+		if (!search__advance(search))
+			return false;
+		is_proved |= proves_start(search);
 	}
-	return false;
+	path = search->path;
+	for (search__restart(search, &path); !is_proved && search__advance(search);)
+		is_proved = proves_start(search);
+	return is_proved && describe_prologue(rule, &path);
 }
 
 bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
@@ -214,7 +236,7 @@ bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum
 		return false;
 	/* Decoding from any byte soon falls into step. A function starts where the last may end. */
 	for (uint64_t address = pc - MIN(pc - segment->address, MAX_PROLOGUE_DISTANCE);
-	     address < pc;) {
+	     address <= arrival__instruction(arrival, pc);) {
 		struct instruction instruction;
 
 		if (!code__decode(code, address, &instruction))

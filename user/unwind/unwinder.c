@@ -6,6 +6,7 @@
 
 struct unwinder {
 	struct rule_cache cache;
+	struct walk walk;
 	struct unwound_frame frames[UNWIND_MAX_FRAMES];
 };
 
@@ -34,7 +35,7 @@ void unwinder__free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-static bool enter_mapping(struct address_space *space, uint64_t address)
+static inline bool enter_mapping(struct address_space *space, uint64_t address)
 {
 	if (space->mapping.start <= address && address < space->mapping.end)
 		return true;
@@ -49,8 +50,8 @@ static bool enter_mapping(struct address_space *space, uint64_t address)
 }
 
 /* For a pc in the mapping that was entered last. It has no rule if the file cannot be read. */
-static struct place find_place(struct rule_cache *cache, const struct address_space *space,
-			       uint64_t pc, enum arrival arrival)
+static inline struct place find_place(struct rule_cache *cache, const struct address_space *space,
+				      uint64_t pc, enum arrival arrival)
 {
 	const struct mapped_file *file = space->mapping.file;
 	const uint64_t offset = pc - space->mapping.start + space->mapping.offset;
@@ -60,22 +61,19 @@ static struct place find_place(struct rule_cache *cache, const struct address_sp
 				       .rule = &generated_code };
 	if (!file->binary)
 		return (struct place){ .address = arrival__instruction(arrival, offset) };
-	const struct place *cached = rule_cache__find(cache, space->file, offset, arrival);
-
-	return cached ? *cached
-		      : rule_cache__add(cache, file->binary, space->file, offset, arrival);
+	return rule_cache__find(cache, file->binary, space->file, offset, arrival);
 }
 
 /* A frame counts only once its return address has proved to be one. */
-static enum stack_end walk_frames(struct unwinder *unwinder, struct walk *walk,
-				  struct address_space *space, size_t *count)
+static enum stack_end walk_frames(struct unwinder *unwinder, struct address_space *space,
+				  size_t *count)
 {
-	const struct frame *frame = &walk->frame;
+	struct walk *walk = &unwinder->walk;
 	bool by_frame_pointer = false;
 
 	while (*count < UNWIND_MAX_FRAMES) {
-		const uint64_t pc = frame->values[REGISTER_PC];
-		const uint64_t instruction = arrival__instruction(frame->arrival, pc);
+		const uint64_t pc = walk->pc;
+		const uint64_t instruction = arrival__instruction(walk->arrival, pc);
 
 		if (!enter_mapping(space, instruction)) {
 			if (*count == 0)
@@ -85,7 +83,7 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct walk *walk,
 				return STACK_MAPS_LOST;
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_UNMAPPED;
 		}
-		const struct place place = find_place(&unwinder->cache, space, pc, frame->arrival);
+		const struct place place = find_place(&unwinder->cache, space, pc, walk->arrival);
 
 		if (place.rule && place.rule->kind == RULE_NOT_CALLED)
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_BAD_FRAME;
@@ -96,7 +94,7 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct walk *walk,
 		if (!place.rule)
 			return STACK_FILE_UNREADABLE;
 		if (!walk__step(walk, place.rule))
-			return frame->failure;
+			return walk->frame.failure;
 		by_frame_pointer = place.rule->kind == RULE_FRAME_POINTER;
 	}
 	return STACK_DEPTH_LIMIT;
@@ -120,11 +118,11 @@ struct unwound_stack unwinder__walk(struct unwinder *unwinder,
 	const struct machine *machine = machine__of(snapshot->architecture);
 	struct address_space space = { .group = group, .time = time };
 	struct unwound_stack stack = { .frames = unwinder->frames };
-	struct walk walk;
 
+	rule_cache__trim(&unwinder->cache);
 	if (machine) {
-		walk__start(&walk, machine, snapshot);
-		stack.end = walk_frames(unwinder, &walk, &space, &stack.count);
+		walk__start(&unwinder->walk, machine, snapshot);
+		stack.end = walk_frames(unwinder, &space, &stack.count);
 	} else {
 		unwinder->frames[stack.count++] =
 			leaf_of(unwinder, &space, snapshot->pc - snapshot->in_system_call);

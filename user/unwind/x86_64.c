@@ -29,6 +29,7 @@ enum {
 	UCONTEXT_REGISTERS = 40, /* The offset of uc_mcontext. */
 };
 
+#define RET 0xc3
 #define SYSCALL 0x0f, 0x05
 #define TEST_RAX_JL_JE 0x48, 0x85, 0xc0, 0x7c, ANY_BYTE, 0x74, ANY_BYTE
 #define TEST_EAX_JNE 0x85, 0xc0, 0x75, ANY_BYTE
@@ -41,7 +42,7 @@ static const struct idiom idioms[] = {
 	IDIOM(IDIOM_SIGNAL_RETURN, 0, 8, 0x48, 0xc7, 0xc0, 15, 0, 0, 0, SYSCALL),
 	IDIOM(IDIOM_SIGNAL_RETURN, 0, 6, 0xb8, 15, 0, 0, 0, SYSCALL),
 	/* glibc's clone and clone3, then musl's clone and the child's part of it. */
-	IDIOM(IDIOM_AFTER_CLONE, 1, 7, SYSCALL, TEST_RAX_JL_JE, 0xc3, CLEAR_RBP),
+	IDIOM(IDIOM_AFTER_CLONE, 1, 7, SYSCALL, TEST_RAX_JL_JE, RET, CLEAR_RBP),
 	IDIOM(IDIOM_AFTER_CLONE, 1, 4, SYSCALL, TEST_EAX_JNE, CLEAR_RBP),
 	IDIOM(IDIOM_OUTERMOST, 6, 20, SYSCALL, TEST_EAX_JNE, CLEAR_RBP),
 	/* glibc's __start_context, and Boost.Context's call of _exit(0). */
@@ -261,7 +262,7 @@ static bool decode(const uint8_t *code, uint64_t address, struct instruction *ou
 	ZydisDecoder decoder;
 
 	/* Zeros are the gap between two sections, although they decode. */
-	if (!code[0] && !code[1])
+	if (!code[0] && (!code[1] || (!code[-1] && !code[-2]) || code[-1] == RET))
 		return false;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, CODE_MARGIN, &in, operands)))
