@@ -4,8 +4,8 @@ import json
 import socket
 import ssl
 import subprocess
-import urllib.error
-import urllib.request
+from contextlib import closing
+from http.client import HTTPSConnection
 from pathlib import Path
 
 import pytest
@@ -37,7 +37,7 @@ def free_port():
 
 @pytest.fixture
 def api(spawn):
-    """Calls a kube-apiserver of its own, and gives the status and the body."""
+    """Calls a kube-apiserver of its own, and gives the status, the body and any warning."""
     store, peer, port = f"http://127.0.0.1:{free_port()}", free_port(), free_port()
     subprocess.run([require("openssl"), "ecparam", "-genkey", "-name", "prime256v1", "-noout",
                     "-out", "accounts.key"], check=True)
@@ -53,15 +53,12 @@ def api(spawn):
                     "--disable-admission-plugins=ServiceAccount"])
 
     def call(path, body=None):
-        trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile="apiserver.crt"))
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), trust)
-        request = urllib.request.Request(f"https://127.0.0.1:{port}{path}", body and body.encode(), {
-            "Authorization": f"Bearer {TOKEN}", "Content-Type": "application/yaml"})
-        try:
-            with opener.open(request) as answer:
-                return answer.status, answer.read().decode(), answer.headers["Warning"]
-        except urllib.error.HTTPError as refusal:
-            return refusal.status, refusal.read().decode(), None
+        trust = ssl.create_default_context(cafile="apiserver.crt")
+        with closing(HTTPSConnection("127.0.0.1", port, context=trust)) as connection:
+            connection.request("POST" if body else "GET", path, body, {
+                "Authorization": f"Bearer {TOKEN}", "Content-Type": "application/yaml"})
+            answer = connection.getresponse()
+            return answer.status, answer.read().decode(), answer.headers["Warning"]
 
     def is_ready():
         assert server.poll() is None

@@ -9,7 +9,6 @@ import re
 import shutil
 import subprocess
 import tarfile
-from pathlib import Path
 
 from support.cgroups import Cgroup
 from support.environment import BUILD, TIMEOUT, kill_group, program, require, wait_until
@@ -127,8 +126,8 @@ class Runc(Runtime):
             (bundle / part).mkdir(parents=True)
         self.sandbox.run("sh", "-ec", f"""cd {bundle}; {self.client[0]} spec
             mount -t tmpfs tmpfs layer; mkdir layer/upper layer/work
-            mount -t overlay -o lowerdir={lower},upperdir=layer/upper,workdir=layer/work overlay rootfs
-            """)
+            mount -t overlay overlay rootfs \\
+                -o lowerdir={lower},upperdir=layer/upper,workdir=layer/work""")
         config = json.loads((bundle / "config.json").read_text())
         config["process"] |= {"terminal": False, "args": [str(word) for word in command]}
         config["linux"]["cgroupsPath"] = f"{self.cgroup.path}/{name}"
@@ -181,7 +180,7 @@ class Podman(DockerLike):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         storage = self.folder / "storage"
-        self.client = [require("podman"), "--root", storage, "--network-config-dir", "/run/networks",
+        self.client = [require("podman"), "--root", storage, "--network-config-dir", "/run/net",
                        "--storage-driver", "overlay", "--cgroup-manager", "cgroupfs",
                        "--events-backend", "none", "--runtime", require("runc")]
         self.options = ["--storage-root", storage]
@@ -202,7 +201,7 @@ class Docker(DockerLike):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        socket, data, config = (self.folder / name for name in ("docker.sock", "data", "docker.json"))
+        socket, data, config = (self.folder / name for name in ("socket", "data", "daemon.json"))
         config.write_text(json.dumps({"deprecated-key-path": str(self.folder / "key.json")}))
         self.sandbox.serve(socket, require("dockerd"), "--config-file", config, "--containerd",
                            serve_containerd(self.folder, self.sandbox), "--data-root", data,
