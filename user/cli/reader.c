@@ -154,13 +154,14 @@ static int require_waits(const struct reader *reader, const struct arguments *ar
 			 reader->path);
 }
 
-static int require_match(struct query *query)
+int reader__require_match(const struct reader *reader)
 {
-	const int found = filter__is_empty(query->filter) ? 1 : query__has_samples(query);
+	const int found =
+		filter__is_empty(reader->query->filter) ? 1 : query__has_samples(reader->query);
 
 	if (!found)
-		mismatch_explain(query);
-	return found ? MIN(found, 0) : -ENOENT;
+		mismatch_explain(reader->query);
+	return found > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int reader__open(struct reader *reader, const struct arguments *arguments,
@@ -180,8 +181,7 @@ int reader__open(struct reader *reader, const struct arguments *arguments,
 		return EXIT_FAILURE;
 	if (query__new(reader->profile, &reader->options, &reader->query))
 		return EXIT_USAGE;
-	return request.may_match_nothing || require_match(reader->query) == 0 ? EXIT_SUCCESS
-									      : EXIT_FAILURE;
+	return request.may_match_nothing ? EXIT_SUCCESS : reader__require_match(reader);
 }
 
 void reader__close(struct reader *reader)
@@ -189,4 +189,25 @@ void reader__close(struct reader *reader)
 	query__free(reader->query);
 	profile__free(reader->profile);
 	filter__free(&reader->options.filter);
+}
+
+int reader_rows(const struct arguments *arguments, size_t *rows)
+{
+	uint64_t number = 0;
+	const int error = arguments__number(arguments, "rows", 0, UINT32_MAX, &number);
+
+	if (arguments__has(arguments, "rows"))
+		*rows = number ?: SIZE_MAX;
+	return error;
+}
+
+int reader_sort(const struct arguments *arguments, const char *usual, const char *other,
+		bool *is_other)
+{
+	const char *order = arguments__text(arguments, "sort", usual);
+
+	*is_other = strcmp(order, other) == 0;
+	if (*is_other || strcmp(order, usual) == 0)
+		return 0;
+	return log_error(-EINVAL, "--sort takes %s or %s, not \"%s\".", usual, other, order);
 }

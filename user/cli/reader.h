@@ -30,5 +30,13 @@ struct reader {
  * it meanwhile. */
 int reader__open(struct reader *reader, const struct arguments *arguments,
 		 struct reader_request request);
+/* The check that `may_match_nothing` leaves out. Returns an exit status, and has logged why. */
+int reader__require_match(const struct reader *reader);
 /* Accepts a zeroed reader. */
 void reader__close(struct reader *reader);
+
+/* -n, which leaves `rows` as it is when absent; 0 there is SIZE_MAX here. Logs a failure. */
+int reader_rows(const struct arguments *arguments, size_t *rows);
+/* --sort, which is `usual` or `other`. Logs a failure. */
+int reader_sort(const struct arguments *arguments, const char *usual, const char *other,
+		bool *is_other);

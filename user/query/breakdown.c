@@ -24,17 +24,11 @@ bool dimensions__have_code(const struct dimensions *dimensions)
 	return dimensions__have(dimensions, BY_FUNCTION) || dimensions__have(dimensions, BY_MODULE);
 }
 
-/* Contexts that agree in every dimension form a group, numbered from 1. */
-struct context_group {
-	uint32_t id;
-	uint64_t context_ns; /* Of this context alone. */
-};
-
 struct regrouping {
 	struct breakdown *breakdown;
 	const struct query *query;
 	const struct dimensions *dimensions;
-	struct context_group *groups; /* By context. */
+	uint64_t *context_ns;
 	struct table group_ids, row_numbers;
 	VECTOR(const struct tally_cell *)
 	counted_by; /* By row: the last cell added to its total. */
@@ -42,7 +36,7 @@ struct regrouping {
 
 static void regrouping__free(struct regrouping *regrouping)
 {
-	free(regrouping->groups);
+	free(regrouping->context_ns);
 	table__free(&regrouping->group_ids);
 	table__free(&regrouping->row_numbers);
 	vector_free(&regrouping->counted_by);
@@ -77,50 +71,52 @@ static void group_contexts(struct regrouping *regrouping, const struct tally *ta
 {
 	const struct profile *profile = regrouping->query->profile;
 
-	regrouping->groups = memory_new(profile->contexts.count, sizeof(*regrouping->groups));
+	regrouping->breakdown->groups = memory_new(profile->contexts.count, sizeof(uint32_t));
+	regrouping->context_ns = memory_new(profile->contexts.count, sizeof(uint64_t));
 	vector_for_each(cell, &tally->cells) {
-		struct context_group *group = &regrouping->groups[cell->context];
+		uint32_t *group = &regrouping->breakdown->groups[cell->context];
 
-		group->context_ns += cell->amount.ns;
-		if (group->id)
+		regrouping->context_ns[cell->context] += cell->amount.ns;
+		if (*group)
 			continue;
 		for (size_t i = 0; i < regrouping->dimensions->count; i++) {
 			uint64_t *id =
-				table__slot(&regrouping->group_ids, group->id,
+				table__slot(&regrouping->group_ids, *group,
 					    key_of(profile, &profile->contexts.items[cell->context],
 						   regrouping->dimensions->items[i]));
 
 			*id = *id ?: regrouping->group_ids.count;
-			group->id = *id;
+			*group = *id;
 		}
 	}
 }
 
 static void add_to_row(struct regrouping *regrouping, const struct tally_cell *cell, uint64_t code,
-		       uint32_t function, bool is_leaf)
+		       uint32_t function, bool is_self)
 {
-	const struct context_group *groups = regrouping->groups;
-	uint64_t *number = table__slot(&regrouping->row_numbers, groups[cell->context].id, code);
+	const uint32_t group = regrouping->breakdown->groups[cell->context];
+	uint64_t *number = table__slot(&regrouping->row_numbers, group, code);
 
 	if (!*number) {
-		vector_push(
-			&regrouping->breakdown->rows,
-			(struct breakdown_row){ .context = cell->context, .function = function });
+		vector_push(&regrouping->breakdown->rows,
+			    (struct breakdown_row){ .group = group,
+						    .context = cell->context,
+						    .function = function });
 		vector_push(&regrouping->counted_by, NULL);
 		*number = regrouping->counted_by.count;
 	}
-	if (regrouping->counted_by.items[*number - 1] == cell)
-		return;
 	struct breakdown_row *row = &regrouping->breakdown->rows.items[*number - 1];
 
-	regrouping->counted_by.items[*number - 1] = cell;
-	amount__add(&row->total, cell->amount);
-	if (groups[cell->context].context_ns > groups[row->context].context_ns)
-		row->context = cell->context;
-	if (is_leaf) {
+	if (is_self) {
 		amount__add(&row->self, cell->amount);
 		row->self_ns[cell->activity] += cell->amount.ns;
 	}
+	if (regrouping->counted_by.items[*number - 1] == cell)
+		return;
+	regrouping->counted_by.items[*number - 1] = cell;
+	amount__add(&row->total, cell->amount);
+	if (regrouping->context_ns[cell->context] > regrouping->context_ns[row->context])
+		row->context = cell->context;
 }
 
 static void add_by_code(struct regrouping *regrouping, const struct tally *tally)
@@ -131,17 +127,18 @@ static void add_by_code(struct regrouping *regrouping, const struct tally *tally
 
 	vector_for_each(cell, &tally->cells) {
 		functions__expand(functions, cell->stack, &frames);
-		vector_for_each(frame, &frames) {
-			const bool is_leaf = frame == frames.items;
+		const struct function_frame *self =
+			frames.items + tally_cell__self_frame(cell, functions, &frames);
 
+		vector_for_each(frame, &frames) {
 			if (by_function)
 				add_to_row(regrouping, cell, frame->function, frame->function,
-					   is_leaf);
-			else if (frame->location || is_leaf)
+					   frame == self);
+			else if (frame->location || frame == self)
 				add_to_row(regrouping, cell,
 					   (uintptr_t)functions__get(functions, frame->function)
 						   ->module,
-					   frame->function, is_leaf);
+					   frame->function, frame == self);
 		}
 	}
 	vector_free(&frames);
@@ -173,8 +170,21 @@ void breakdown__build(struct breakdown *breakdown, const struct query *query,
 	vector_sort(&breakdown->rows, compare_rows);
 }
 
+static int compare_totals(const void *left, const void *right)
+{
+	return COMPARE(((const struct breakdown_row *)right)->total.ns,
+		       ((const struct breakdown_row *)left)->total.ns)
+		       ?: compare_rows(left, right);
+}
+
+void breakdown__sort_by_total(struct breakdown *breakdown)
+{
+	vector_sort(&breakdown->rows, compare_totals);
+}
+
 void breakdown__free(struct breakdown *breakdown)
 {
+	free(TAKE(breakdown->groups));
 	vector_free(&breakdown->rows);
 }
 

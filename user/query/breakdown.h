@@ -34,6 +34,7 @@ bool dimensions__have(const struct dimensions *dimensions, enum dimension dimens
 bool dimensions__have_code(const struct dimensions *dimensions);
 
 struct breakdown_row {
+	uint32_t group;
 	uint32_t context;	   /* The busiest of those that it stands for. */
 	uint32_t function;	   /* For BY_MODULE alone, one of the module's. */
 	struct amount self, total; /* Recursion counts once. */
@@ -42,11 +43,13 @@ struct breakdown_row {
 
 struct breakdown {
 	VECTOR(struct breakdown_row) rows; /* The largest self first, then by total. */
+	uint32_t *groups; /* By context; equal for those that agree in every dimension. */
 };
 
 /* The tally must have the keys that the dimensions need. */
 void breakdown__build(struct breakdown *breakdown, const struct query *query,
 		      const struct tally *tally, const struct dimensions *dimensions);
+void breakdown__sort_by_total(struct breakdown *breakdown);
 void breakdown__free(struct breakdown *breakdown);
 
 /* Appends what a row is called in one dimension, as untrusted bytes. */

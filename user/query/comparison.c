@@ -83,7 +83,8 @@ static uint32_t function_number(struct merger *merger, const struct function *fu
 	return *number;
 }
 
-static uint32_t merged_child(struct merger *merger, uint32_t parent, uint32_t function, bool kernel)
+static uint32_t merged_child(struct merger *merger, uint32_t parent, uint32_t function,
+			     const struct function *original)
 {
 	struct comparison *comparison = merger->comparison;
 	uint64_t *child = table__slot(&merger->children, parent, function);
@@ -93,7 +94,8 @@ static uint32_t merged_child(struct merger *merger, uint32_t parent, uint32_t fu
 		vector_push(&comparison->nodes,
 			    (struct compared_node){
 				    .name = comparison->functions.items[function].name,
-				    .kernel = kernel,
+				    .kernel = original->kernel,
+				    .marker = original->kind == FUNCTION_MARKER,
 				    .parent = parent,
 				    .depth = comparison->nodes.items[parent].depth + 1 });
 		vector_push(&merger->node_functions, function);
@@ -125,8 +127,7 @@ static int merge_side(struct merger *merger, struct query *const queries[SIDE_CO
 		uint32_t *number = &numbers[node->function];
 
 		*number = *number ?: function_number(merger, function, &shared);
-		merged[i] =
-			merged_child(merger, merged[node->parent], *number - 1, function->kernel);
+		merged[i] = merged_child(merger, merged[node->parent], *number - 1, function);
 		struct change *self = &merger->comparison->nodes.items[merged[i]].self;
 
 		self->ns[side] += (double)node->self.ns / work;
@@ -165,6 +166,16 @@ static void sum_and_link(struct comparison *comparison)
 	}
 }
 
+/* As in a report, a wait is the self time of its innermost user function. */
+static uint32_t owner_of_self(const struct compared_node *nodes, uint32_t node)
+{
+	for (uint32_t caller = nodes[node].parent; nodes[node].marker && caller;
+	     caller = nodes[caller].parent)
+		if (!nodes[caller].kernel)
+			return caller;
+	return node;
+}
+
 /* A depth-first walk, in which only a function's outermost call adds to its total. */
 static void sum_functions(const struct merger *merger)
 {
@@ -179,7 +190,9 @@ static void sum_functions(const struct merger *merger)
 			&comparison->functions.items[function_of[node]];
 		uint32_t next = nodes[node].first_child;
 
-		change__add(&function->self, &nodes[node].self);
+		change__add(
+			&comparison->functions.items[function_of[owner_of_self(nodes, node)]].self,
+			&nodes[node].self);
 		if (open_calls[function_of[node]]++ == 0)
 			change__add(&function->total, &nodes[node].total);
 		for (; node && !next; node = nodes[node].parent) {

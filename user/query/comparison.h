@@ -27,7 +27,7 @@ struct compared_function {
 /* Linked as a call tree's nodes are, with siblings ordered by the sum of both sides. */
 struct compared_node {
 	const char *name; /* "" for the root. */
-	bool kernel;
+	bool kernel, marker;
 	uint32_t parent, first_child, next_sibling, depth;
 	struct change self, total;
 };

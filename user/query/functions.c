@@ -174,6 +174,16 @@ void functions__expand(struct functions *functions, uint32_t stack, struct frame
 					    .file = "" });
 }
 
+size_t functions__first_user_frame(const struct functions *functions,
+				   const struct frame_list *frames)
+{
+	for (size_t i = 0; i < frames->count; i++)
+		if (frames->items[i].location &&
+		    !functions__get(functions, frames->items[i].function)->kernel)
+			return i;
+	return 0;
+}
+
 static uint32_t new_marker(struct functions *functions, enum function_kind kind, const char *prefix,
 			   const char *text)
 {

@@ -58,6 +58,10 @@ void functions__add_location(struct functions *functions, uint32_t location,
  */
 void functions__expand(struct functions *functions, uint32_t stack, struct frame_list *frames);
 
+/* The index of the innermost frame outside the kernel; 0 if there is none. */
+size_t functions__first_user_frame(const struct functions *functions,
+				   const struct frame_list *frames);
+
 /* The FUNCTION_CUT function for `end`, or "[no stack]" if that is no cut. */
 uint32_t functions__end_marker(struct functions *functions, enum stack_end end);
 uint32_t functions__wait_marker(struct functions *functions, enum wait_kind kind);

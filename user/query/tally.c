@@ -1,5 +1,12 @@
 #include "query/tally.h"
 
+size_t tally_cell__self_frame(const struct tally_cell *cell, const struct functions *functions,
+			      const struct frame_list *frames)
+{
+	return cell->activity == ACTIVITY_RUNNING ? 0
+						  : functions__first_user_frame(functions, frames);
+}
+
 void tally__add(struct tally *tally, const struct profile_sample *sample)
 {
 	const uint32_t context = tally->keys & TALLY_CONTEXT ? sample->context : 0;

@@ -10,6 +10,11 @@ struct tally_cell {
 	struct amount amount;
 };
 
+/* Which of a cell's frames has its time as self time: the leaf or, since all waits end in the
+ * scheduler, a wait's innermost user function. */
+size_t tally_cell__self_frame(const struct tally_cell *cell, const struct functions *functions,
+			      const struct frame_list *frames);
+
 enum tally_keys {
 	TALLY_CONTEXT = 1,
 	TALLY_STACK = 2,

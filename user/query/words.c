@@ -96,3 +96,11 @@ char *program_command_line(const struct profile_program *program)
 	}
 	return line;
 }
+
+int32_t inner_pid_of(const struct profile *profile, const struct profile_context *context)
+{
+	const int32_t pid =
+		profile->processes.items[profile->threads.items[context->thread].process].inner_pid;
+
+	return pid > 0 ? pid : UNKNOWN_ID;
+}

@@ -27,3 +27,5 @@ const char *path_base(const char *path);
 const char *container_title(const struct profile_cgroup *cgroup);
 /* Its arguments with spaces between them. The caller frees the result. */
 char *program_command_line(const struct profile_program *program);
+/* The pid that a process has in its own namespace, or UNKNOWN_ID. */
+int32_t inner_pid_of(const struct profile *profile, const struct profile_context *context);

@@ -162,11 +162,11 @@ void advice__gather_for_query(struct advice *advice, const struct query *query,
 {
 	const struct profile *profile = query->profile;
 
-	if (!profile->finished)
+	if (!profile->finished && !profile->growing)
 		vector_push(
 			&advice->items,
 			string_copy(
-				"The profile is still being written, or was cut off: its last moments and some names may be missing."));
+				"The profile was cut off: its last moments and some names may be missing."));
 	advice__gather(advice, &(struct evidence){
 				       .totals = &census->totals,
 				       .counters = &profile->counters,

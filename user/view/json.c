@@ -57,6 +57,14 @@ void json__count(struct json *json, const char *key, uint64_t count)
 	buffer__format(begin_value(json, key), "%" PRIu64, count);
 }
 
+void json__counts(struct json *json, const char *key, const uint64_t *counts, size_t length)
+{
+	json__begin_array(json, key);
+	for (size_t i = 0; i < length; i++)
+		json__count(json, NULL, counts[i]);
+	json__end_array(json);
+}
+
 void json__known_count(struct json *json, const char *key, uint64_t count)
 {
 	if (count)

@@ -22,6 +22,7 @@ void json__string(struct json *json, const char *key, const char *text);
 /* "" is null too. */
 void json__known_string(struct json *json, const char *key, const char *text);
 void json__count(struct json *json, const char *key, uint64_t count);
+void json__counts(struct json *json, const char *key, const uint64_t *counts, size_t length);
 /* 0 is null. */
 void json__known_count(struct json *json, const char *key, uint64_t count);
 void json__integer(struct json *json, const char *key, int64_t integer);

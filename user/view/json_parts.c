@@ -47,3 +47,18 @@ void json__activities(struct json *json, const char *key, const uint64_t ns[ACTI
 		json__count(json, activity_key(activity), ns[activity]);
 	json__end_object(json);
 }
+
+void json__thread(struct json *json, const struct profile_context *context)
+{
+	json__integer(json, "pid", context->pid);
+	json__integer(json, "tid", context->tid);
+	json__string(json, "comm", context->comm);
+}
+
+void json__self_and_total(struct json *json, struct amount self, struct amount total)
+{
+	json__count(json, "self_ns", self.ns);
+	json__count(json, "total_ns", total.ns);
+	json__count(json, "self_samples", self.samples);
+	json__count(json, "total_samples", total.samples);
+}

@@ -12,3 +12,7 @@ void json__function(struct json *json, const struct function *function);
 void json__stack(struct json *json, const char *key, const struct query *query, uint32_t stack);
 /* An object with the time of each activity. */
 void json__activities(struct json *json, const char *key, const uint64_t ns[ACTIVITY_COUNT]);
+/* "pid", "tid" and "comm". */
+void json__thread(struct json *json, const struct profile_context *context);
+/* "self_ns", "total_ns", "self_samples" and "total_samples". */
+void json__self_and_total(struct json *json, struct amount self, struct amount total);

@@ -38,24 +38,13 @@ static int run_script(struct script script, profile_visitor *print_sample)
 	return MIN(result, 0);
 }
 
-static int32_t inner_pid_of(const struct profile *profile, const struct profile_context *context)
-{
-	const profile_ref process = profile->threads.items[context->thread].process;
-
-	return process && profile->processes.items[process].inner_pid > 0
-		       ? profile->processes.items[process].inner_pid
-		       : UNKNOWN_ID;
-}
-
 static char *context_json(const struct profile *profile, const struct profile_context *context)
 {
 	const struct profile_cgroup *cgroup = &profile->cgroups.items[context->cgroup];
 	AUTO(json__free) struct json json = { 0 };
 
-	json__integer(&json, "pid", context->pid);
-	json__integer(&json, "tid", context->tid);
+	json__thread(&json, context);
 	json__integer(&json, "inner_pid", inner_pid_of(profile, context));
-	json__string(&json, "comm", context->comm);
 	json__known_string(&json, "exe", profile->programs.items[context->program].exe);
 	json__known_string(&json, "cgroup", cgroup->path);
 	json__known_string(&json, "unit", cgroup->unit);

@@ -1,0 +1,109 @@
+#include "view/report.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "cli/reader.h"
+
+#define DIMENSIONS "exe|process|thread|comm|container|cgroup|module|function"
+
+static const struct option_group view_options = {
+	"Views",
+	(const struct option_spec[]){
+		{ "by", 0, DIMENSIONS, "A table by these; combine them with commas" },
+		{ "callers", 0, "FUNCTION", "Who calls this function" },
+		{ "callees", 0, "FUNCTION", "What this function calls" },
+		{ "lines", 0, "FUNCTION", "This function's time by source line" },
+		{ "tree", 0, NULL, "All calls, from the outermost inwards" },
+		{ "timeline", 0, NULL,
+		  "Which threads and functions were busy when; --by chooses its lanes" },
+		{ "rows", 'n', "COUNT", "Show this many rows; 0 shows all" },
+		{ "sort", 0, "self|total",
+		  "Rank functions without their callees (default) or with them" },
+		{ "show-idle", 0, NULL, "Rank the waits of idle threads with the rest" },
+		{ 0 },
+	},
+};
+
+static int add_dimension(struct dimensions *dimensions, const char *word)
+{
+	for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
+		if (strcmp(word, dimension_key(dimension)) != 0)
+			continue;
+		if (!dimensions__have(dimensions, dimension))
+			dimensions->items[dimensions->count++] = dimension;
+		return 0;
+	}
+	return log_error(-EINVAL, "--by takes " DIMENSIONS ", not \"%s\".", word);
+}
+
+static int read_dimensions(const struct arguments *arguments, struct dimensions *dimensions)
+{
+	struct string_list lists = { 0 };
+	int error = 0;
+
+	arguments__texts(arguments, "by", &lists);
+	vector_for_each(list, &lists) {
+		AUTO_FREE char *copy = string_copy(*list);
+
+		for (char *rest = copy, *word; !error && (word = strsep(&rest, ","));)
+			error = add_dimension(dimensions, word);
+	}
+	vector_free(&lists);
+	return error;
+}
+
+static int read_view(const struct arguments *arguments, struct report_options *options)
+{
+	static const char *const names[] = {
+		[VIEW_TABLE] = "by",	    [VIEW_TREE] = "tree",   [VIEW_CALLERS] = "callers",
+		[VIEW_CALLEES] = "callees", [VIEW_LINES] = "lines", [VIEW_TIMELINE] = "timeline"
+	};
+
+	for (enum report_view view = VIEW_TABLE; view < ARRAY_SIZE(names); view++) {
+		if (!arguments__has(arguments, names[view]))
+			continue;
+		if (options->view && (options->view != VIEW_TABLE || view != VIEW_TIMELINE))
+			return log_error(
+				-EINVAL,
+				"--%s and --%s are different views. Choose one, and narrow it with a filter such as --focus or --pid.",
+				names[options->view], names[view]);
+		options->view = view;
+	}
+	if (options->view == VIEW_CALLERS || options->view == VIEW_CALLEES ||
+	    options->view == VIEW_LINES)
+		options->function = arguments__text(arguments, names[options->view], NULL);
+	if (options->view == VIEW_TIMELINE && dimensions__have_code(&options->dimensions))
+		return log_error(
+			-EINVAL,
+			"--timeline always has lanes for functions. With it, --by chooses the others: thread, process, comm, exe, container or cgroup.");
+	return 0;
+}
+
+static int run_report(const struct arguments *arguments)
+{
+	AUTO(reader__close) struct reader reader = { 0 };
+	struct report_options options = { .show_idle = arguments__has(arguments, "show-idle"),
+					  .json = arguments__has(arguments, "json") };
+	struct page page = page__on(stdout);
+
+	if (read_dimensions(arguments, &options.dimensions) || read_view(arguments, &options) ||
+	    reader_rows(arguments, &options.rows) ||
+	    reader_sort(arguments, "self", "total", &options.by_total))
+		return EXIT_USAGE;
+	return reader__open(&reader, arguments, (struct reader_request){ 0 })
+		       ?: report_print(reader.query, &options, &page) ? EXIT_FAILURE
+								      : EXIT_SUCCESS;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.usage = "[-i FILE_OR_DIR] [VIEW] [--json] [FILTERS]",
+	.summary = "Show where the time went",
+	.description =
+		"Prints one screen: what ran, CPU use over time, the hottest functions and path, and whatever makes the profile less trustworthy. With --off-cpu it ranks waits and says who ended them; --wall joins both.\n\n"
+		"A function's self time is spent in its own code; its total includes what it calls, with recursion counted once. FUNCTION is a name, or any part of one that fits no other.",
+	.groups = { &input_options, &view_options, &json_options, &filter_options, &measure_options,
+		    &name_options },
+	.run = run_report,
+};

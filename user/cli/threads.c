@@ -1,0 +1,51 @@
+#include "view/threads.h"
+
+#include "cli/reader.h"
+
+static const struct option_group tree_options = {
+	"Tree",
+	(const struct option_spec[]){
+		{ "rows", 'n', "COUNT",
+		  "Show only this many processes, those with the most CPU time" },
+		{ "sort", 0, "start|cpu",
+		  "Order siblings by their start (default) or their families' CPU time" },
+		{ 0 },
+	},
+};
+
+static int run_threads(const struct arguments *arguments)
+{
+	AUTO(reader__close) struct reader reader = { 0 };
+	AUTO(history__free) struct history history = { 0 };
+	struct history_options options = { .part_of_profile = arguments__has(arguments, "since") ||
+							      arguments__has(arguments, "until") };
+	struct page page = page__on(stdout);
+
+	if (reader_rows(arguments, &options.most_processes) ||
+	    reader_sort(arguments, "start", "cpu", &options.by_cpu))
+		return EXIT_USAGE;
+	const int status = reader__open(
+		&reader, arguments,
+		(struct reader_request){ .measure = MEASURE_WALL, .may_match_nothing = true });
+
+	if (status)
+		return status;
+	if (history__build(&history, reader.query, options) ||
+	    (!history.order.count && reader__require_match(&reader)))
+		return EXIT_FAILURE;
+	if (arguments__has(arguments, "json"))
+		threads_print_json(&history, reader.query, stdout);
+	else
+		threads_print(&history, reader.query, &page);
+	return EXIT_SUCCESS;
+}
+
+const struct command threads_command = {
+	.name = "threads",
+	.usage = "[-i FILE_OR_DIR] [--json] [FILTERS]",
+	.summary = "Show the processes, threads and execs as a tree",
+	.description =
+		"Lists every process under its parent, with its command, start, end, exit status and CPU time; \"family\" adds its descendants'. Threads are listed under their process, and so are execs, with the tid that the thread had until then. In a profile recorded with --off-cpu, each kind of wait has a column, and a thread's columns add up to its life.",
+	.groups = { &input_options, &tree_options, &json_options, &filter_options, &name_options },
+	.run = run_threads,
+};

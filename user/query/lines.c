@@ -1,0 +1,64 @@
+#include "query/lines.h"
+
+static int compare_places(const void *left_line, const void *right_line)
+{
+	const struct source_line *left = left_line, *right = right_line;
+
+	return strcmp(left->file, right->file) ?: COMPARE(left->line, right->line);
+}
+
+void source_lines__build(struct source_lines *lines, const struct query *query,
+			 const struct tally *tally, const char *name)
+{
+	AUTO(table__free) struct table numbers = { 0 };
+	AUTO(table__free) struct table counted_by = { 0 };
+	struct frame_list frames = { 0 };
+
+	*lines = (struct source_lines){ 0 };
+	vector_for_each(cell, &tally->cells) {
+		functions__expand(query->functions, cell->stack, &frames);
+		vector_for_each(frame, &frames) {
+			if (strcmp(functions__get(query->functions, frame->function)->name, name) !=
+			    0)
+				continue;
+			uint64_t *number = table__slot(
+				&numbers, *frame->file ? (uintptr_t)frame->file : 0, frame->line);
+
+			if (!*number) {
+				vector_push(&lines->lines,
+					    (struct source_line){ .file = frame->file,
+								  .line = frame->line });
+				*number = lines->lines.count;
+			}
+			struct source_line *line = &lines->lines.items[*number - 1];
+
+			if (frame ==
+			    frames.items + tally_cell__self_frame(cell, query->functions, &frames))
+				amount__add(&line->self, cell->amount);
+			if (table__get_pointer(&counted_by, *number, 0) != cell)
+				amount__add(&line->total, cell->amount);
+			table__put_pointer(&counted_by, *number, 0, cell);
+		}
+	}
+	vector_free(&frames);
+	vector_sort(&lines->lines, compare_places);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+	return COMPARE(((const struct source_line *)right)->total.ns,
+		       ((const struct source_line *)left)->total.ns)
+		       ?: compare_places(left, right);
+}
+
+void source_lines__keep_hottest(struct source_lines *lines, size_t count)
+{
+	vector_sort(&lines->lines, compare_totals);
+	lines->lines.count = MIN(lines->lines.count, count);
+	vector_sort(&lines->lines, compare_places);
+}
+
+void source_lines__free(struct source_lines *lines)
+{
+	vector_free(&lines->lines);
+}

@@ -1,0 +1,225 @@
+#include "query/spikes.h"
+
+#include <math.h>
+
+enum {
+	MOST_LANES = 4096,
+	TIMES_USUAL = 3,
+	/* Thousands of functions are tried in hundreds of slots, so the bar against chance is high.
+	 */
+	DEVIATIONS = 6,
+	LEAST_SAMPLES = 10,
+};
+
+struct lane_range {
+	uint32_t first, count;
+};
+
+struct candidate {
+	struct spike spike;
+	double excess_ns;
+};
+
+struct search {
+	struct spikes *spikes;
+	struct query *query;
+	struct lane_range *stack_lanes; /* By stack, into `lanes`. */
+	VECTOR(uint32_t) lanes;
+	VECTOR(struct candidate) candidates;
+	struct tally tallies[MOST_SPIKES];
+	uint64_t first_seen[MOST_SPIKES], last_seen[MOST_SPIKES];
+};
+
+static void search__free(struct search *search)
+{
+	free(search->stack_lanes);
+	vector_free(&search->lanes);
+	vector_free(&search->candidates);
+	for (size_t i = 0; i < MOST_SPIKES; i++)
+		tally__free(&search->tallies[i]);
+}
+
+static void list_lanes_of_stacks(struct search *search, const struct tally *tally)
+{
+	struct functions *functions = search->query->functions;
+	const size_t lane_count = search->spikes->timeline.lane_count;
+	AUTO_FREE uint32_t *lane_numbers =
+		memory_new(functions__limit(functions), sizeof(uint32_t));
+	AUTO_FREE const struct lane_range **listed_for = memory_new(lane_count + 1, sizeof(void *));
+	struct frame_list frames = { 0 };
+
+	for (size_t lane = 0; lane < lane_count; lane++)
+		lane_numbers[search->spikes->functions.rows.items[lane].function] = lane + 1;
+	search->stack_lanes =
+		memory_new(search->query->profile->stacks.count, sizeof(struct lane_range));
+	vector_reserve(&search->lanes, 1);
+	vector_for_each(cell, &tally->cells) {
+		struct lane_range *range = &search->stack_lanes[cell->stack];
+
+		if (range->count)
+			continue;
+		range->first = search->lanes.count;
+		functions__expand(functions, cell->stack, &frames);
+		vector_for_each(frame, &frames) {
+			const uint32_t number = lane_numbers[frame->function];
+
+			if (number && listed_for[number] != range)
+				vector_push(&search->lanes, number - 1);
+			listed_for[number] = range;
+		}
+		range->count = search->lanes.count - range->first;
+	}
+	vector_free(&frames);
+}
+
+static int add_to_lanes(const struct profile_sample *sample, void *closure)
+{
+	struct search *search = closure;
+	const struct lane_range *range = &search->stack_lanes[sample->stack];
+
+	timeline__add(&search->spikes->timeline, sample, search->lanes.items + range->first,
+		      range->count);
+	return 0;
+}
+
+/* What a lane has in an ordinary slot: its mean outside those that stand out. */
+static double usual_ns(const struct timeline *timeline, uint32_t lane, uint64_t total_ns)
+{
+	const double mean = (double)total_ns / (double)timeline->slot_count;
+	double sum = 0, count = 0;
+
+	for (size_t slot = 0; slot < timeline->slot_count; slot++)
+		if ((double)timeline__get(timeline, slot, lane) <= TIMES_USUAL * mean) {
+			sum += (double)timeline__get(timeline, slot, lane);
+			count++;
+		}
+	return MAX(sum / MAX(count, 1), mean / 2);
+}
+
+static void find_candidates(struct search *search, uint32_t lane)
+{
+	const struct timeline *timeline = &search->spikes->timeline;
+	const double usual =
+		usual_ns(timeline, lane, search->spikes->functions.rows.items[lane].total.ns);
+	const double period = (double)sampling_period_ns(search->query->profile);
+
+	for (size_t first = 0, end; first < timeline->slot_count; first = end + 1) {
+		double sum = 0;
+
+		for (end = first; end < timeline->slot_count &&
+				  (double)timeline__get(timeline, end, lane) > TIMES_USUAL * usual;
+		     end++)
+			sum += (double)timeline__get(timeline, end, lane);
+		const double expected = usual * (double)(end - first);
+
+		if (sum - expected > DEVIATIONS * sqrt(expected * period) + LEAST_SAMPLES * period)
+			vector_push(
+				&search->candidates,
+				(struct candidate){ .spike = { .lane = lane,
+							       .start = timeline->start +
+									first * timeline->slot_ns,
+							       .end = timeline->start +
+								      end * timeline->slot_ns },
+						    .excess_ns = sum - expected });
+	}
+}
+
+static int compare_candidates(const void *left_candidate, const void *right_candidate)
+{
+	const struct candidate *left = left_candidate, *right = right_candidate;
+
+	return COMPARE(right->excess_ns, left->excess_ns) ?: COMPARE(left->spike.lane, right->spike.lane)
+		?: COMPARE(left->spike.start, right->spike.start);
+}
+
+static void choose_spikes(struct search *search)
+{
+	struct spikes *spikes = search->spikes;
+
+	vector_sort(&search->candidates, compare_candidates);
+	vector_for_each(candidate, &search->candidates) {
+		bool overlaps = false;
+
+		for (size_t i = 0; i < spikes->count; i++)
+			overlaps |= candidate->spike.start < spikes->items[i].end &&
+				    spikes->items[i].start < candidate->spike.end;
+		if (!overlaps && spikes->count < MOST_SPIKES)
+			spikes->items[spikes->count++] = candidate->spike;
+	}
+}
+
+static bool stack_has_lane(const struct search *search, uint32_t stack, uint32_t lane)
+{
+	const struct lane_range *range = &search->stack_lanes[stack];
+
+	for (uint32_t i = 0; i < range->count; i++)
+		if (search->lanes.items[range->first + i] == lane)
+			return true;
+	return false;
+}
+
+static int add_to_spikes(const struct profile_sample *sample, void *closure)
+{
+	struct search *search = closure;
+	const uint64_t end = sample->time + (sample->off_cpu ? sample->wait.ns : 1);
+
+	for (size_t i = 0; i < search->spikes->count; i++) {
+		const struct spike *spike = &search->spikes->items[i];
+
+		if (end <= spike->start || sample->time >= spike->end ||
+		    !stack_has_lane(search, sample->stack, spike->lane))
+			continue;
+		search->first_seen[i] = MIN(search->first_seen[i] ?: UINT64_MAX, sample->time);
+		search->last_seen[i] = MAX(search->last_seen[i], end);
+		search->tallies[i].keys = TALLY_BOTH;
+		tally__add(&search->tallies[i], sample);
+	}
+	return 0;
+}
+
+static void describe_spike(const struct search *search, size_t index)
+{
+	struct spike *spike = &search->spikes->items[index];
+	uint64_t most = 0;
+
+	spike->start = MAX(search->first_seen[index], search->query->start);
+	spike->end = MAX(search->last_seen[index], spike->start + 1);
+	spike->ns = search->tallies[index].total.ns;
+	vector_for_each(cell, &search->tallies[index].cells)
+		if (cell->amount.ns > most) {
+			most = cell->amount.ns;
+			spike->context = cell->context;
+			spike->stack = cell->stack;
+		}
+}
+
+int spikes__find(struct spikes *spikes, struct query *query, const struct tally *tally,
+		 uint64_t slot_ns)
+{
+	AUTO(search__free) struct search search = { .spikes = spikes, .query = query };
+	const struct dimensions by_function = one_dimension(BY_FUNCTION);
+
+	*spikes = (struct spikes){ 0 };
+	breakdown__build(&spikes->functions, query, tally, &by_function);
+	breakdown__sort_by_total(&spikes->functions);
+	spikes->timeline =
+		timeline__over(query, slot_ns, MIN(spikes->functions.rows.count, MOST_LANES));
+	list_lanes_of_stacks(&search, tally);
+	int error = query__visit(query, add_to_lanes, &search);
+
+	if (error)
+		return error;
+	for (uint32_t lane = 0; lane < spikes->timeline.lane_count; lane++)
+		find_candidates(&search, lane);
+	choose_spikes(&search);
+	error = spikes->count ? query__visit(query, add_to_spikes, &search) : 0;
+	for (size_t i = 0; i < spikes->count; i++)
+		describe_spike(&search, i);
+	return error;
+}
+
+void spikes__free(struct spikes *spikes)
+{
+	breakdown__free(&spikes->functions);
+	timeline__free(&spikes->timeline);
+}

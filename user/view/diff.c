@@ -1,0 +1,199 @@
+#include "view/diff.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "query/words.h"
+#include "view/grid.h"
+#include "view/json.h"
+
+enum {
+	USUAL_ROWS = 25,
+	LEAST_ROWS = 10, /* Changes within noise only fill the table up to this. */
+};
+
+double change_percent(const struct change *change)
+{
+	return change__ns(change) == 0 ? 0 : 100 * change__ns(change) / change->ns[BEFORE];
+}
+
+/* One unit for a whole table, so that its numbers can be compared at a glance. */
+struct time_unit {
+	const char *name;
+	double ns;
+};
+
+static struct time_unit unit_for(const struct change *total)
+{
+	const double larger = MAX(total->ns[BEFORE], total->ns[AFTER]);
+
+	if (larger >= 1000.0 * SECOND)
+		return (struct time_unit){ "s", SECOND };
+	if (larger >= 10.0 * MILLISECOND)
+		return (struct time_unit){ "ms", MILLISECOND };
+	return larger >= 10.0 * MICROSECOND ? (struct time_unit){ "us", MICROSECOND }
+					    : (struct time_unit){ "ns", 1 };
+}
+
+static struct short_text time_text(double ns, struct time_unit unit, bool is_signed)
+{
+	const double value = ns / unit.ns;
+	struct short_text result;
+
+	snprintf(result.text, sizeof(result.text), is_signed && ns != 0 ? "%+.*f" : "%.*f",
+		 ns == 0 || fabs(value) >= 100 ? 0 : 1 + (fabs(value) < 1), value);
+	return result;
+}
+
+static struct short_text percent_text(const struct change *change)
+{
+	struct short_text result = { "new" };
+
+	if (isfinite(change_percent(change)))
+		snprintf(result.text, sizeof(result.text), "%+.1f%%", change_percent(change));
+	return result;
+}
+
+static enum style style_of(const struct change *change)
+{
+	if (change__is_noise(change))
+		return STYLE_FAINT;
+	return change__ns(change) > 0 ? STYLE_BAD : STYLE_GOOD;
+}
+
+static const struct change *ranked_change(const struct compared_function *function, bool by_total)
+{
+	return by_total ? &function->total : &function->self;
+}
+
+static int compare_real_changes_first(const void *left_function, const void *right_function,
+				      void *by_total)
+{
+	const struct compared_function *left = left_function, *right = right_function;
+	const struct change *one = ranked_change(left, *(bool *)by_total),
+			    *other = ranked_change(right, *(bool *)by_total);
+
+	return COMPARE(change__is_noise(one), change__is_noise(other)) ?: COMPARE(fabs(change__ns(other)), fabs(change__ns(one)))
+		?: COMPARE(other->ns[AFTER], one->ns[AFTER]) ?: strcmp(left->name, right->name);
+}
+
+static void sort_functions(struct comparison *comparison, bool by_total)
+{
+	if (comparison->functions.count)
+		qsort_r(comparison->functions.items, comparison->functions.count,
+			sizeof(struct compared_function), compare_real_changes_first, &by_total);
+}
+
+static void print_totals(const struct comparison *comparison, const struct diff_options *options,
+			 struct time_unit unit, struct page *page)
+{
+	const struct change *total = &comparison->total;
+	const bool is_scaled = comparison->work[BEFORE] != 1 || comparison->work[AFTER] != 1;
+
+	page__line(page, STYLE_HEADING, "%s in %s%s", measure_title(comparison->measure), unit.name,
+		   is_scaled ? " for each unit of work" : "");
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+		page__add(page, STYLE_PLAIN, "%-6s  %9s  %s", side == BEFORE ? "before" : "after",
+			  time_text(total->ns[side], unit, false).text, options->titles[side]);
+		page__add(page, STYLE_FAINT, ", %s",
+			  units_duration(options->duration_ns[side]).text);
+		if (is_scaled)
+			page__add(page, STYLE_FAINT, ", %.10g units", comparison->work[side]);
+		page__end_line(page);
+	}
+	page__add(page, STYLE_PLAIN, "change  ");
+	page__line(page, style_of(total), "%9s  %s, %s sampling noise of %s",
+		   time_text(change__ns(total), unit, true).text, percent_text(total).text,
+		   change__is_noise(total) ? "within the" : "beyond the",
+		   time_text(change__noise_ns(total), unit, false).text);
+}
+
+static void add_row(const struct compared_function *function, bool by_total, struct time_unit unit,
+		    struct grid *grid)
+{
+	const struct change *change = ranked_change(function, by_total),
+			    *other = ranked_change(function, !by_total);
+	const bool is_noise = change__is_noise(change);
+	AUTO_FREE char *beside = string_format("%s%s", change__is_noise(other) ? "~" : "",
+					       time_text(change__ns(other), unit, true).text);
+
+	grid__add(grid, time_text(change->ns[BEFORE], unit, false).text);
+	grid__add(grid, time_text(change->ns[AFTER], unit, false).text);
+	grid__add_styled(grid, style_of(change), time_text(change__ns(change), unit, true).text);
+	grid__add_styled(grid, style_of(change), is_noise ? "~" : percent_text(change).text);
+	grid__add_styled(grid, style_of(other), beside);
+	grid__add(grid, function->name);
+	grid__add(grid, path_base(function->module));
+}
+
+void diff_print(struct comparison *comparison, const struct diff_options *options,
+		struct page *page)
+{
+	const struct time_unit unit = unit_for(&comparison->total);
+	AUTO(grid__free) struct grid grid = { 0 };
+
+	sort_functions(comparison, options->by_total);
+	print_totals(comparison, options, unit, page);
+	page__end_line(page);
+	grid__add_column(&grid, COLUMN_NUMBER, "before");
+	grid__add_column(&grid, COLUMN_NUMBER, "after");
+	grid__add_column(&grid, COLUMN_NUMBER, options->by_total ? "total" : "self");
+	grid__add_column(&grid, COLUMN_NUMBER, "change");
+	grid__add_column(&grid, COLUMN_NUMBER, options->by_total ? "self" : "total");
+	grid__add_column(&grid, COLUMN_TEXT, "function");
+	grid__add_column(&grid, COLUMN_DETAIL, "module");
+	for (size_t i = 0; i < MIN(comparison->functions.count, options->rows ?: USUAL_ROWS); i++) {
+		const struct compared_function *function = &comparison->functions.items[i];
+		const struct change *change = ranked_change(function, options->by_total);
+
+		if (!options->rows && change__is_noise(change) &&
+		    (i >= LEAST_ROWS || change->ns[BEFORE] + change->ns[AFTER] == 0))
+			break;
+		add_row(function, options->by_total, unit, &grid);
+	}
+	grid__print(&grid, page);
+	page__line(page, STYLE_FAINT, "~ marks a change within sampling noise.");
+}
+
+static void add_change_json(const char *key, const struct change *change, struct json *json)
+{
+	json__begin_object(json, key);
+	json__real(json, "before_ns", change->ns[BEFORE]);
+	json__real(json, "after_ns", change->ns[AFTER]);
+	json__real(json, "change_ns", change__ns(change));
+	json__real(json, "change_percent", change_percent(change));
+	json__real(json, "noise_ns", change__noise_ns(change));
+	json__bool(json, "within_noise", change__is_noise(change));
+	json__end_object(json);
+}
+
+void diff_print_json(struct comparison *comparison, const struct diff_options *options, FILE *out)
+{
+	AUTO(json__free) struct json json = { 0 };
+
+	sort_functions(comparison, options->by_total);
+	json__begin_object(&json, NULL);
+	json__string(&json, "measure", measure_key(comparison->measure));
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+		json__begin_object(&json, side == BEFORE ? "before" : "after");
+		json__string(&json, "title", options->titles[side]);
+		json__count(&json, "duration_ns", options->duration_ns[side]);
+		json__real(&json, "work", comparison->work[side]);
+		json__end_object(&json);
+	}
+	add_change_json("total", &comparison->total, &json);
+	json__begin_array(&json, "functions");
+	for (size_t i = 0; i < MIN(comparison->functions.count, options->rows ?: SIZE_MAX); i++) {
+		const struct compared_function *function = &comparison->functions.items[i];
+
+		json__begin_object(&json, NULL);
+		json__string(&json, "function", function->name);
+		json__known_string(&json, "module", function->module);
+		add_change_json("self", &function->self, &json);
+		add_change_json("total", &function->total, &json);
+		json__end_object(&json);
+	}
+	json__end_array(&json);
+	json__end_object(&json);
+	json__print_line(&json, out);
+}

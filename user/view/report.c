@@ -1,0 +1,130 @@
+#include <errno.h>
+
+#include "query/lookup.h"
+#include "query/words.h"
+#include "view/report_parts.h"
+
+static const struct {
+	int (*print)(const struct report *report, struct page *page);
+	int (*add_json)(const struct report *report, struct json *json);
+} views[] = {
+	[VIEW_OVERVIEW] = { overview_print, overview_add_json },
+	[VIEW_TABLE] = { table_print, table_add_json },
+	[VIEW_TREE] = { tree_print, tree_add_json },
+	[VIEW_CALLERS] = { tree_print, tree_add_json },
+	[VIEW_CALLEES] = { tree_print, tree_add_json },
+	[VIEW_LINES] = { lines_print, lines_add_json },
+	[VIEW_TIMELINE] = { timeline_print, timeline_add_json },
+};
+
+static void report__free(struct report *report)
+{
+	waits__free(&report->waits);
+	tally__free(&report->tally);
+	timeline__free(&report->activity);
+	advice__free(&report->advice);
+}
+
+static int add_to_overview(const struct profile_sample *sample, void *closure)
+{
+	struct report *report = closure;
+
+	if (!waits__is_idle(&report->waits, sample)) {
+		tally__add(&report->tally, sample);
+		timeline__add(&report->activity, sample, (const uint32_t[]){ 0 }, 1);
+	}
+	return 0;
+}
+
+static int gather_overview(struct report *report, size_t width)
+{
+	struct query *query = report->query;
+	const size_t slots =
+		MIN(MAX(width, LABEL_WIDTH + PEAK_WIDTH + 10) - LABEL_WIDTH - PEAK_WIDTH, 100);
+	const int error = query->measure == MEASURE_CPU ? 0 : waits__gather(&report->waits, query);
+
+	if (report->options->show_idle)
+		waits__unfold(&report->waits);
+	report->activity = timeline__over(query, timeline_slot_for(query, slots), 1);
+	return error ?: query__visit(query, add_to_overview, report);
+}
+
+static int gather(struct report *report, size_t width)
+{
+	const struct report_options *options = report->options;
+	const int error = options->view == VIEW_OVERVIEW
+				  ? gather_overview(report, width)
+				  : tally__add_query(&report->tally, report->query);
+
+	if (error)
+		return error;
+	report->census = census__take(report->query, &report->tally);
+	advice__gather_for_query(&report->advice, report->query, &report->census);
+	if (!options->function)
+		return 0;
+	report->function = lookup_function(report->query, &report->tally, options->function);
+	return report->function ? 0 : -ENOENT;
+}
+
+static int print_json(const struct report *report, FILE *out)
+{
+	const struct query *query = report->query;
+	AUTO(json__free) struct json json = { 0 };
+
+	json__begin_object(&json, NULL);
+	json__string(&json, "target", query->profile->recording.target);
+	json__string(&json, "measure", measure_key(query->measure));
+	json__count(&json, "from_ns", query->start - query->profile->start);
+	json__count(&json, "duration_ns", query->end - query->start);
+	json__count(&json, "samples", report->tally.total.samples);
+	json__count(&json, "total_ns", report->tally.total.ns);
+	const int error = views[report->options->view].add_json(report, &json);
+
+	advice__add_json(&report->advice, &json);
+	json__end_object(&json);
+	if (!error)
+		json__print_line(&json, out);
+	return error;
+}
+
+int report_print(struct query *query, const struct report_options *options, struct page *page)
+{
+	AUTO(report__free)
+	struct report report = { .query = query, .options = options, .tally.keys = TALLY_BOTH };
+	const int error = gather(&report, page->width);
+
+	if (error)
+		return error;
+	if (options->json)
+		return print_json(&report, page->out);
+	if (options->view != VIEW_OVERVIEW) {
+		print_amounts(&report, page);
+		page__end_line(page);
+	}
+	return views[options->view].print(&report, page);
+}
+
+const char *milliseconds_title(enum measure measure)
+{
+	static const char *const titles[] = { "CPU ms", "wait ms", "wall ms" };
+
+	return titles[measure];
+}
+
+void print_amounts(const struct report *report, struct page *page)
+{
+	const struct query *query = report->query;
+	const struct amount *total = &report->tally.total;
+	const uint64_t duration = query->end - query->start;
+
+	page__add(page, STYLE_PLAIN, "%s of %s in %s", units_duration(total->ns).text,
+		  measure_title(query->measure), units_duration(duration).text);
+	if (query->measure == MEASURE_CPU)
+		page__add(page, STYLE_PLAIN, " (%.2f cores), %s sample%s",
+			  (double)total->ns / (double)MAX(duration, 1),
+			  units_count(total->samples).text, plural_s(total->samples));
+	if (report->waits.idle_ns)
+		page__add(page, STYLE_PLAIN, ", and %s idle",
+			  units_duration(report->waits.idle_ns).text);
+	page__line(page, STYLE_PLAIN, "%s", filter__is_empty(query->filter) ? "" : ", filtered");
+}

@@ -1,0 +1,141 @@
+/* `report --lines`. */
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "query/lines.h"
+#include "view/json_parts.h"
+#include "view/report_parts.h"
+
+enum {
+	USUAL_ROWS = 40,
+	MOST_SOURCE_BYTES = 32 * MIB,
+	CONTEXT_LINES = 2, /* A gap of no more is filled in. */
+	TAB_WIDTH = 4,
+};
+
+struct source_file {
+	const char *path;
+	char *bytes;
+	VECTOR(const char *) lines; /* None if it is not there. */
+	bool is_newer;		    /* Than the profile. */
+};
+
+static void source_file__free(struct source_file *source)
+{
+	free(source->bytes);
+	vector_free(&source->lines);
+}
+
+/* A profile may name any file. Reading only its stated size leaves those of /proc alone. */
+static void source_file__load(struct source_file *source, const char *path,
+			      const struct profile *profile)
+{
+	struct stat status;
+	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, 0, &status);
+
+	source_file__free(source);
+	*source = (struct source_file){ .path = path };
+	if (fd < 0 || !status.st_size || status.st_size > MOST_SOURCE_BYTES)
+		return;
+	source->bytes = memory_new(status.st_size + 1, 1);
+	if (file_read_at(fd, 0, source->bytes, status.st_size) < 0)
+		return;
+	source->is_newer = timespec_ns(status.st_mtim) >
+			   profile->start_unix_ns + (profile->end - profile->start);
+	for (char *rest = source->bytes, *line; (line = strsep(&rest, "\n"));) {
+		line[strcspn(line, "\r")] = 0;
+		vector_push(&source->lines, line);
+	}
+}
+
+static const char *source_file__line(const struct source_file *source, uint32_t line)
+{
+	return line && line <= source->lines.count ? source->lines.items[line - 1] : NULL;
+}
+
+static void print_line(const struct report *report, const struct source_file *source,
+		       const struct source_line *line, struct page *page)
+{
+	const uint64_t whole = report->tally.total.ns;
+	AUTO(buffer__free) struct buffer text = { 0 };
+
+	for (const char *at = source_file__line(source, line->line) ?: ""; *at; at++)
+		buffer__format(&text, "%*c", *at == '\t' ? TAB_WIDTH : 1, *at == '\t' ? ' ' : *at);
+	page__add(page, STYLE_PLAIN, "%5s  %5s  %9s",
+		  line->self.ns ? units_share(line->self.ns, whole).text : "",
+		  line->total.ns ? units_share(line->total.ns, whole).text : "",
+		  line->total.ns ? milliseconds_text(line->total.ns).text : "");
+	if (line->line)
+		page__add(page, STYLE_FAINT, "  %5" PRIu32, line->line);
+	page__line(page, line->total.ns ? STYLE_PLAIN : STYLE_FAINT, "%s%s", text.size ? "  " : "",
+		   buffer__string(&text));
+}
+
+static void print_file_heading(const struct source_file *source, struct page *page)
+{
+	if (!*source->path) {
+		page__prose(
+			page, STYLE_NOTICE,
+			"No line information: build with -g, install debug symbols, or use --debug-dir.");
+		return;
+	}
+	page__add_fitted(page, STYLE_CHART, source->path, page->limit);
+	if (!source->lines.count)
+		page__add(page, STYLE_FAINT, " (source not found)");
+	else if (source->is_newer)
+		page__add(page, STYLE_NOTICE, " (changed since it was profiled)");
+	page__end_line(page);
+}
+
+static void build_lines(const struct report *report, size_t rows, struct source_lines *lines)
+{
+	source_lines__build(lines, report->query, &report->tally, report->function);
+	source_lines__keep_hottest(lines, rows);
+}
+
+int lines_print(const struct report *report, struct page *page)
+{
+	AUTO(source_lines__free) struct source_lines lines = { 0 };
+	AUTO(source_file__free) struct source_file source = { 0 };
+
+	build_lines(report, report->options->rows ?: USUAL_ROWS, &lines);
+	page__line(page, STYLE_HEADING, " self  total  %9s   line  %s",
+		   milliseconds_title(report->query->measure), report->function);
+	vector_for_each(line, &lines.lines) {
+		if (!source.path || strcmp(source.path, line->file) != 0) {
+			source_file__load(&source, line->file, report->query->profile);
+			print_file_heading(&source, page);
+		} else if (source_file__line(&source, line->line) &&
+			   line->line - line[-1].line <= CONTEXT_LINES + 1) {
+			for (uint32_t between = line[-1].line + 1; between < line->line; between++)
+				print_line(report, &source,
+					   &(struct source_line){ .line = between }, page);
+		}
+		print_line(report, &source, line, page);
+	}
+	return 0;
+}
+
+int lines_add_json(const struct report *report, struct json *json)
+{
+	AUTO(source_lines__free) struct source_lines lines = { 0 };
+	AUTO(source_file__free) struct source_file source = { 0 };
+
+	build_lines(report, report->options->rows ?: ALL_ROWS, &lines);
+	json__string(json, "function", report->function);
+	json__begin_array(json, "lines");
+	vector_for_each(line, &lines.lines) {
+		if (!source.path || strcmp(source.path, line->file) != 0)
+			source_file__load(&source, line->file, report->query->profile);
+		json__begin_object(json, NULL);
+		json__known_string(json, "file", line->file);
+		json__known_count(json, "line", line->line);
+		json__string(json, "source", source_file__line(&source, line->line));
+		json__self_and_total(json, line->self, line->total);
+		json__end_object(json);
+	}
+	json__end_array(json);
+	return 0;
+}

@@ -1,0 +1,60 @@
+/* What the views of `report` share. Private to view/. */
+#pragma once
+
+#include "query/call_tree.h"
+#include "query/timeline.h"
+#include "query/waits.h"
+#include "view/advice.h"
+#include "view/report.h"
+
+enum {
+	LABEL_WIDTH = 9, /* Of the overview's first lines. */
+	PEAK_WIDTH = 18, /* Kept free after a chart. */
+	MOST_ADVICE_LINES = 8,
+};
+
+struct report {
+	struct query *query;
+	const struct report_options *options;
+	const char *function;	  /* The shown name of the one in the options. */
+	struct waits waits;	  /* Only in an overview. */
+	struct tally tally;	  /* With both keys. An overview leaves out idle waits, */
+	struct timeline activity; /* and has this, with one lane. */
+	struct census census;
+	struct advice advice;
+};
+
+/* Each view has a form for people, and one that adds members to an open JSON object. */
+int overview_print(const struct report *report, struct page *page);
+int overview_add_json(const struct report *report, struct json *json);
+int table_print(const struct report *report, struct page *page);
+int table_add_json(const struct report *report, struct json *json);
+int tree_print(const struct report *report, struct page *page);
+int tree_add_json(const struct report *report, struct json *json);
+int lines_print(const struct report *report, struct page *page);
+int lines_add_json(const struct report *report, struct json *json);
+int timeline_print(const struct report *report, struct page *page);
+int timeline_add_json(const struct report *report, struct json *json);
+
+/* "CPU ms", "wait ms", "wall ms". */
+const char *milliseconds_title(enum measure measure);
+/* One line with the duration and the amounts. */
+void print_amounts(const struct report *report, struct page *page);
+
+/* A table's first `rows`, with a line of titles. Returns how many it has in all. */
+size_t print_breakdown(const struct report *report, const struct dimensions *dimensions,
+		       size_t rows, struct page *page);
+void add_breakdown_json(const struct report *report, const struct dimensions *dimensions,
+			const char *key, size_t rows, struct json *json);
+/* The members that say whose row it is. */
+void add_row_owner_json(const struct query *query, const struct breakdown_row *row,
+			const struct dimensions *dimensions, struct json *json);
+
+/* In at most `most_lines`, which is at least 3. */
+void print_waits(const struct report *report, size_t most_sites, size_t most_lines,
+		 struct page *page);
+void add_waits_json(const struct report *report, size_t most_sites, struct json *json);
+
+/* Times below a chart that begins at the present column, and an end of line. */
+void print_time_axis(const struct query *query, uint64_t slot_ns, size_t slot_count,
+		     struct page *page);

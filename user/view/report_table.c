@@ -1,0 +1,201 @@
+/* `report --by`, and the overview's table of functions. */
+#include "query/words.h"
+#include "view/grid.h"
+#include "view/json_parts.h"
+#include "view/report_parts.h"
+
+enum {
+	USUAL_ROWS = 30
+};
+
+struct table_layout {
+	const struct report *report;
+	const struct dimensions *dimensions;
+	bool activities[ACTIVITY_COUNT]; /* Those that have a column. */
+	bool total, module, container_details, inner_pid;
+};
+
+static struct table_layout layout_for(const struct report *report,
+				      const struct dimensions *dimensions)
+{
+	const bool has_code = dimensions__have_code(dimensions);
+	struct table_layout layout = {
+		.report = report,
+		.dimensions = dimensions,
+		.total = has_code,
+		.module = dimensions__have(dimensions, BY_FUNCTION) &&
+			  !dimensions__have(dimensions, BY_MODULE),
+		.container_details = dimensions->count == 1 &&
+				     dimensions->items[0] == BY_CONTAINER &&
+				     report->census.containers,
+		.inner_pid = dimensions__have(dimensions, BY_PROCESS) && report->census.containers,
+	};
+
+	for (unsigned activity = 0;
+	     report->query->measure != MEASURE_CPU && activity < ACTIVITY_COUNT; activity++)
+		layout.activities[activity] = report->census.activity_ns[activity] &&
+					      (!has_code || activity == ACTIVITY_RUNNING);
+	return layout;
+}
+
+static void add_columns(const struct table_layout *layout, struct grid *grid)
+{
+	grid__add_column(grid, COLUMN_NUMBER, layout->total ? "self" : "share");
+	if (layout->total)
+		grid__add_column(grid, COLUMN_NUMBER, "total");
+	grid__add_column(grid, COLUMN_NUMBER, milliseconds_title(layout->report->query->measure));
+	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
+		if (layout->activities[activity])
+			grid__add_column(grid, COLUMN_NUMBER, activity_key(activity));
+	for (size_t i = 0; i < layout->dimensions->count; i++)
+		grid__add_column(grid, COLUMN_TEXT, dimension_key(layout->dimensions->items[i]));
+	if (layout->module)
+		grid__add_column(grid, COLUMN_DETAIL, "module");
+	if (layout->inner_pid)
+		grid__add_column(grid, COLUMN_DETAIL, "in container");
+	if (layout->container_details) {
+		grid__add_column(grid, COLUMN_DETAIL, "id");
+		grid__add_column(grid, COLUMN_DETAIL, "image");
+	}
+}
+
+static void add_details(const struct table_layout *layout, const struct breakdown_row *row,
+			struct grid *grid)
+{
+	const struct query *query = layout->report->query;
+	const struct profile_context *context = &query->profile->contexts.items[row->context];
+	const struct profile_cgroup *cgroup = &query->profile->cgroups.items[context->cgroup];
+
+	if (layout->module)
+		grid__add(grid, path_base(functions__get(query->functions, row->function)->module));
+	if (layout->inner_pid) {
+		AUTO_FREE char *inside = string_format(
+			"pid %s in %s", id_text(inner_pid_of(query->profile, context)).text,
+			container_title(cgroup) ?: "");
+
+		grid__add(grid, container_title(cgroup) ? inside : "");
+	}
+	if (layout->container_details) {
+		AUTO_FREE char *id = string_format("%.12s", cgroup->container_id);
+
+		grid__add(grid, id);
+		grid__add(grid, cgroup->image);
+	}
+}
+
+static void add_row(const struct table_layout *layout, const struct breakdown_row *row,
+		    struct grid *grid)
+{
+	const struct report *report = layout->report;
+
+	grid__add(grid, units_share(row->self.ns, report->tally.total.ns).text);
+	if (layout->total)
+		grid__add(grid, units_share(row->total.ns, report->tally.total.ns).text);
+	grid__add(grid,
+		  milliseconds_text(report->options->by_total ? row->total.ns : row->self.ns).text);
+	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
+		if (layout->activities[activity])
+			grid__add(grid, row->self_ns[activity]
+						? milliseconds_text(row->self_ns[activity]).text
+						: "");
+	for (size_t i = 0; i < layout->dimensions->count; i++) {
+		AUTO(buffer__free) struct buffer label = { 0 };
+
+		breakdown_row__add_label(row, report->query, layout->dimensions->items[i], &label);
+		grid__add(grid, buffer__string(&label));
+	}
+	add_details(layout, row, grid);
+}
+
+static void build_sorted(const struct report *report, const struct dimensions *dimensions,
+			 struct breakdown *breakdown)
+{
+	breakdown__build(breakdown, report->query, &report->tally, dimensions);
+	if (report->options->by_total)
+		breakdown__sort_by_total(breakdown);
+}
+
+size_t print_breakdown(const struct report *report, const struct dimensions *dimensions,
+		       size_t rows, struct page *page)
+{
+	const struct table_layout layout = layout_for(report, dimensions);
+	AUTO(breakdown__free) struct breakdown breakdown = { 0 };
+	AUTO(grid__free) struct grid grid = { 0 };
+
+	build_sorted(report, dimensions, &breakdown);
+	add_columns(&layout, &grid);
+	for (size_t i = 0; i < MIN(rows, breakdown.rows.count); i++)
+		add_row(&layout, &breakdown.rows.items[i], &grid);
+	grid__print(&grid, page);
+	return breakdown.rows.count;
+}
+
+int table_print(const struct report *report, struct page *page)
+{
+	const size_t rows = report->options->rows ?: USUAL_ROWS;
+	const size_t all = print_breakdown(report, &report->options->dimensions, rows, page);
+
+	if (all > rows)
+		page__line(page, STYLE_FAINT, "%s more; -n 0 shows all",
+			   units_count(all - rows).text);
+	return 0;
+}
+
+void add_row_owner_json(const struct query *query, const struct breakdown_row *row,
+			const struct dimensions *dimensions, struct json *json)
+{
+	const struct profile *profile = query->profile;
+	const struct profile_context *context = &profile->contexts.items[row->context];
+	const struct profile_cgroup *cgroup = &profile->cgroups.items[context->cgroup];
+	const bool by_thread = dimensions__have(dimensions, BY_THREAD),
+		   by_process = dimensions__have(dimensions, BY_PROCESS);
+
+	if (by_thread || by_process) {
+		json__integer(json, "pid", context->pid);
+		json__integer(json, "inner_pid", inner_pid_of(profile, context));
+	}
+	if (by_thread)
+		json__integer(json, "tid", context->tid);
+	if (by_thread || dimensions__have(dimensions, BY_COMM))
+		json__string(json, "comm", context->comm);
+	if (by_process || dimensions__have(dimensions, BY_EXE))
+		json__known_string(json, "exe", profile->programs.items[context->program].exe);
+	if (dimensions__have(dimensions, BY_CGROUP))
+		json__known_string(json, "cgroup", cgroup->path);
+	if (dimensions__have(dimensions, BY_CONTAINER)) {
+		json__container(json, cgroup);
+		json__known_string(json, "unit", cgroup->unit);
+	}
+	if (dimensions__have(dimensions, BY_FUNCTION))
+		json__function(json, functions__get(query->functions, row->function));
+	else if (dimensions__have(dimensions, BY_MODULE))
+		json__known_string(json, "module",
+				   functions__get(query->functions, row->function)->module);
+}
+
+void add_breakdown_json(const struct report *report, const struct dimensions *dimensions,
+			const char *key, size_t rows, struct json *json)
+{
+	AUTO(breakdown__free) struct breakdown breakdown = { 0 };
+
+	build_sorted(report, dimensions, &breakdown);
+	json__begin_array(json, key);
+	for (size_t i = 0; i < MIN(rows, breakdown.rows.count); i++) {
+		const struct breakdown_row *row = &breakdown.rows.items[i];
+
+		json__begin_object(json, NULL);
+		add_row_owner_json(report->query, row, dimensions, json);
+		json__self_and_total(json, row->self, row->total);
+		if (report->query->measure != MEASURE_CPU)
+			json__activities(json, "activity_ns", row->self_ns);
+		json__end_object(json);
+	}
+	json__end_array(json);
+}
+
+int table_add_json(const struct report *report, struct json *json)
+{
+	add_breakdown_json(report, &report->options->dimensions, "rows",
+			   report->options->rows ?: ALL_ROWS, json);
+	return 0;
+}

@@ -1,0 +1,295 @@
+#include "view/threads.h"
+
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "query/words.h"
+#include "view/branches.h"
+#include "view/grid.h"
+
+enum {
+	MOST_RANKED = 5,
+	/* What a command is assumed to have left, once the numbers have their columns. */
+	NUMBERS_WIDTH = 46,
+	WAIT_COLUMN_WIDTH = 9,
+};
+
+struct tree_view {
+	const struct history *history;
+	const struct profile *profile;
+	struct page *page;
+	bool has_wait[WAIT_KIND_COUNT];
+	bool has_families;
+	size_t label_width;
+	struct grid grid;
+	struct branches branches;
+	struct buffer label;
+};
+
+static void tree_view__free(struct tree_view *view)
+{
+	grid__free(&view->grid);
+	branches__free(&view->branches);
+	buffer__free(&view->label);
+}
+
+void program_arguments(const struct profile_program *program, struct buffer *storage,
+		       argument_list *arguments)
+{
+	if (!program->arguments_size)
+		return;
+	buffer__add(storage, program->arguments, program->arguments_size);
+	const char *text = buffer__string(storage);
+
+	for (const char *word = text; word < text + storage->size; word += strlen(word) + 1)
+		vector_push(arguments, word);
+}
+
+static void add_words(const argument_list *arguments, bool with_options, const char *gap,
+		      struct buffer *out)
+{
+	bool in_gap = false;
+
+	for (size_t i = 0; i < arguments->count; i++) {
+		const char *word = arguments->items[i];
+		const bool is_left_out = !with_options && i && word[0] == '-';
+
+		if (!is_left_out || !in_gap)
+			buffer__format(out, "%s%s", i ? " " : "",
+				       is_left_out    ? gap
+				       : with_options ? word
+						      : path_base(word));
+		in_gap = is_left_out;
+	}
+}
+
+/* A command too long for the page keeps the names of its files, which tell one compile from
+ * another. */
+static void add_command(struct tree_view *view, profile_ref ref)
+{
+	const struct profile_program *program = &view->profile->programs.items[ref];
+	AUTO(buffer__free) struct buffer storage = { 0 };
+	argument_list arguments = { 0 };
+	const size_t start = view->label.size;
+
+	program_arguments(program, &storage, &arguments);
+	if (!arguments.count)
+		vector_push(&arguments, *program->exe ? program->exe : "[unknown]");
+	else if (*program->exe && !strstr(arguments.items[0], path_base(program->exe)))
+		buffer__format(&view->label, "[%s] ", path_base(program->exe));
+	add_words(&arguments, true, "", &view->label);
+	if (text_width(buffer__string(&view->label)) > view->label_width) {
+		view->label.size = start;
+		add_words(&arguments, false, page__ellipsis(view->page), &view->label);
+	}
+	vector_free(&arguments);
+}
+
+static void add_process_label(struct tree_view *view, profile_ref ref)
+{
+	const struct profile_process *facts = &view->profile->processes.items[ref];
+	const struct history_process *process = &view->history->processes.items[ref];
+	const char *container = container_title(&view->profile->cgroups.items[process->cgroup]);
+	const profile_ref program = process->programs.count ? *vector_last(&process->programs) : 0;
+
+	buffer__format(&view->label, "%s ", id_text(facts->pid).text);
+	if (container)
+		buffer__format(&view->label, "(%s in %.24s) ", id_text(facts->inner_pid).text,
+			       container);
+	if (*view->profile->programs.items[program].exe)
+		add_command(view, program);
+	else
+		buffer__format(&view->label, "[%s]",
+			       view->profile->threads.items[process->threads.items[0].ref].comm);
+}
+
+static struct short_text status_text(const struct profile_process *process)
+{
+	const int status = process->exit_status;
+	struct short_text result = { "" };
+
+	if (process->end && status == UNKNOWN_STATUS)
+		snprintf(result.text, sizeof(result.text), "?");
+	else if (process->end && WIFSIGNALED(status) && sigabbrev_np(WTERMSIG(status)))
+		snprintf(result.text, sizeof(result.text), "SIG%s", sigabbrev_np(WTERMSIG(status)));
+	else if (process->end && WIFSIGNALED(status))
+		snprintf(result.text, sizeof(result.text), "SIG%d", WTERMSIG(status));
+	else if (process->end)
+		snprintf(result.text, sizeof(result.text), "%d", WEXITSTATUS(status));
+	return result;
+}
+
+/* Seconds into the profile; "-" for what came before it, or has not happened. */
+static void add_moment(struct tree_view *view, uint64_t time)
+{
+	AUTO_FREE char *text =
+		string_format("%.3f", (double)(time - view->profile->start) / SECOND);
+
+	grid__add(&view->grid, time && time >= view->profile->start ? text : "-");
+}
+
+static void add_time(struct tree_view *view, uint64_t ns)
+{
+	grid__add(&view->grid, ns ? milliseconds_text(ns).text : "");
+}
+
+/* Ends a row that has its start and end. */
+static void end_row(struct tree_view *view, const uint64_t ns[ACTIVITY_COUNT], uint64_t family_ns,
+		    const char *status, enum style style)
+{
+	add_time(view, ns[ACTIVITY_RUNNING]);
+	for (unsigned kind = 0; kind < WAIT_KIND_COUNT; kind++)
+		if (view->has_wait[kind])
+			add_time(view, ns[kind]);
+	if (view->has_families)
+		add_time(view, family_ns);
+	grid__add_styled(&view->grid, strcmp(status, "0") == 0 ? STYLE_PLAIN : STYLE_BAD, status);
+	grid__add_styled(&view->grid, style, buffer__string(&view->label));
+	view->label.size = 0;
+}
+
+static void add_exec_row(struct tree_view *view, profile_ref ref)
+{
+	const struct profile_program *program = &view->profile->programs.items[ref];
+
+	add_moment(view, program->start);
+	grid__add(&view->grid, "");
+	if (program->from_exec)
+		buffer__format(&view->label, "exec by thread %s: ",
+			       id_text(program->exec_thread ? program->exec_tid : UNKNOWN_ID).text);
+	else
+		buffer__add_string(&view->label, "began as ");
+	add_command(view, ref);
+	end_row(view, (const uint64_t[ACTIVITY_COUNT]){ 0 }, 0, "", STYLE_FAINT);
+}
+
+static void add_thread_row(struct tree_view *view, const struct history_thread *thread)
+{
+	const struct profile_thread *facts = &view->profile->threads.items[thread->ref];
+
+	add_moment(view, facts->start);
+	add_moment(view, facts->end);
+	buffer__format(&view->label, "thread %s %s", id_text(facts->tid).text, facts->comm);
+	end_row(view, thread->activity_ns, 0, "", STYLE_CHART);
+}
+
+/* A process that one thread turned into one program at its start needs only its own line. */
+static bool has_plain_history(const struct tree_view *view, profile_ref ref)
+{
+	const struct history_process *process = &view->history->processes.items[ref];
+	const struct profile_process *facts = &view->profile->processes.items[ref];
+	size_t execs = 0;
+
+	vector_for_each(each, &process->programs) {
+		const struct profile_program *program = &view->profile->programs.items[*each];
+
+		if (program->from_exec &&
+		    (++execs > 1 || (program->exec_thread && program->exec_tid != facts->pid) ||
+		     program->start > MAX(facts->start, view->profile->start) + 100 * MILLISECOND))
+			return false;
+	}
+	return true;
+}
+
+static void add_process_rows(struct tree_view *view, profile_ref ref)
+{
+	const struct history_process *process = &view->history->processes.items[ref];
+	const struct profile_process *facts = &view->profile->processes.items[ref];
+	const bool lists_threads =
+		process->threads.count > 1 ||
+		view->profile->threads.items[process->threads.items[0].ref].tid != facts->pid;
+	const size_t programs = has_plain_history(view, ref) ? 0 : process->programs.count;
+	const size_t details = programs + (lists_threads ? process->threads.count : 0);
+
+	add_moment(view, facts->start);
+	add_moment(view, facts->end);
+	branches__add(&view->branches, process->depth,
+		      process->next_sibling ? BRANCH_MIDDLE : BRANCH_LAST, view->page,
+		      &view->label);
+	add_process_label(view, ref);
+	end_row(view, process->activity_ns, process->first_child ? process->family_cpu_ns : 0,
+		status_text(facts).text, STYLE_PLAIN);
+	for (size_t i = 0; i < details; i++) {
+		branches__add(&view->branches, process->depth + 1,
+			      i + 1 < details || process->first_child ? BRANCH_MIDDLE : BRANCH_LAST,
+			      view->page, &view->label);
+		if (i < programs)
+			add_exec_row(view, process->programs.items[i]);
+		else
+			add_thread_row(view, &process->threads.items[i - programs]);
+	}
+}
+
+static void add_columns(struct tree_view *view)
+{
+	size_t used = NUMBERS_WIDTH;
+
+	vector_for_each(ref, &view->history->order) {
+		const struct history_process *process = &view->history->processes.items[*ref];
+
+		view->has_families |= process->depth > 0;
+		for (unsigned kind = 0; kind < WAIT_KIND_COUNT; kind++)
+			view->has_wait[kind] |= process->activity_ns[kind] > 0;
+	}
+	grid__add_column(&view->grid, COLUMN_NUMBER, "start s");
+	grid__add_column(&view->grid, COLUMN_NUMBER, "end s");
+	grid__add_column(&view->grid, COLUMN_NUMBER, "CPU ms");
+	for (unsigned kind = 0; kind < WAIT_KIND_COUNT; kind++)
+		if (view->has_wait[kind]) {
+			grid__add_column(&view->grid, COLUMN_NUMBER, activity_key(kind));
+			used += WAIT_COLUMN_WIDTH;
+		}
+	if (view->has_families)
+		grid__add_column(&view->grid, COLUMN_NUMBER, "family");
+	grid__add_column(&view->grid, COLUMN_NUMBER, "exit");
+	grid__add_column(&view->grid, COLUMN_TEXT, "process");
+	view->label_width = view->page->limit - MIN(used, view->page->limit);
+}
+
+static int compare_by_own_cpu(const void *left, const void *right, void *all_processes)
+{
+	const struct history_process *processes = all_processes;
+
+	return COMPARE(processes[*(const profile_ref *)right].activity_ns[ACTIVITY_RUNNING],
+		       processes[*(const profile_ref *)left].activity_ns[ACTIVITY_RUNNING])
+		       ?: COMPARE(*(const profile_ref *)left, *(const profile_ref *)right);
+}
+
+static void print_busiest(struct tree_view *view)
+{
+	const struct history *history = view->history;
+	AUTO_FREE profile_ref *ranked = memory_new(history->order.count, sizeof(*ranked));
+	struct page *page = view->page;
+
+	memcpy(ranked, history->order.items, history->order.count * sizeof(*ranked));
+	qsort_r(ranked, history->order.count, sizeof(*ranked), compare_by_own_cpu,
+		history->processes.items);
+	page__end_line(page);
+	page__line(page, STYLE_HEADING, "Most CPU time, of %s processes",
+		   units_count(history->order.count).text);
+	for (size_t i = 0; i < MOST_RANKED; i++, view->label.size = 0) {
+		const uint64_t ns =
+			history->processes.items[ranked[i]].activity_ns[ACTIVITY_RUNNING];
+
+		page__add(page, STYLE_PLAIN, "%9s  %5s  ", units_duration(ns).text,
+			  units_share(ns, history->processes.items[0].family_cpu_ns).text);
+		view->label_width = page->limit - page->column;
+		add_process_label(view, ranked[i]);
+		page__add_fitted(page, STYLE_PLAIN, buffer__string(&view->label),
+				 view->label_width);
+		page__end_line(page);
+	}
+}
+
+void threads_print(const struct history *history, const struct query *query, struct page *page)
+{
+	AUTO(tree_view__free)
+	struct tree_view view = { .history = history, .profile = query->profile, .page = page };
+
+	add_columns(&view);
+	vector_for_each(ref, &history->order)
+		add_process_rows(&view, *ref);
+	grid__print(&view.grid, page);
+	if (history->order.count > MOST_RANKED)
+		print_busiest(&view);
+}
