@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <signal.h>
-#include <sys/stat.h>
 
 #include "base/log.h"
 #include "cli/reader.h"
@@ -36,14 +35,6 @@ static const struct export_format *choose_format(const char *name, const char *p
 	return NULL;
 }
 
-static bool is_same_file(const char *left, const char *right)
-{
-	struct stat a, b;
-
-	return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
 static int check_destination(const struct export_format *format, const char *input,
 			     const char *path)
 {
@@ -51,10 +42,7 @@ static int check_destination(const struct export_format *format, const char *inp
 		return log_error(-EINVAL,
 				 "%s is binary, and the output is a terminal. Add -o FILE.",
 				 format->name);
-	if (is_same_file(input, path))
-		return log_error(-EINVAL, "%s is the profile itself. Choose another name with -o.",
-				 path);
-	return 0;
+	return reader_check_output(input, path);
 }
 
 static int run(const struct arguments *arguments)

@@ -1,6 +1,7 @@
 #include "cli/reader.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -210,4 +211,14 @@ int reader_sort(const struct arguments *arguments, const char *usual, const char
 	if (*is_other || strcmp(order, usual) == 0)
 		return 0;
 	return log_error(-EINVAL, "--sort takes %s or %s, not \"%s\".", usual, other, order);
+}
+
+int reader_check_output(const char *input, const char *output)
+{
+	struct stat one, other;
+
+	if (stat(input, &one) || stat(output, &other) || one.st_dev != other.st_dev ||
+	    one.st_ino != other.st_ino)
+		return 0;
+	return log_error(-EINVAL, "%s is the profile itself. Choose another name with -o.", output);
 }

@@ -40,3 +40,5 @@ int reader_rows(const struct arguments *arguments, size_t *rows);
 /* --sort, which is `usual` or `other`. Logs a failure. */
 int reader_sort(const struct arguments *arguments, const char *usual, const char *other,
 		bool *is_other);
+/* Refuses, and logs, an output that would replace the profile at `input`. */
+int reader_check_output(const char *input, const char *output);

@@ -1,38 +1,12 @@
-/* What makes a profile less trustworthy, and what to do about it. */
+/* Advice, as the readers show it. */
 #pragma once
 
-#include "query/census.h"
+#include "query/advice.h"
 #include "view/json.h"
 #include "view/page.h"
-
-/* Sentences that say what is wrong and then the remedy, the gravest first. Zeroed, it is empty. */
-struct advice {
-	VECTOR(char *) items;
-};
-
-struct evidence {
-	const struct profile_totals *totals;
-	const struct profile_counters *counters;
-	const struct profile_recording *recording;
-	uint64_t duration_ns;		/* 0 if `totals` are of only a part of the target. */
-	const char *least_named_module; /* NULL if unknown. */
-};
-
-void advice__gather(struct advice *advice, const struct evidence *evidence);
-/* The same for a loaded profile, with the notes that its recorder left. */
-void advice__gather_for_query(struct advice *advice, const struct query *query,
-			      const struct census *census);
-void advice__free(struct advice *advice);
 
 /* In at most `most_lines`, of which the last may say that there is more. */
 void advice__print(const struct advice *advice, struct page *page, size_t most_lines);
 size_t advice__height(const struct advice *advice, const struct page *page);
 /* As "warnings". */
 void advice__add_json(const struct advice *advice, struct json *json);
-
-struct loss_words {
-	const char *key;
-	const char *what; /* Follows a count. */
-};
-
-struct loss_words loss_words_of(enum loss_cause cause);
