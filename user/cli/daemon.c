@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/push_options.h"
 #include "cli/session.h"
 
 #define SHORTEST_ROTATION (100 * MILLISECOND)
@@ -156,27 +156,35 @@ static int run_session(struct session *session, struct daemon *daemon, const cha
 	return session__stop(session);
 }
 
-static int run(const struct arguments *arguments)
+static int run_daemon(const struct arguments *arguments, const struct daemon_options *options)
 {
 	const struct session_defaults defaults = { DEFAULT_RATE_HZ, DEFAULT_RATE_HZ, DAEMON_ROUND,
 						   .whole_host = true };
-	AUTO(buffer__free) struct buffer token = { 0 };
-	struct daemon_options options = { 0 };
 	struct session *session = NULL;
 	struct daemon *daemon = NULL;
-
-	if (read_storage(arguments, &options) || read_budgets(arguments, &options.budget) ||
-	    read_server(arguments, &options, &token))
-		return EXIT_USAGE;
 	int status = session__new(arguments, &defaults, &session);
 
-	if (!status && daemon__new(&options, session__recorder(session),
+	if (!status && daemon__new(options, session__recorder(session),
 				   session__description(session), &daemon) != 0)
 		status = EXIT_FAILURE;
 	if (!status)
-		status = run_session(session, daemon, options.archive.path);
+		status = run_session(session, daemon, options->archive.path);
 	session__free(session);
 	daemon__free(daemon);
+	return status;
+}
+
+static int run(const struct arguments *arguments)
+{
+	AUTO(buffer__free) struct buffer token = { 0 };
+	struct daemon_options options = { 0 };
+	const bool refused = read_storage(arguments, &options) ||
+			     read_budgets(arguments, &options.budget) ||
+			     read_server(arguments, &options, &token) ||
+			     push_options__read(arguments, &options.push);
+	const int status = refused ? EXIT_USAGE : run_daemon(arguments, &options);
+
+	push_options__free(&options.push);
 	return status;
 }
 
@@ -191,7 +199,7 @@ const struct command daemon_command = {
 		"With --listen it serves /metrics, /healthz, /debug/pprof/profile?seconds=N, and at "
 		"/?since=10m the HTML view.",
 	.groups = { &storage_options, &target_options, &sampling_options, &budget_options,
-		    &server_options },
+		    &server_options, &push_option_group },
 	.operands = OPERANDS_COMMAND,
 	.run = run,
 };

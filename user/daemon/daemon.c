@@ -34,6 +34,8 @@ static int set_up(struct daemon *daemon, const char *description)
 	if (!error && options->listens)
 		error = server__new(&options->server, &daemon->routes, &daemon->server);
 	if (!error)
+		error = pusher__new(&options->push, path, &daemon->pusher);
+	if (!error)
 		error = keeper__new(daemon->archive, path, daemon->pusher, &daemon->keeper);
 	daemon->routes = (struct routes){ path, &daemon->bulletin, daemon->pusher,
 					  PTHREAD_MUTEX_INITIALIZER };
@@ -70,6 +72,7 @@ void daemon__free(struct daemon *daemon)
 	bulletin__close(&daemon->bulletin);
 	server__free(daemon->server);
 	keeper__free(daemon->keeper);
+	pusher__free(daemon->pusher);
 	archive__close(daemon->archive);
 	free(daemon);
 }

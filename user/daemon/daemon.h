@@ -14,6 +14,7 @@ struct daemon_options {
 	struct budget_options budget;
 	bool listens;
 	struct server_options server;
+	struct push_options push;
 };
 
 struct daemon;

@@ -54,27 +54,34 @@ static int open_file(struct keeper *keeper, struct kept_file **opened)
 	if (file.fd < 0)
 		return file.fd;
 	file.name = TAKE(name);
+	pusher__file_opened(keeper->pusher, file.name);
 	file.opened = clock_now();
 	*opened = memcpy(NEW(struct kept_file), &file, sizeof(file));
 	return 0;
 }
 
-/* Frees the file, and gives a failure to write or keep it. */
-static int put_away(struct keeper *keeper, struct kept_file *file)
+static int add_to_archive(struct keeper *keeper, const struct kept_file *file)
 {
 	int error = 0;
 
-	if (file->name && !file->totals.bytes) {
-		archive__discard(keeper->archive, file->name);
-	} else if (file->name) {
+	if (file->totals.bytes)
 		error = archive__add(keeper->archive, file->name, file->fd);
-		if (error && !file->totals.error)
-			log_warning("the disk may not have kept %s/%s: %s.", keeper->path,
-				    file->name, strerror(-error));
-	}
-	if (file->name)
-		error = error ?: file->totals.error;
+	else
+		archive__discard(keeper->archive, file->name);
+	if (error && !file->totals.error)
+		log_warning("the disk may not have kept %s/%s: %s.", keeper->path, file->name,
+			    strerror(-error));
+	return error ?: file->totals.error;
+}
+
+/* Frees the file, and gives a failure to write or keep it. */
+static int put_away(struct keeper *keeper, struct kept_file *file)
+{
+	const int error = file->name ? add_to_archive(keeper, file) : 0;
+
 	cleanup_close(&file->fd);
+	if (file->name)
+		pusher__file_closed(keeper->pusher, file->name);
 	free(file->name);
 	free(file);
 	return error;

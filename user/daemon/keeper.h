@@ -7,11 +7,11 @@
 
 #include "capture/recorder.h"
 #include "daemon/archive.h"
+#include "push/pusher.h"
 
 struct keeper;
-struct pusher;
 
-/* Opens the first file, which keeper__take_file then has. Borrows both. Logs a failure. */
+/* Opens the first file, which keeper__take_file then has. Borrows all three. Logs a failure. */
 int keeper__new(struct archive *archive, const char *path, struct pusher *pusher,
 		struct keeper **keeper);
 /* Once the recorder has stopped. Accepts NULL. */

@@ -94,12 +94,49 @@ static void add_cost(struct buffer *out, const struct daemon_status *status)
 	    "Times that the memory budget dropped the caches.");
 }
 
-void metrics__format(const struct daemon_status *status, UNUSED struct pusher *pusher,
-		     struct buffer *out)
+static void add_pushes(struct buffer *out, struct pusher *pusher)
+{
+	static const struct {
+		const char *name;
+		size_t offset;
+		const char *help;
+	} metrics[] = {
+		{ "bpfthr_push_sent_files_total", offsetof(struct push_counters, sent_files),
+		  "Files that the server accepted." },
+		{ "bpfthr_push_rejected_files_total",
+		  offsetof(struct push_counters, rejected_files),
+		  "Files that it refused for good, in whole or in part." },
+		{ "bpfthr_push_dropped_files_total", offsetof(struct push_counters, dropped_files),
+		  "Files deleted or unreadable before they were sent." },
+		{ "bpfthr_push_waiting_files", offsetof(struct push_counters, waiting_files),
+		  "Files that wait to be sent." },
+		{ "bpfthr_push_requests_total", offsetof(struct push_counters, requests),
+		  "Requests made." },
+		{ "bpfthr_push_failed_requests_total",
+		  offsetof(struct push_counters, failed_requests),
+		  "Requests that were not accepted." },
+		{ "bpfthr_push_sent_bytes_total", offsetof(struct push_counters, sent_bytes),
+		  "Bytes sent." },
+	};
+	struct push_counters counters[PUSH_PROTOCOL_COUNT];
+	size_t count = 0;
+
+	for (enum push_protocol protocol = 0; protocol < PUSH_PROTOCOL_COUNT; protocol++)
+		count += pusher__counters(pusher, protocol, &counters[count]);
+	for (size_t i = 0; count && i < ARRAY_SIZE(metrics); i++) {
+		describe(out, metrics[i].name, metrics[i].help);
+		for (const struct push_counters *each = counters; each < counters + count; each++)
+			add_labelled(out, metrics[i].name, "protocol", each->protocol,
+				     *(const uint64_t *)((const char *)each + metrics[i].offset));
+	}
+}
+
+void metrics__format(const struct daemon_status *status, struct pusher *pusher, struct buffer *out)
 {
 	describe(out, "bpfthr_build_info", "The version of bpfthr.");
 	add_labelled(out, "bpfthr_build_info", "version", BPFTHR_VERSION, 1);
 	add_sampling(out, &status->recorder);
 	add_storage(out, status);
 	add_cost(out, status);
+	add_pushes(out, pusher);
 }

@@ -1,6 +1,7 @@
 #include "daemon/routes.h"
 
 #include <inttypes.h>
+#include <poll.h>
 
 #include "base/units.h"
 #include "daemon/metrics.h"
@@ -44,6 +45,11 @@ static void add_moment(struct request *request, const char *option, uint64_t uni
 						     unix_ns / SECOND, unix_ns % SECOND));
 }
 
+static bool has_hung_up(const struct request *request)
+{
+	return poll(&(struct pollfd){ request->socket, .events = POLLRDHUP }, 1, 0) > 0;
+}
+
 /* Lets the request's seconds pass, and makes them its period. */
 static bool wait_for_seconds(struct routes *routes, struct request *request)
 {
@@ -52,8 +58,11 @@ static bool wait_for_seconds(struct routes *routes, struct request *request)
 
 	add_moment(request, "since", start + unix_offset);
 	add_moment(request, "until", end + unix_offset);
-	return bulletin__sleep_until(routes->bulletin, end) &&
-	       bulletin__await_files(routes->bulletin, end, end + CLOSING_TIME_LIMIT);
+	for (uint64_t now = start; now < end; now = clock_now())
+		if (has_hung_up(request) ||
+		    !bulletin__sleep_until(routes->bulletin, MIN(now + SECOND, end)))
+			return false;
+	return bulletin__await_files(routes->bulletin, end, end + CLOSING_TIME_LIMIT);
 }
 
 static struct reply answer_profile(struct routes *routes, struct request *request,

@@ -159,7 +159,7 @@ static struct reply answer(struct server *server, struct MHD_Connection *connect
 {
 	const struct route *route = route_for(path);
 	const char *token = server->options->token;
-	AUTO(request__free) struct request request = { 0 };
+	AUTO(request__free) struct request request = { .socket = client_of(connection)->fd };
 
 	if (!route)
 		return reply__text(MHD_HTTP_NOT_FOUND,
