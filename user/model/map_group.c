@@ -127,6 +127,11 @@ void map_group__put(struct map_group *group)
 	free(group);
 }
 
+bool map_group__is_shared(const struct map_group *group)
+{
+	return group->references > 1;
+}
+
 static bool shows(const struct mapping *mapping, uint64_t address, uint64_t time)
 {
 	return mapping->start <= address && address < mapping->end && mapping->since <= time;

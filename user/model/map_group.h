@@ -29,6 +29,7 @@ struct map_group *map_group__clone(const struct map_group *group);
 struct map_group *map_group__get(struct map_group *group);
 /* Accepts NULL. */
 void map_group__put(struct map_group *group);
+bool map_group__is_shared(const struct map_group *group);
 
 /* Valid until the group changes; NULL if nothing is known there at that time. */
 const struct mapping *map_group__find(const struct map_group *group, uint64_t address,

@@ -1,0 +1,43 @@
+/* What the programs need to know of arm64. */
+#pragma once
+
+#include "bpf/state.h"
+
+enum {
+	RED_ZONE = 0,
+	PERF_CONTEXT_PC = 32, /* In words, from the start of a perf program's context. */
+	KPROBE_ARGUMENT_0 = 0,
+	KPROBE_ARGUMENT_1 = 1,
+	KPROBE_ARGUMENT_2 = 2,
+	KPROBE_ARGUMENT_3 = 3,
+	/* A signal frame's uc_stack lies this far below a multiple of the step, */
+	SIGNAL_FRAME_STEP = 16,
+	SIGNAL_FRAME_SKEW = 0,
+	SIGNAL_FRAME_SAVED_SP = 416, /* and the interrupted stack pointer this far above it. */
+};
+
+static __always_inline uint64_t user_pc(const struct pt_regs *registers)
+{
+	return registers->pc;
+}
+
+static __always_inline bool is_32_bit(const struct pt_regs *registers)
+{
+	return registers->pstate & 0x10;
+}
+
+static __always_inline bool in_system_call(const struct pt_regs *registers)
+{
+	return registers->syscallno >= 0;
+}
+
+static __always_inline uint64_t thread_pointer(const struct task_struct *task)
+{
+	return task->thread.uw.tp_value;
+}
+
+/* x0 to x30 and sp lie in the order of their DWARF numbers. */
+static __always_inline void save_registers(uint64_t *out, const struct pt_regs *registers)
+{
+	bpf_probe_read_kernel(out, RECORD_REGISTERS * sizeof(*out), &registers->regs);
+}

@@ -1,0 +1,57 @@
+/* What the programs need to know of x86-64. */
+#pragma once
+
+#include "bpf/state.h"
+
+enum {
+	RED_ZONE = 128,
+	PERF_CONTEXT_PC = 16, /* In words, from the start of a perf program's context. */
+	KPROBE_ARGUMENT_0 = 14,
+	KPROBE_ARGUMENT_1 = 13,
+	KPROBE_ARGUMENT_2 = 12,
+	KPROBE_ARGUMENT_3 = 11,
+	/* A signal frame's uc_stack lies this far below a multiple of the step, */
+	SIGNAL_FRAME_STEP = 64,
+	SIGNAL_FRAME_SKEW = 48,
+	SIGNAL_FRAME_SAVED_SP = 144, /* and the interrupted stack pointer this far above it. */
+};
+
+static __always_inline uint64_t user_pc(const struct pt_regs *registers)
+{
+	return registers->ip;
+}
+
+static __always_inline bool is_32_bit(const struct pt_regs *registers)
+{
+	return registers->cs == 0x23;
+}
+
+static __always_inline bool in_system_call(const struct pt_regs *registers)
+{
+	return (long)registers->orig_ax >= 0;
+}
+
+static __always_inline uint64_t thread_pointer(const struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+static __always_inline void save_registers(uint64_t *out, const struct pt_regs *registers)
+{
+	out[0] = registers->ax;
+	out[1] = registers->dx;
+	out[2] = registers->cx;
+	out[3] = registers->bx;
+	out[4] = registers->si;
+	out[5] = registers->di;
+	out[6] = registers->bp;
+	out[7] = registers->sp;
+	out[8] = registers->r8;
+	out[9] = registers->r9;
+	out[10] = registers->r10;
+	out[11] = registers->r11;
+	out[12] = registers->r12;
+	out[13] = registers->r13;
+	out[14] = registers->r14;
+	out[15] = registers->r15;
+}

@@ -1,0 +1,257 @@
+/* The programs that follow tasks from birth to free, and write the lifecycle ring. */
+#pragma once
+
+#include "bpf/arch.h"
+#include "bpf/task.h"
+
+enum { SEEN_PROGRAM_SLOTS = 1024, SHORT_TEXT = 256 };
+
+static uint64_t seen_programs[SEEN_PROGRAM_SLOTS];
+
+static __always_inline void describe(struct task_event *event, enum event_kind kind,
+				     struct task_struct *task)
+{
+	event->time = bpf_ktime_get_ns();
+	event->kind = kind;
+	event->text_size = 0;
+	identify(&event->who, task);
+	event->cpu_ns = task->se.sum_exec_runtime;
+	event->uid = task->cred->fsuid.val;
+	event->gid = task->cred->fsgid.val;
+	event->inner_pid = kind == EVENT_EXIT || kind == EVENT_FREE ? -1 : inner_pid_of(task);
+}
+
+/* The time is read after reserving, so that a record still unwritten is later than any round that
+ * did not see its place taken. */
+static __always_inline struct task_event *begin_event(enum event_kind kind, struct task_struct *task,
+						      const uint32_t text_room)
+{
+	struct task_event *event = bpf_ringbuf_reserve(&event_ring, sizeof(*event) + text_room, 0);
+
+	if (event)
+		describe(event, kind, task);
+	else
+		COUNT(lost_events);
+	return event;
+}
+
+static __always_inline void submit_event(struct task_event *event, bool urgent)
+{
+	const uint64_t used = bpf_ringbuf_query(&event_ring, BPF_RB_AVAIL_DATA);
+
+	bpf_ringbuf_submit(event, urgent ? BPF_RB_FORCE_WAKEUP
+					 : wakeup_flag(used, settings.event_ring_bytes));
+}
+
+static __always_inline void announce_birth(struct task_struct *parent, struct task_struct *child)
+{
+	const struct task_state *parent_state = state_of(parent);
+	const bool parent_is_target = in_target(parent, parent_state);
+
+	if (settings.filter == FILTER_PROCESSES ? !parent_is_target : !in_target(child, NULL))
+		return;
+	struct task_state *state = mark(child);
+	const uint64_t sp = user_registers(child)->sp;
+
+	if (state) {
+		if (sp != user_registers(parent)->sp)
+			state->stack_top = sp;
+		else if (parent_state)
+			state->stack_top = parent_state->stack_top;
+		if (settings.off_cpu)
+			state->wait.since = state->wait.queued_since = bpf_ktime_get_ns();
+	}
+	struct task_event *event = begin_event(EVENT_BORN, child, 0);
+
+	if (!event)
+		return;
+	event->origin.parent.task = 0;
+	if (parent_is_target)
+		identify(&event->origin.parent, parent);
+	event->origin.shares_memory = child->mm == parent->mm;
+	submit_event(event, !parent_is_target);
+}
+
+/* Unlike sched_process_fork, this sees io_uring's workers too. */
+SEC("tp_btf/task_newtask")
+int on_new_task(uint64_t *arguments)
+{
+	announce_birth(bpf_get_current_task_btf(), (struct task_struct *)arguments[0]);
+	return 0;
+}
+
+/* A second chance: the kernel skips a program while another run of it on that CPU is preempted. */
+SEC("tp_btf/sched_process_fork")
+int on_fork(uint64_t *arguments)
+{
+	struct task_struct *child = (struct task_struct *)arguments[1];
+
+	if (!state_of(child))
+		announce_birth((struct task_struct *)arguments[0], child);
+	return 0;
+}
+
+/* User space is woken for a program that it has not met, to open it before it can vanish. */
+static __always_inline bool is_new_program(const struct file *file)
+{
+	const struct inode *inode = file->f_inode;
+	const uint64_t key = ((uint64_t)BPF_CORE_READ(file, f_path.mnt) + inode->i_ino +
+			      ((uint64_t)inode->i_generation << 32) + (inode->i_size << 16)) *
+			     0x9e3779b97f4a7c15;
+	uint64_t *slot = &seen_programs[(key >> 32) % SEEN_PROGRAM_SLOTS];
+	const bool is_new = *slot != key;
+
+	*slot = key;
+	return is_new;
+}
+
+static __always_inline void announce_exec(struct task_struct *task, int32_t old_tid, uint64_t size,
+					  const uint32_t room)
+{
+	struct task_event *event = begin_event(EVENT_EXEC, task, room);
+
+	if (!event)
+		return;
+	event->exec.old_tid = own_pid_level ? -1 : old_tid;
+	barrier_var(size);
+	if (size > room)
+		size = room;
+	if (bpf_probe_read_user(event + 1, size, (void *)task->mm->arg_start) == 0)
+		event->text_size = size;
+	submit_event(event, is_new_program(task->mm->exe_file));
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(uint64_t *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+	struct task_state *state = state_of(task);
+
+	if (state)
+		state->stack_top = 0;
+	else if (!in_target(task, NULL))
+		return 0;
+	const uint64_t size = settings.keep_arguments ? task->mm->arg_end - task->mm->arg_start : 0;
+
+	if (size <= SHORT_TEXT)
+		announce_exec(task, arguments[1], size, SHORT_TEXT);
+	else
+		announce_exec(task, arguments[1], size, MAX_EVENT_TEXT);
+	return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(uint64_t *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+
+	/* The exec event brings that name. */
+	if (BPF_CORE_READ_BITFIELD(task, in_execve) || !is_followed(task))
+		return 0;
+	struct task_event *event = begin_event(EVENT_RENAME, task, 0);
+
+	if (event) {
+		bpf_probe_read_kernel_str(event->who.comm, COMM_BYTES, (void *)arguments[1]);
+		submit_event(event, false);
+	}
+	return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_enter_cgroup(uint64_t *arguments)
+{
+	const struct cgroup *cgroup = (struct cgroup *)arguments[0];
+	struct task_struct *task = (struct task_struct *)arguments[2];
+
+	if (cgroup->root->hierarchy_id != settings.cgroup_hierarchy ||
+	    !in_target(task, state_of(task)))
+		return 0;
+	mark(task);
+	struct task_event *event = begin_event(EVENT_ENTER_CGROUP, task, MAX_EVENT_TEXT);
+
+	if (!event)
+		return 0;
+	const long size = bpf_probe_read_kernel_str(event + 1, MAX_EVENT_TEXT, (void *)arguments[1]);
+
+	event->who.cgroup_id = cgroup->kn->id;
+	event->text_size = MAX(size, 0);
+	event->entry.has_siblings = task->signal->nr_threads > 1;
+	submit_event(event, true); /* A container's description may soon be gone. */
+	return 0;
+}
+
+/* perf's side band does not report mremap, which calls this to make the new area. */
+static __always_inline int announce_move(uint64_t area_pointer, uint64_t to, uint64_t size,
+					 uint64_t page_offset)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct vm_area_struct *area = NULL;
+
+	bpf_probe_read_kernel(&area, sizeof(area), (void *)area_pointer);
+	if (!(BPF_CORE_READ(area, vm_flags) & VM_EXEC))
+		return 0;
+	/* With -t, any thread may move the target's code. */
+	if (settings.filter == FILTER_THREADS) {
+		const int32_t pid = -pid_of(task);
+
+		if (!bpf_map_lookup_elem(&roots, &pid))
+			return 0;
+	} else if (!is_followed(task)) {
+		return 0;
+	}
+	struct task_event *event = begin_event(EVENT_MOVE_CODE, task, 0);
+
+	if (!event)
+		return 0;
+	event->move.from = BPF_CORE_READ(area, vm_start) +
+			   ((page_offset - BPF_CORE_READ(area, vm_pgoff)) << settings.page_shift);
+	event->move.to = to;
+	event->move.size = size;
+	submit_event(event, false);
+	return 0;
+}
+
+SEC("fentry/copy_vma")
+int on_move(uint64_t *arguments)
+{
+	return announce_move(arguments[0], arguments[1], arguments[2], arguments[3]);
+}
+
+SEC("kprobe/copy_vma")
+int on_move_probe(uint64_t *registers)
+{
+	return announce_move(registers[KPROBE_ARGUMENT_0], registers[KPROBE_ARGUMENT_1],
+			     registers[KPROBE_ARGUMENT_2], registers[KPROBE_ARGUMENT_3]);
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(uint64_t *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+	struct task_event *event = is_followed(task) ? begin_event(EVENT_EXIT, task, 0) : NULL;
+
+	if (!event)
+		return 0;
+	const struct signal_struct *process = task->signal;
+
+	event->exit.ends_process = process->live.counter == 0;
+	event->exit.status =
+		process->flags & SIGNAL_GROUP_EXIT ? process->group_exit_code : task->exit_code;
+	submit_event(event, false);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_free")
+int on_free(uint64_t *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+
+	/* Its ancestors may be freed already, so they are not asked. */
+	if (!state_of(task) && (settings.filter == FILTER_PROCESSES || !in_target(task, NULL)))
+		return 0;
+	struct task_event *event = begin_event(EVENT_FREE, task, 0);
+
+	if (event)
+		submit_event(event, false);
+	return 0;
+}

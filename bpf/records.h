@@ -1,0 +1,167 @@
+/* All that the BPF programs and user space share: settings, counters and the rings' records. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	COMM_BYTES = 16,
+	MAX_EVENT_TEXT = 4096, /* Arguments, or a cgroup's path. */
+	MAX_KERNEL_FRAMES = 127,
+	MAX_KERNEL_NAME = 640,
+	RECORD_REGISTERS = 32,
+	RECORD_SEGMENTS = 2,
+	COPY_BLOCK = 4096,
+	MAX_STACK_COPY = 1 << 20, /* For each segment. */
+	PRESENT_WORDS = MAX_STACK_COPY / COPY_BLOCK / 64 + 1,
+	BLIND_STACK_COPY = 32 << 10, /* When the stack's top is unknown. */
+	COPY_HINT_SLOTS = 4096,
+};
+
+enum filter_kind {
+	FILTER_PROCESSES, /* The marked tasks, whose children are marked in turn. */
+	FILTER_THREADS, /* The marked tasks alone. */
+	FILTER_CGROUP,
+	FILTER_NONE,
+};
+
+/* Fixed before loading, so the verifier drops the code that is not needed. */
+struct settings {
+	uint64_t cgroup_id;
+	uint32_t filter; /* enum filter_kind */
+	int32_t cgroup_hierarchy; /* 0 is v2. */
+	uint32_t sample_ring_count, sample_ring_bytes, event_ring_bytes;
+	uint32_t page_shift;
+	bool roots_await_exec; /* What they run now is the launcher, not the command. */
+	bool keep_arguments;
+	bool off_cpu;
+};
+
+/* Changed while recording, through shared memory: a map system call would drop samples. */
+struct controls {
+	uint64_t attach_time; /* Tasks older than this are targets only if marked. */
+	uint64_t period_ns;
+	uint64_t long_wait_ns; /* Shorter waits are sampled. 0 while not recording. */
+	uint64_t waits_from; /* When the recording began. */
+	/* By global tgid: how often to double BLIND_STACK_COPY for that process. */
+	uint8_t copy_doublings[COPY_HINT_SLOTS];
+};
+
+struct cpu_counters {
+	uint64_t seen_samples;
+	uint64_t samples_ring_full, samples_ring_busy;
+	uint64_t lost_waits, lost_events;
+} __attribute__((aligned(64)));
+
+enum task_flag {
+	TASK_IS_KERNEL = 1 << 0,
+	TASK_IS_IO_WORKER = 1 << 1,
+	TASK_IN_EXEC = 1 << 2,
+	TASK_HAS_NO_IMAGE = 1 << 3, /* Exec has switched to an address space that is not yet loaded. */
+};
+
+/* In every record, so that any one of them can introduce a task or expose a missed event. */
+struct task_identity {
+	uint64_t task; /* Its kernel address: a key that never leaves memory. */
+	uint64_t start_time; /* An exec from a non-leader changes this to process_start. */
+	uint64_t process_start;
+	uint64_t cgroup_id;
+	uint32_t global_tgid;
+	int32_t pid, tid; /* In bpfthr's pid namespace; -1 if it has none there. */
+	uint32_t exec_count;
+	char comm[COMM_BYTES];
+	uint32_t flags; /* enum task_flag */
+};
+
+enum event_kind {
+	EVENT_PRESENT, /* From a census, not from the ring. */
+	EVENT_BORN,
+	EVENT_EXEC, /* Text: the arguments. */
+	EVENT_RENAME,
+	EVENT_ENTER_CGROUP, /* Text: its path. */
+	EVENT_MOVE_CODE,
+	EVENT_EXIT,
+	EVENT_FREE,
+};
+
+/* A record of the lifecycle ring. */
+struct task_event {
+	uint64_t time;
+	uint32_t kind; /* enum event_kind */
+	uint32_t text_size; /* The bytes that follow. */
+	struct task_identity who;
+	uint64_t cpu_ns;
+	uint32_t uid, gid;
+	int32_t inner_pid;
+	union {
+		struct {
+			struct task_identity parent; /* Its `task` is 0 if it is outside the target. */
+			bool shares_memory;
+			bool newly_marked; /* By this census. */
+		} origin; /* EVENT_BORN and EVENT_PRESENT */
+		struct {
+			int32_t old_tid; /* -1 in a nested pid namespace. */
+		} exec;
+		struct {
+			bool has_siblings;
+		} entry;
+		struct {
+			uint64_t from, to, size;
+		} move;
+		struct {
+			int32_t status;
+			bool ends_process;
+		} exit;
+	};
+};
+
+enum stack_kind {
+	STACK_OF_SAMPLE,
+	STACK_OF_WAIT,
+	STACK_OF_WAKER,
+};
+
+enum stack_flag {
+	HAS_USER_STATE = 1 << 0, /* `pc` and `registers` are set. */
+	IN_SYSTEM_CALL = 1 << 1,
+	IS_32_BIT = 1 << 2,
+	CUT_BY_PRESSURE = 1 << 3,
+	OUTSIDE_TARGET = 1 << 4, /* A waker: the kernel frames only tell interrupts from threads. */
+	WAITS_FOR_DISK = 1 << 5,
+	WAITS_UNINTERRUPTIBLY = 1 << 6,
+	WAS_WOKEN = 1 << 7,
+};
+
+struct copied_segment {
+	uint64_t address;
+	uint32_t size;
+	uint32_t offset; /* Of its bytes in the record. */
+	uint64_t present[PRESENT_WORDS]; /* A bit for each COPY_BLOCK that it touches. */
+};
+
+/* A stretch of time off the CPU. A weight of 0 leaves it out. */
+struct wait_part {
+	uint64_t start, ns, weight_ns;
+};
+
+/* A record of a sample ring. Kernel frames follow it, leaf first, and then the segments' bytes. */
+struct stack_record {
+	uint64_t time;
+	uint16_t kind; /* enum stack_kind */
+	uint16_t flags; /* enum stack_flag */
+	uint16_t cpu;
+	uint16_t kernel_frames;
+	struct task_identity who;
+	union {
+		uint64_t period_ns;
+		struct {
+			struct wait_part blocked, queued;
+		} wait;
+		struct {
+			uint64_t task, at; /* `at` is the start of that task's queued part. */
+		} woken;
+	};
+	uint64_t pc;
+	struct copied_segment segments[RECORD_SEGMENTS];
+	uint64_t registers[RECORD_REGISTERS]; /* By DWARF number. */
+};

@@ -1,0 +1,120 @@
+/* Writing a task's stacks to this CPU's sample ring. */
+#pragma once
+
+#include "bpf/stack_copy.h"
+#include "bpf/task.h"
+
+enum stack_source {
+	FROM_USER_MODE, /* The current task, which has no kernel frames. */
+	FROM_KERNEL_MODE,
+};
+
+struct stack_writer {
+	struct bpf_dynptr reservation;
+	uint64_t used; /* Of the ring, with this record. */
+};
+
+static __always_inline bool has_user_state(struct task_struct *task)
+{
+	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)) && task->mm &&
+	       task->mm->start_code;
+}
+
+/* Returns the record's flags. */
+static __always_inline uint16_t plan_record(struct copy_plan *plan, struct task_struct *task,
+					    const struct task_state *state, uint64_t used,
+					    const bool is_remote)
+{
+	const struct pt_regs *registers = user_registers(task);
+
+	if (!has_user_state(task))
+		return 0;
+	if (is_32_bit(registers))
+		return HAS_USER_STATE | IS_32_BIT;
+	plan_copy(plan, task, state ? state->stack_top : 0, registers->sp, is_remote);
+
+	const uint32_t limit = used > settings.sample_ring_bytes / 2 ? COPY_UNDER_PRESSURE
+								     : settings.sample_ring_bytes / 4;
+
+	return HAS_USER_STATE | (shrink_plan(plan, limit) ? CUT_BY_PRESSURE : 0);
+}
+
+static __always_inline uint16_t save_kernel_frames(void *context, struct bpf_dynptr *record,
+						   struct task_struct *task, const bool is_remote)
+{
+	const uint32_t room = MAX_KERNEL_FRAMES * sizeof(uint64_t);
+	void *frames = bpf_dynptr_data(record, sizeof(struct stack_record), room);
+
+	if (!frames)
+		return 0;
+	const long size = is_remote ? bpf_get_task_stack(task, frames, room, 0)
+				    : bpf_get_stack(context, frames, room, 0);
+
+	return size > 0 ? (uint64_t)size / sizeof(uint64_t) : 0;
+}
+
+/*
+ * Reserves a record and fills in all but its kind's own fields; stack_writer__submit or
+ * stack_writer__discard must follow. NULL, with nothing to follow, if the ring refused it.
+ * `flags` are added to the record's, and OUTSIDE_TARGET leaves user state out.
+ */
+static __always_inline struct stack_record *
+stack_writer__begin(struct stack_writer *writer, void *context, struct task_struct *task,
+		    const struct task_state *state, enum stack_source source, uint16_t flags,
+		    const bool is_remote)
+{
+	const uint32_t cpu = bpf_get_smp_processor_id();
+	const uint32_t ring_index = cpu % settings.sample_ring_count;
+	void *ring = bpf_map_lookup_elem(&sample_rings, &ring_index);
+	struct copy_plan plan = { 0 };
+
+	writer->used = 0;
+	if (!ring)
+		return NULL;
+	writer->used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+	if (!(flags & OUTSIDE_TARGET))
+		flags |= plan_record(&plan, task, state, writer->used, is_remote);
+
+	const uint32_t first = sizeof(struct stack_record) +
+			       (source == FROM_USER_MODE ? 0 : MAX_KERNEL_FRAMES * sizeof(uint64_t));
+	const uint32_t second = first + plan.ranges[0].size;
+	const uint32_t size = second + plan.ranges[1].size + COPY_BLOCK;
+
+	writer->used += size;
+	bpf_ringbuf_reserve_dynptr(ring, size, 0, &writer->reservation);
+	struct stack_record *record = bpf_dynptr_data(&writer->reservation, 0, sizeof(*record));
+
+	if (!record) {
+		bpf_ringbuf_discard_dynptr(&writer->reservation, BPF_RB_NO_WAKEUP);
+		return NULL;
+	}
+	record->time = bpf_ktime_get_ns();
+	record->cpu = cpu;
+	record->flags = flags;
+	identify(&record->who, task);
+	record->kernel_frames =
+		source == FROM_USER_MODE
+			? 0
+			: save_kernel_frames(context, &writer->reservation, task, is_remote);
+	if (record->flags & HAS_USER_STATE) {
+		const struct pt_regs *registers = user_registers(task);
+
+		record->flags |= in_system_call(registers) ? IN_SYSTEM_CALL : 0;
+		record->pc = user_pc(registers);
+		save_registers(record->registers, registers);
+	}
+	copy_range(&writer->reservation, &record->segments[0], plan.ranges[0], first, task, is_remote);
+	copy_range(&writer->reservation, &record->segments[1], plan.ranges[1], second, task, is_remote);
+	return record;
+}
+
+static __always_inline void stack_writer__submit(struct stack_writer *writer)
+{
+	bpf_ringbuf_submit_dynptr(&writer->reservation,
+				  wakeup_flag(writer->used, settings.sample_ring_bytes));
+}
+
+static __always_inline void stack_writer__discard(struct stack_writer *writer)
+{
+	bpf_ringbuf_discard_dynptr(&writer->reservation, BPF_RB_NO_WAKEUP);
+}

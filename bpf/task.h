@@ -1,0 +1,171 @@
+/* Who a task is, and whether it is in the target. */
+#pragma once
+
+#include "bpf/state.h"
+
+enum { MAX_ANCESTORS = 16, MAX_CGROUP_DEPTH = 32 };
+
+static __always_inline struct upid number_at(const struct pid *pid, uint32_t level)
+{
+	struct upid number;
+	const void *place = (const void *)&pid->numbers + level * bpf_core_type_size(struct upid);
+
+	number.nr = BPF_CORE_READ((const struct upid *)place, nr);
+	number.ns = BPF_CORE_READ((const struct upid *)place, ns);
+	return number;
+}
+
+static __always_inline int32_t visible_id(const struct pid *pid)
+{
+	if (!pid || BPF_CORE_READ(pid, level) < own_pid_level)
+		return -1;
+	const struct upid number = number_at(pid, own_pid_level);
+
+	return (uint64_t)number.ns == own_pid_namespace ? number.nr : -1;
+}
+
+static __always_inline const struct pid *process_pid(const struct task_struct *task)
+{
+	return BPF_CORE_READ(task, signal, pids[PIDTYPE_TGID]);
+}
+
+/* The task's own fields outlast its struct pid, but are numbers of the first namespace. */
+static __always_inline int32_t pid_of(const struct task_struct *task)
+{
+	return own_pid_level ? visible_id(process_pid(task)) : task->tgid;
+}
+
+static __always_inline int32_t tid_of(const struct task_struct *task)
+{
+	return own_pid_level ? visible_id(BPF_CORE_READ(task, thread_pid)) : task->pid;
+}
+
+static __always_inline int32_t inner_pid_of(const struct task_struct *task)
+{
+	const struct pid *pid = process_pid(task);
+
+	return pid ? number_at(pid, BPF_CORE_READ(pid, level)).nr : -1;
+}
+
+static __always_inline const struct cgroup *controller_cgroup(const struct task_struct *task,
+							      uint32_t controller)
+{
+	const struct css_set *set = BPF_CORE_READ(task, cgroups);
+	const struct cgroup_subsys_state *state = NULL;
+
+	bpf_probe_read_kernel(&state, sizeof(state), (void *)&set->subsys + controller * sizeof(state));
+	return BPF_CORE_READ(state, cgroup);
+}
+
+static __always_inline uint64_t cgroup_id_of(const struct task_struct *task)
+{
+	if (!settings.cgroup_hierarchy)
+		return task->cgroups->dfl_cgrp->kn->id;
+	const struct cgroup *cgroup = controller_cgroup(task, cgroup_controller);
+
+	return BPF_CORE_READ(cgroup, kn, id);
+}
+
+static __always_inline void identify(struct task_identity *who, struct task_struct *task)
+{
+	who->task = (uint64_t)task;
+	who->start_time = task->start_time;
+	who->process_start = task->group_leader->start_time;
+	who->cgroup_id = cgroup_id_of(task);
+	who->global_tgid = task->tgid;
+	who->pid = pid_of(task);
+	who->tid = tid_of(task);
+	who->exec_count = task->self_exec_id;
+	bpf_probe_read_kernel(who->comm, sizeof(who->comm), &task->comm);
+
+	/* Without branches, each of which would double the verifier's work. */
+	const uint32_t flags = task->flags;
+
+	who->flags = (flags & PF_KTHREAD) / PF_KTHREAD * TASK_IS_KERNEL |
+		     (flags & PF_IO_WORKER) / PF_IO_WORKER * TASK_IS_IO_WORKER |
+		     BPF_CORE_READ_BITFIELD(task, in_execve) * TASK_IN_EXEC;
+	if (task->mm && !task->mm->start_code)
+		who->flags |= TASK_HAS_NO_IMAGE;
+}
+
+static __always_inline struct task_state *state_of(struct task_struct *task)
+{
+	return bpf_task_storage_get(&task_states, task, NULL, 0);
+}
+
+static __always_inline struct task_state *mark(struct task_struct *task)
+{
+	return bpf_task_storage_get(&task_states, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+struct cgroup_walk {
+	const struct cgroup *cgroup;
+	bool found;
+};
+
+static long climb_cgroup(uint32_t depth, struct cgroup_walk *walk)
+{
+	const struct cgroup *cgroup = walk->cgroup;
+
+	walk->found = BPF_CORE_READ(cgroup, kn, id) == settings.cgroup_id;
+	const struct cgroup_subsys_state *parent = BPF_CORE_READ(cgroup, self.parent);
+
+	if (walk->found || !parent)
+		return 1;
+	walk->cgroup = BPF_CORE_READ(parent, cgroup);
+	return 0;
+}
+
+static __always_inline bool in_target_cgroup(const struct task_struct *task)
+{
+	struct cgroup_walk walk = { .cgroup = settings.cgroup_hierarchy
+						      ? controller_cgroup(task, cgroup_controller)
+						      : BPF_CORE_READ(task, cgroups, dfl_cgrp) };
+
+	bpf_loop(MAX_CGROUP_DEPTH, climb_cgroup, &walk, 0);
+	return walk.found;
+}
+
+/* Finds a task whose birth was missed. Only tasks born since attaching can be such, which keeps
+ * the walk short for all the others. */
+static __always_inline bool has_marked_ancestor(struct task_struct *task)
+{
+	for (int i = 0; i < MAX_ANCESTORS && task->start_time >= controls.attach_time; i++) {
+		struct task_struct *next =
+			task->pid == task->tgid ? task->real_parent : task->group_leader;
+
+		if (!next)
+			break;
+		if (state_of(next))
+			return true;
+		task = next;
+	}
+	return false;
+}
+
+/* `state` is the task's, or NULL. */
+static __always_inline bool in_target(struct task_struct *task, const struct task_state *state)
+{
+	switch (settings.filter) {
+	case FILTER_PROCESSES:
+		return state || has_marked_ancestor(task);
+	case FILTER_THREADS:
+		return state;
+	case FILTER_CGROUP:
+		return in_target_cgroup(task);
+	default:
+		return task->pid != 0; /* Not the idle task. */
+	}
+}
+
+static __always_inline bool is_sampled(struct task_struct *task, const struct task_state *state)
+{
+	return in_target(task, state) &&
+	       !(state && state->launcher_exec_count == task->self_exec_id + 1);
+}
+
+/* A task that has left the target cgroup still has its end reported. */
+static __always_inline bool is_followed(struct task_struct *task)
+{
+	return state_of(task) || in_target(task, NULL);
+}

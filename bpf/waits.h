@@ -1,0 +1,212 @@
+/*
+ * Time off the CPU. A wait has a blocked part, up to its wake-up, and a queued part after it. Each
+ * is judged when it ends, and stacks are copied only for those that are kept: the waker's at the
+ * wake-up, the waiter's as it resumes, when its address space is current again.
+ */
+#pragma once
+
+#include "bpf/stack_record.h"
+
+/* The cut-off for `report_waiting`: it leaves younger waits alone. */
+uint64_t waiting_before = 0;
+
+/*
+ * A long wait stands for itself. Short ones add to a credit, and the one that completes a threshold
+ * stands for that much. The credit starts at random, so each is kept with a chance in proportion to
+ * its length, and a thread's total is off by less than one threshold.
+ */
+static __always_inline uint64_t weigh(uint64_t ns, uint64_t *credit, uint64_t threshold)
+{
+	if (ns >= threshold)
+		return ns;
+	*credit = (*credit ?: 1 + bpf_get_prandom_u32() % threshold) + ns;
+	if (*credit <= threshold)
+		return 0;
+	*credit -= threshold;
+	return threshold;
+}
+
+static __always_inline uint32_t blocking_flags(struct task_struct *task, uint32_t task_state)
+{
+	return BPF_CORE_READ_BITFIELD(task, in_iowait) * WAITS_FOR_DISK |
+	       (task_state & TASK_UNINTERRUPTIBLE) / TASK_UNINTERRUPTIBLE * WAITS_UNINTERRUPTIBLY;
+}
+
+static __always_inline struct wait_part part_between(uint64_t start, uint64_t end)
+{
+	start = MAX(start, controls.waits_from);
+	return (struct wait_part){ .start = start, .ns = end > start ? end - start : 0 };
+}
+
+static __always_inline void begin_wait(struct wait_state *wait, struct task_struct *task,
+				       uint32_t task_state, uint64_t time)
+{
+	wait->flags = blocking_flags(task, task_state);
+	wait->blocked_weight_ns = 0;
+	wait->queued_since = task_state == TASK_RUNNING || task_state == TASK_WAKING ? time : 0;
+	wait->since = time;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(uint64_t *arguments)
+{
+	const bool preempted = arguments[0];
+	struct task_struct *task = (struct task_struct *)arguments[1];
+	struct task_state *state = state_of(task);
+
+	/* The state is read anew, since another CPU may be waking the task already. */
+	if (state)
+		begin_wait(&state->wait, task, preempted ? TASK_RUNNING : task->__state,
+			   bpf_ktime_get_ns());
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(uint64_t *arguments)
+{
+	struct task_struct *woken = (struct task_struct *)arguments[0];
+	struct task_state *state = state_of(woken);
+	const uint64_t threshold = controls.long_wait_ns;
+
+	if (!state || !state->wait.since || state->wait.queued_since)
+		return 0;
+	const uint64_t now = bpf_ktime_get_ns();
+	struct wait_state *wait = &state->wait;
+
+	wait->queued_since = now;
+	wait->flags |= WAS_WOKEN;
+	if (!threshold)
+		return 0;
+	wait->blocked_weight_ns =
+		weigh(part_between(wait->since, now).ns, &wait->blocked_credit, threshold);
+	if (!wait->blocked_weight_ns || !is_sampled(woken, state))
+		return 0;
+
+	struct task_struct *waker = bpf_get_current_task_btf();
+	const struct task_state *waker_state = state_of(waker);
+	struct stack_writer writer;
+	struct stack_record *record =
+		stack_writer__begin(&writer, arguments, waker, waker_state, FROM_KERNEL_MODE,
+				    is_sampled(waker, waker_state) ? 0 : OUTSIDE_TARGET, false);
+
+	if (!record) {
+		COUNT(lost_waits);
+		return 0;
+	}
+	record->kind = STACK_OF_WAKER;
+	record->woken.task = (uint64_t)woken;
+	record->woken.at = now;
+	stack_writer__submit(&writer);
+	return 0;
+}
+
+static __always_inline int end_wait(void *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_state *state = state_of(task);
+
+	if (!state || !state->wait.since)
+		return 0;
+	struct wait_state *wait = &state->wait;
+	const uint64_t since = __sync_lock_test_and_set(&wait->since, 0);
+	const uint64_t threshold = controls.long_wait_ns, now = bpf_ktime_get_ns();
+
+	if (!threshold)
+		return 0;
+	const uint64_t queued_since = MAX(wait->queued_since ?: now, since);
+	struct wait_part blocked = part_between(since, queued_since);
+	struct wait_part queued = part_between(queued_since, now);
+
+	blocked.weight_ns = wait->queued_since ? wait->blocked_weight_ns
+					       : weigh(blocked.ns, &wait->blocked_credit, threshold);
+	queued.weight_ns = weigh(queued.ns, &wait->queued_credit, threshold);
+	if (!(blocked.weight_ns | queued.weight_ns) || !is_sampled(task, state))
+		return 0;
+
+	struct stack_writer writer;
+	struct stack_record *record =
+		stack_writer__begin(&writer, context, task, state, FROM_KERNEL_MODE, 0, false);
+
+	if (!record) {
+		COUNT(lost_waits);
+		return 0;
+	}
+	record->kind = STACK_OF_WAIT;
+	record->flags |= wait->flags;
+	record->wait.blocked = blocked;
+	record->wait.queued = queued;
+	stack_writer__submit(&writer);
+	return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int on_resume(void *context)
+{
+	return end_wait(context);
+}
+
+/* For kernels without that tracepoint, on finish_task_switch. */
+SEC("kprobe")
+int on_resume_probe(void *context)
+{
+	return end_wait(context);
+}
+
+/* Starts the clock of tasks that left the CPU before they were watched. */
+SEC("iter/task")
+int adopt_waiting(struct bpf_iter__task *iterator)
+{
+	struct task_struct *task = iterator->task;
+	struct task_state *state = task ? state_of(task) : NULL;
+
+	if (state && !state->wait.since && !BPF_CORE_READ_BITFIELD(task, on_cpu))
+		begin_wait(&state->wait, task, task->__state, bpf_ktime_get_ns());
+	return 0;
+}
+
+/* Reports unfinished waits up to now. A byte of output for each lets the reader pause and drain
+ * the ring. */
+SEC("iter.s/task")
+int report_waiting(struct bpf_iter__task *iterator)
+{
+	struct task_struct *task = iterator->task;
+	struct task_state *state = task ? state_of(task) : NULL;
+
+	if (!state || task->exit_state || !is_sampled(task, state))
+		return 0;
+	const struct wait_state wait = state->wait;
+
+	if (!wait.since || wait.since >= waiting_before)
+		return 0;
+	struct stack_writer writer;
+	struct stack_record *record =
+		stack_writer__begin(&writer, iterator, task, state, FROM_KERNEL_MODE, 0, true);
+
+	if (!record) {
+		COUNT(lost_waits);
+		return 0;
+	}
+	const uint64_t now = record->time, queued_since = MAX(wait.queued_since ?: now, wait.since);
+
+	/* If it was woken or ran meanwhile, the copy is no good, and it reports the wait itself. */
+	if (state->wait.queued_since != wait.queued_since ||
+	    __sync_val_compare_and_swap(&state->wait.since, wait.since, now) != wait.since) {
+		stack_writer__discard(&writer);
+		return 0;
+	}
+	if (wait.queued_since)
+		state->wait.blocked_weight_ns = 0;
+	record->kind = STACK_OF_WAIT;
+	record->flags |= wait.flags;
+	record->wait.blocked = part_between(wait.since, queued_since);
+	record->wait.blocked.weight_ns =
+		wait.queued_since ? wait.blocked_weight_ns : record->wait.blocked.ns;
+	record->wait.queued = part_between(queued_since, now);
+	record->wait.queued.weight_ns = record->wait.queued.ns;
+	stack_writer__submit(&writer);
+
+	const char done = 1;
+
+	bpf_seq_write(iterator->meta->seq, &done, sizeof(done));
+	return 0;
+}
