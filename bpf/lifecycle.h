@@ -18,7 +18,10 @@ static __always_inline void describe(struct task_event *event, enum event_kind k
 	event->cpu_ns = task->se.sum_exec_runtime;
 	event->uid = task->cred->fsuid.val;
 	event->gid = task->cred->fsgid.val;
-	event->inner_pid = kind == EVENT_EXIT || kind == EVENT_FREE ? -1 : inner_pid_of(task);
+	const bool is_ending = kind == EVENT_EXIT || kind == EVENT_FREE;
+
+	event->inner_pid = is_ending ? -1 : inner_pid_of(task);
+	event->mount_namespace = is_ending ? 0 : task->nsproxy->mnt_ns->ns.inum;
 }
 
 /* The time is read after reserving, so that a record still unwritten is later than any round that

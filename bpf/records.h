@@ -40,7 +40,7 @@ struct settings {
 /* Changed while recording, through shared memory: a map system call would drop samples. */
 struct controls {
 	uint64_t attach_time; /* Tasks older than this are targets only if marked. */
-	uint64_t period_ns;
+	uint64_t period_ns; /* 0 while not recording. */
 	uint64_t long_wait_ns; /* Shorter waits are sampled. 0 while not recording. */
 	uint64_t waits_from; /* When the recording began. */
 	/* By global tgid: how often to double BLIND_STACK_COPY for that process. */
@@ -93,6 +93,7 @@ struct task_event {
 	uint64_t cpu_ns;
 	uint32_t uid, gid;
 	int32_t inner_pid;
+	uint32_t mount_namespace; /* Its inode number; 0 for a task that is ending. */
 	union {
 		struct {
 			struct task_identity parent; /* Its `task` is 0 if it is outside the target. */

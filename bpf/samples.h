@@ -8,8 +8,9 @@ int on_sample(uint64_t *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct task_state *state = state_of(task);
+	const uint64_t period_ns = controls.period_ns;
 
-	if (!is_sampled(task, state))
+	if (!period_ns || !is_sampled(task, state))
 		return 0;
 	COUNT(seen_samples);
 
@@ -20,7 +21,7 @@ int on_sample(uint64_t *context)
 
 	if (record) {
 		record->kind = STACK_OF_SAMPLE;
-		record->period_ns = controls.period_ns;
+		record->period_ns = period_ns;
 		stack_writer__submit(&writer);
 	} else if (writer.used + COPY_BLOCK >= settings.sample_ring_bytes) {
 		COUNT(samples_ring_full);

@@ -17,12 +17,14 @@ uint64_t waiting_before = 0;
  */
 static __always_inline uint64_t weigh(uint64_t ns, uint64_t *credit, uint64_t threshold)
 {
+	const uint64_t whole = 1 << 24; /* Credit is a fraction, since the threshold may change. */
+
 	if (ns >= threshold)
 		return ns;
-	*credit = (*credit ?: 1 + bpf_get_prandom_u32() % threshold) + ns;
-	if (*credit <= threshold)
+	*credit = (*credit ?: 1 + bpf_get_prandom_u32() % whole) + ns * whole / threshold;
+	if (*credit <= whole)
 		return 0;
-	*credit -= threshold;
+	*credit -= whole;
 	return threshold;
 }
 

@@ -117,6 +117,18 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct ns_common {
+	unsigned int inum;
+};
+
+struct mnt_namespace {
+	struct ns_common ns;
+};
+
+struct nsproxy {
+	struct mnt_namespace *mnt_ns;
+};
+
 struct sched_entity {
 	__u64 sum_exec_runtime;
 };
@@ -135,6 +147,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct signal_struct *signal;
 	const struct cred *cred;
+	struct nsproxy *nsproxy;
 	struct css_set *cgroups;
 	struct thread_struct thread;
 };

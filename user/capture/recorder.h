@@ -4,22 +4,8 @@
  */
 #pragma once
 
-#include "capture/target.h"
+#include "capture/options.h"
 #include "profile/writer.h"
-
-struct container_resolver;
-
-struct recorder_options {
-	struct target target;
-	const char *event;
-	uint32_t rate_hz;
-	uint64_t ring_bytes; /* For all sample rings together; 0 chooses by CPUs and rate. */
-	uint64_t round_ns;   /* The longest sleep between rounds. */
-	bool off_cpu;
-	bool keep_arguments;
-	const char *const *debug_dirs; /* Ends with NULL. */
-	struct container_resolver *containers;
-};
 
 struct recorder;
 
@@ -50,6 +36,9 @@ void recorder__stop(struct recorder *recorder);
 void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd);
 /* Whether all that it attached to has ended. */
 bool recorder__target_is_gone(const struct recorder *recorder);
+
+/* Reports the waits that have gone on for `least_ns` so far; later reports have only their rest. */
+void recorder__report_waiting(struct recorder *recorder, uint64_t least_ns);
 
 /* Later samples are weighted to match. */
 int recorder__set_rate(struct recorder *recorder, uint32_t rate_hz);

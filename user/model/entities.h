@@ -44,7 +44,8 @@ struct program {
 struct process {
 	struct entity entity;
 	uint32_t global_tgid;
-	int32_t pid, inner_pid; /* -1 if unknown. */
+	int32_t pid, inner_pid, parent_pid; /* -1 if unknown. */
+	uint32_t mount_namespace; /* As of its latest event; 0 if unknown. */
 	uint64_t parent_thread; /* A serial, or 0. */
 	uint64_t start, end; /* `end` is 0 while it lives. */
 	int32_t exit_status; /* -1 if unknown. */

@@ -57,6 +57,7 @@ static void set_parent(struct model *model, struct process *process, const struc
 	if (!parent || process->parent_thread || parent->process == process)
 		return;
 	process->parent_thread = parent->entity.serial;
+	process->parent_pid = parent->process->pid;
 	model__note_change(model, &process->entity);
 }
 
@@ -146,6 +147,7 @@ static void learn_details(struct model *model, const struct task_event *event,
 		process->inner_pid = event->inner_pid;
 		model__note_change(model, &process->entity);
 	}
+	process->mount_namespace = event->mount_namespace ?: process->mount_namespace;
 	if (program) {
 		program->uid = event->uid;
 		program->gid = event->gid;

@@ -28,6 +28,7 @@ struct process *process__new(struct model *model, const struct task_identity *wh
 	*process = (struct process){ .global_tgid = who->global_tgid,
 				     .pid = who->pid,
 				     .inner_pid = -1,
+				     .parent_pid = -1,
 				     .start = who->process_start,
 				     .exit_status = -1 };
 	model__enrol(model, &process->entity, ENTITY_PROCESS);

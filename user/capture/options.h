@@ -1,4 +1,4 @@
-/* What to sample. */
+/* What to sample, and how. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,4 +18,18 @@ struct target {
 	const int32_t *ids; /* Pids or tids, in bpfthr's own pid namespace. */
 	size_t id_count;
 	uint64_t cgroup_id; /* In the hierarchy that the container resolver chose. */
+};
+
+struct container_resolver;
+
+struct recorder_options {
+	struct target target;
+	const char *event;
+	uint32_t rate_hz;
+	uint64_t ring_bytes; /* For all sample rings together; 0 chooses by CPUs and rate. */
+	uint64_t round_ns;   /* The longest sleep between rounds. */
+	bool off_cpu;
+	bool keep_arguments;
+	const char *const *debug_dirs; /* Ends with NULL. */
+	struct container_resolver *containers;
 };

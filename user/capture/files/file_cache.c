@@ -1,0 +1,227 @@
+#include "capture/files/file_cache.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/auxv.h>
+
+#include "base/clock.h"
+#include "capture/files/binary_pool.h"
+#include "capture/files/roots.h"
+
+/* A program that is run again and again is not read again each time. A container's files go
+ * sooner, to free its filesystem. */
+#define HOST_FILE_LIFE (10 * SECOND)
+#define CONTAINER_FILE_LIFE (300 * MILLISECOND)
+enum { MAX_UNMAPPED_FILES = 256 };
+
+struct entry {
+	struct cached_file file;
+	struct file_cache *cache;
+	uint64_t key[2];
+	int fd; /* -1 unless it has a binary, or is not ELF. */
+	struct stat status;
+	uint64_t checked_at; /* It was unchanged at that time. */
+	uint64_t expires_at; /* 0 unless it is on the list of unmapped files. */
+	char path[];
+};
+
+struct file_cache {
+	struct table entries; /* The latest version of each file. */
+	VECTOR(struct entry *) unmapped; /* Oldest first. Some may have been mapped again. */
+	struct binary_pool binaries;
+	struct roots roots;
+	struct cached_file anonymous, vdso, foreign_vdso;
+	size_t count;
+	bool lacked_descriptors;
+};
+
+/* The kernel gives the same image to every process of our own word size. */
+static struct binary *own_vdso(void)
+{
+	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct binary *binary = NULL;
+
+	if (image)
+		binary__from_memory(image, image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr), &binary);
+	return binary;
+}
+
+struct file_cache *file_cache__new(void)
+{
+	struct file_cache *cache = NEW(struct file_cache);
+
+	cache->anonymous.mapped = (struct mapped_file){ .kind = MAPPED_ANONYMOUS, .path = "" };
+	cache->foreign_vdso.mapped = (struct mapped_file){ .kind = MAPPED_VDSO, .path = "[vdso]" };
+	cache->vdso = cache->foreign_vdso;
+	cache->vdso.mapped.binary = own_vdso();
+	return cache;
+}
+
+void file_cache__free(struct file_cache *cache)
+{
+	if (!cache)
+		return;
+	file_cache__expire(cache, END_OF_TIME);
+	binary__put(cache->vdso.mapped.binary);
+	table__free(&cache->entries);
+	table__free(&cache->binaries.shared);
+	vector_free(&cache->unmapped);
+	roots__free(&cache->roots);
+	free(cache);
+}
+
+static void entry__free(struct entry *entry)
+{
+	struct file_cache *cache = entry->cache;
+
+	if (table__get_pointer(&cache->entries, entry->key[0], entry->key[1]) == entry)
+		table__remove(&cache->entries, entry->key[0], entry->key[1]);
+	if (entry->file.mapped.binary)
+		binary_pool__leave(&cache->binaries, entry->fd, entry->file.mapped.binary);
+	cleanup_close(&entry->fd);
+	file_root__put(entry->file.origin.root);
+	cache->count--;
+	free(entry);
+}
+
+static void entry__unmapped(struct mapped_file *file)
+{
+	struct entry *entry = (struct entry *)file;
+	struct file_cache *cache = entry->cache;
+	const bool on_host = entry->file.origin.root == roots__own(&cache->roots);
+
+	if (!entry->expires_at)
+		vector_push(&cache->unmapped, entry);
+	entry->expires_at =
+		clock_now() + (on_host && entry->fd >= 0 ? HOST_FILE_LIFE : CONTAINER_FILE_LIFE);
+}
+
+static void entry__read(struct entry *entry, const struct file_request *request)
+{
+	struct file_cache *cache = entry->cache;
+	struct mapped_file *mapped = &entry->file.mapped;
+
+	entry->checked_at = clock_now();
+	struct opened_file opened =
+		open_mapped_file(request, entry->file.origin.root, roots__own(&cache->roots));
+	const int error = opened.fd < 0
+				  ? opened.fd
+				  : binary_pool__join(&cache->binaries, opened.fd, &mapped->binary);
+
+	cache->lacked_descriptors |= error == -EMFILE || error == -ENFILE;
+	if (error == -ENOEXEC) {
+		mapped->kind = MAPPED_ANONYMOUS;
+	} else if (error || opened.has_changed) {
+		if (!error)
+			binary_pool__leave(&cache->binaries, opened.fd, TAKE(mapped->binary));
+		cleanup_close(&opened.fd);
+		return;
+	}
+	entry->fd = opened.fd;
+	entry->status = opened.status;
+}
+
+static struct entry *entry__new(struct file_cache *cache, const struct program *program,
+				const struct file_request *request, const uint64_t key[2])
+{
+	const size_t path_size = strlen(request->path) + 1;
+	struct entry *entry = memory_new(1, sizeof(*entry) + path_size);
+	const bool is_dump = fnmatch("*/jit-[0-9]*.dump", request->path, 0) == 0;
+
+	*entry = (struct entry){ .cache = cache, .key = { key[0], key[1] }, .fd = -1 };
+	memcpy(entry->path, request->path, path_size);
+	entry->file.mapped = (struct mapped_file){ .kind = is_dump ? MAPPED_JITDUMP : MAPPED_FILE,
+						   .path = entry->path,
+						   .release = entry__unmapped };
+	entry->file.origin = file_cache__origin(cache, program, request->report->tid);
+	file_root__get(entry->file.origin.root);
+	if (!is_dump)
+		entry__read(entry, request);
+	table__put_pointer(&cache->entries, key[0], key[1], entry);
+	cache->count++;
+	return entry;
+}
+
+static bool is_same_version(const struct stat *then, const struct stat *now)
+{
+	/* Being unlinked moves the change time too. */
+	return now->st_size == then->st_size &&
+	       timespec_ns(now->st_mtim) == timespec_ns(then->st_mtim) &&
+	       (timespec_ns(now->st_ctim) == timespec_ns(then->st_ctim) || !now->st_nlink);
+}
+
+/* Holding the file open keeps its inode from being reused, but not from being rewritten. */
+static bool entry__is_current(struct entry *entry, uint64_t mapped_at)
+{
+	struct stat status;
+
+	if (entry->fd < 0)
+		return false;
+	if (mapped_at && mapped_at <= entry->checked_at)
+		return true;
+	const uint64_t now = clock_now();
+
+	if (fstat(entry->fd, &status) != 0 || !is_same_version(&entry->status, &status))
+		return false;
+	entry->checked_at = now;
+	return true;
+}
+
+struct mapped_file *file_cache__get(struct file_cache *cache, const struct program *program,
+				    const struct file_request *request)
+{
+	const struct mapping_report *report = request->report;
+
+	if (strcmp(request->path, "[vdso]") == 0)
+		return mapped_file__get(report->end >> 32 ? &cache->vdso.mapped
+							  : &cache->foreign_vdso.mapped);
+	if (!report->inode || strcmp(request->path, "/dev/zero (deleted)") == 0)
+		return mapped_file__get(&cache->anonymous.mapped);
+
+	/* Each mount namespace opens its own, so that one container never holds another's mount. */
+	const uint64_t place[] = { report->device, program->process->mount_namespace,
+				   hash_bytes(request->path, strlen(request->path)) };
+	const uint64_t key[] = { report->inode, hash_bytes(place, sizeof(place)) };
+	struct entry *entry = table__get_pointer(&cache->entries, key[0], key[1]);
+
+	if (!entry || !entry__is_current(entry, request->mapped_at))
+		entry = entry__new(cache, program, request, key);
+	return mapped_file__get(&entry->file.mapped);
+}
+
+struct origin file_cache__origin(struct file_cache *cache, const struct program *program,
+				 int32_t tid)
+{
+	return (struct origin){ roots__of(&cache->roots, program->process, tid), program->uid,
+				program->gid };
+}
+
+void file_cache__expire(struct file_cache *cache, uint64_t now)
+{
+	size_t kept = 0, left = cache->unmapped.count;
+
+	vector_for_each(listed, &cache->unmapped) {
+		struct entry *entry = *listed;
+
+		if (entry->file.mapped.references)
+			entry->expires_at = 0;
+		else if (entry->expires_at <= now || left > MAX_UNMAPPED_FILES)
+			entry__free(entry);
+		else
+			cache->unmapped.items[kept++] = entry;
+		left--;
+	}
+	cache->unmapped.count = kept;
+	roots__expire(&cache->roots, now);
+}
+
+size_t file_cache__count(const struct file_cache *cache)
+{
+	return cache->count;
+}
+
+bool file_cache__lacked_descriptors(const struct file_cache *cache)
+{
+	return cache->lacked_descriptors;
+}

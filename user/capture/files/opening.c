@@ -1,0 +1,67 @@
+#include "capture/files/opening.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* On these, stat and the mapping name different devices for one file. */
+static bool has_own_devices(int fd)
+{
+	struct statfs filesystem;
+
+	return fstatfs(fd, &filesystem) == 0 &&
+	       (filesystem.f_type == OVERLAYFS_SUPER_MAGIC || filesystem.f_type == BTRFS_SUPER_MAGIC);
+}
+
+static struct opened_file open_checked(int directory, const char *path, uint64_t resolve,
+				       const struct mapping_report *report)
+{
+	struct opened_file file = { 0 };
+
+	file.fd = file_open_regular(directory, path, resolve, &file.status);
+	if (file.fd >= 0 && (file.status.st_ino != report->inode ||
+			     (file.status.st_dev != report->device && !has_own_devices(file.fd)))) {
+		close(file.fd);
+		file.fd = -ESTALE;
+	}
+	return file;
+}
+
+/* A stamp from the future, as a file server's may be, tells nothing. */
+static bool stamped_since(struct timespec stamp, uint64_t time)
+{
+	const uint64_t age = clock_now() - time, wall_clock = clock_read(CLOCK_REALTIME);
+
+	return time && timespec_ns(stamp) > wall_clock - age && timespec_ns(stamp) <= wall_clock;
+}
+
+struct opened_file open_mapped_file(const struct file_request *request, struct file_root *root,
+				    struct file_root *own_root)
+{
+	const struct mapping_report *report = request->report;
+	struct file_root *const roots[] = { root, own_root == root ? NULL : own_root };
+	char link[80];
+
+	/* This reaches deleted files and memfds too. Only /proc/TID has it, not /proc/PID/task/TID. */
+	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, report->tid,
+		 report->start, report->end);
+	struct opened_file file = open_checked(AT_FDCWD, link, 0, report);
+
+	if (file.fd >= 0) {
+		file.has_changed = stamped_since(file.status.st_mtim, request->mapped_at);
+		return file;
+	}
+	for (size_t i = 0; file.fd < 0 && i < ARRAY_SIZE(roots); i++)
+		if (roots[i])
+			file = open_checked(file_root__fd(roots[i]), request->path, RESOLVE_IN_ROOT, report);
+	/* Only the change time betrays a new file with a reused inode, or a copy that kept its times. */
+	file.has_changed = file.fd >= 0 && stamped_since(file.status.st_ctim, request->mapped_at);
+	return file;
+}

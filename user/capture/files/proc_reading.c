@@ -1,0 +1,129 @@
+#include "capture/files/proc_reading.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define LONGEST_MAPS (256 * MIB)
+enum { MAX_THREADS_TRIED = 8 };
+
+/* /proc escapes only the newline. */
+static void unescape(char *path)
+{
+	for (char *escape = path; (escape = strstr(escape, "\\012"));) {
+		*escape++ = '\n';
+		memmove(escape, escape + 3, strlen(escape + 3) + 1);
+	}
+}
+
+/* "start-end perms offset major:minor inode   path". Returns the path of an executable mapping. */
+static char *parse_line(char *line, struct mapping_report *report)
+{
+	report->start = strtoull(line, &line, 16);
+	report->end = strtoull(line + (*line != 0), &line, 16);
+	if (strnlen(line, 6) < 6 || line[3] != 'x')
+		return NULL;
+	report->offset = strtoull(line + 6, &line, 16);
+	const unsigned major = strtoul(line, &line, 16);
+
+	report->device = makedev(major, strtoul(line + (*line != 0), &line, 16));
+	report->inode = strtoull(line, &line, 10);
+	line += strspn(line, " ");
+	unescape(line);
+	return line;
+}
+
+/* Returns whether a file is among them, which is not so in the middle of an exec. */
+static bool add_mappings(struct proc_reading *reading, char *maps, const struct program *program,
+			 int32_t tid, struct file_cache *files)
+{
+	bool has_file = false;
+
+	for (char *line; (line = strsep(&maps, "\n")) && maps;) {
+		struct mapping_report report = { .pid = program->process->pid, .tid = tid };
+		const struct file_request request = { &report, parse_line(line, &report), 0 };
+
+		if (!request.path)
+			continue;
+		has_file |= report.inode != 0;
+		vector_push(&reading->mappings,
+			    (struct mapping){ .start = report.start,
+					      .end = report.end,
+					      .offset = report.offset,
+					      .file = file_cache__get(files, program, &request) });
+	}
+	return has_file;
+}
+
+static void read_arguments(int directory, struct buffer *arguments)
+{
+	AUTO_CLOSE int fd = openat(directory, "cmdline", O_RDONLY | O_CLOEXEC);
+	const ssize_t size =
+		fd < 0 ? 0 : read(fd, buffer__room(arguments, MAX_EVENT_TEXT), MAX_EVENT_TEXT);
+
+	arguments->size = MAX(size, 0);
+}
+
+static bool read_through(struct proc_reading *reading, const struct program *program, int32_t tid,
+			 struct file_cache *files, bool with_arguments)
+{
+	AUTO(buffer__free) struct buffer maps = { 0 };
+	char path[PATH_MAX];
+
+	/* By way of the process, so that a tid that has been reused does not open. */
+	snprintf(path, sizeof(path), "/proc/%d/task/%d", program->process->pid, tid);
+	AUTO_CLOSE int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	/* Before the maps: if these are of a later program, the maps show that too. */
+	const ssize_t length = directory < 0 ? -1 : readlinkat(directory, "exe", path, sizeof(path));
+
+	if (length <= 0)
+		return false;
+	reading->exe = string_copy_n(path, length);
+	if (with_arguments)
+		read_arguments(directory, &reading->arguments);
+	AUTO_CLOSE int fd = openat(directory, "maps", O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && file_read_all(fd, LONGEST_MAPS, &maps) == 0 &&
+	       add_mappings(reading, buffer__string(&maps), program, tid, files);
+}
+
+bool proc_reading__take(struct proc_reading *reading, const struct program *program,
+			struct file_cache *files, bool with_arguments)
+{
+	const uint64_t read_at = clock_now();
+	int tries = 0;
+
+	/* A leader that has exited shows nothing. */
+	for (const struct thread *thread = program->process->threads;
+	     thread && tries < MAX_THREADS_TRIED; thread = thread->next_sibling) {
+		if (thread->end)
+			continue;
+		if (read_through(reading, program, thread->tid, files, with_arguments)) {
+			reading->snapshot = (struct process_snapshot){
+				.read_at = read_at,
+				.exe = reading->exe,
+				.arguments = (const char *)reading->arguments.bytes,
+				.arguments_size = reading->arguments.size,
+				.mappings = reading->mappings.items,
+				.mapping_count = reading->mappings.count,
+			};
+			return true;
+		}
+		proc_reading__free(reading);
+		tries++;
+	}
+	return false;
+}
+
+void proc_reading__free(struct proc_reading *reading)
+{
+	vector_for_each(mapping, &reading->mappings)
+		mapped_file__put(mapping->file);
+	vector_free(&reading->mappings);
+	buffer__free(&reading->arguments);
+	free(TAKE(reading->exe));
+}

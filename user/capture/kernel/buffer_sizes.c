@@ -1,0 +1,40 @@
+#include "capture/kernel/buffer_sizes.h"
+
+#include "base/macros.h"
+
+/* A smaller ring could not hold a few of the deepest stacks, so CPUs share one instead. */
+#define ROOMY_RING (4 * MIB)
+#define LARGEST_DEFAULT (256 * MIB)
+#define SMALLEST_BUFFER (64 * KIB) /* The largest page. */
+
+static size_t power_of_two_within(uint64_t size, size_t least, size_t most)
+{
+	return (size_t)1 << (63 - __builtin_clzll(MIN(MAX(size, least), most)));
+}
+
+/* About a second of ordinary stacks. */
+static uint64_t default_budget(const struct recorder_options *options, uint32_t cpu_count)
+{
+	const uint64_t records = (uint64_t)options->rate_hz * (options->off_cpu ? 2 : 1);
+	const uint64_t per_cpu = MIN(records * 4400, 4 * ROOMY_RING);
+
+	return MIN(MAX(per_cpu * cpu_count, ROOMY_RING), LARGEST_DEFAULT);
+}
+
+struct buffer_sizes buffer_sizes__choose(const struct recorder_options *options, uint32_t cpu_count)
+{
+	const uint64_t budget = options->ring_bytes ?: default_budget(options, cpu_count);
+	const uint32_t count = MIN(MAX(budget / ROOMY_RING, 1), cpu_count);
+	/* Forks come no slower for a low sampling rate. */
+	const uint64_t least_for_events = options->ring_bytes ? 0 : MIN(cpu_count, 32) * 512 * KIB;
+
+	return (struct buffer_sizes){
+		.sample_ring_count = count,
+		.sample_ring = power_of_two_within(budget / count, SMALLEST_BUFFER, GIB),
+		.event_ring =
+			power_of_two_within(MAX(budget / 8, least_for_events), SMALLEST_BUFFER, GIB),
+		.side_band = power_of_two_within(options->ring_bytes ? budget / 16 / cpu_count
+								     : 512 * KIB,
+						 SMALLEST_BUFFER, 64 * MIB),
+	};
+}

@@ -1,0 +1,15 @@
+/* What recording needs of the machine. Each check logs its failure, with the fix. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
+
+/* The kernel's version and BTF, /proc, and the capabilities to load programs. */
+int requirements_check(void);
+int requirements_check_rate(uint32_t rate_hz);
+
+bool has_capability(int capability);
+/* A number from /proc/sys/kernel, or `fallback`. */
+long kernel_setting(const char *name, long fallback);
