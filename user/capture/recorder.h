@@ -26,15 +26,18 @@ struct recorder_file {
 };
 
 /* Sampling is live when this returns. */
-int recorder__start(struct recorder *recorder, const struct recorder_file *file);
+void recorder__start(struct recorder *recorder, const struct recorder_file *file);
 /* Later samples go to `file`, with no gap and none twice. The old one closes in the background. */
 void recorder__rotate(struct recorder *recorder, const struct recorder_file *file);
 /* Ends sampling, and returns once every file is closed. */
 void recorder__stop(struct recorder *recorder);
+/* Makes that wait for no debuginfod server. Safe in a signal handler. */
+void recorder__hurry(struct recorder *recorder);
 
 /* Sleeps until a round is due, `deadline` has come or `wake_fd` is readable, and runs one round. */
 void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd);
-/* Whether all that it attached to has ended. */
+size_t recorder__live_threads(const struct recorder *recorder);
+/* Whether no task of the target is left, nor is still being torn down. */
 bool recorder__target_is_gone(const struct recorder *recorder);
 
 /* Reports the waits that have gone on for `least_ns` so far; later reports have only their rest. */
@@ -54,5 +57,6 @@ struct recorder_status {
 };
 
 struct recorder_status recorder__status(const struct recorder *recorder);
+const struct profile_recording *recorder__recording(const struct recorder *recorder);
 /* For the current file; see profile_writer__add_note. */
 void recorder__add_note(struct recorder *recorder, const char *text);

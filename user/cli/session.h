@@ -2,14 +2,16 @@
 #pragma once
 
 #include "capture/recorder.h"
-#include "cli/arguments.h"
+#include "cli/container_options.h"
+#include "cli/target_options.h"
 
-extern const struct option_group target_options, sampling_options;
+/* A command that has a session declares these, target_options and container_options. */
+extern const struct option_group sampling_options;
 
 struct session_defaults {
 	uint32_t rate_hz, host_rate_hz;
 	uint64_t round_ns;
-	bool whole_host; /* With no target given. */
+	bool whole_host; /* With no target given. Such a session also outlives a target cgroup. */
 };
 
 struct session;
@@ -23,9 +25,10 @@ void session__free(struct session *session);
 
 struct recorder *session__recorder(struct session *session);
 /* The target, for people. */
-const char *session__description(const struct session *session);
+const char *session__description(struct session *session);
 
-/* Starts sampling into `file` and lets the command run. Returns an exit status. */
+/* Starts sampling into `file` and lets the command run. Returns an exit status; after a
+ * failure the file is closed, and only session__free is left to call. */
 int session__start(struct session *session, const struct recorder_file *file);
 /* Runs a round, by `deadline` at the latest. False once the recording should end: on SIGINT or
  * SIGTERM, at --duration, or when the command or target has gone. */

@@ -58,9 +58,9 @@ struct process_snapshot {
 	size_t mapping_count;
 };
 
-/* Everything up to the end of the reading must have been applied. The snapshot is ignored if it
- * may be of another program. */
-void model__repair(struct model *model, struct program *program,
+/* Everything up to the end of the reading must have been applied. False if the snapshot is ignored,
+ * since it may be of another program. */
+bool model__repair(struct model *model, struct program *program,
 		   const struct process_snapshot *snapshot);
 /* The program's mappings have proved incomplete; from `time` on they await a repair. */
 void model__doubt(struct model *model, struct program *program, uint64_t time);

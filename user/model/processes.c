@@ -134,7 +134,7 @@ void model__apply_gap(struct model *model, uint64_t from, uint64_t until)
 	}
 }
 
-void model__repair(struct model *model, struct program *program,
+bool model__repair(struct model *model, struct program *program,
 		   const struct process_snapshot *snapshot)
 {
 	struct process *process = program->process;
@@ -142,13 +142,14 @@ void model__repair(struct model *model, struct program *program,
 	if (program != process__current_program(process) ||
 	    process != pid_owner(model, process->pid) ||
 	    !map_group__wants_repair(program->group, snapshot->read_at))
-		return;
+		return false;
 	map_group__repair(program->group, snapshot->mappings, snapshot->mapping_count,
 			  snapshot->read_at);
 	if (!program->exe)
 		program__set_exe(model, program, snapshot->exe);
 	if (!program->arguments)
 		program__set_arguments(model, program, snapshot->arguments, snapshot->arguments_size);
+	return true;
 }
 
 void process__end(struct model *model, struct process *process, uint64_t time)
@@ -182,9 +183,9 @@ void process__free(struct model *model, struct process *process)
 	table__remove(&model->processes, process->global_tgid, process->start);
 	vector_for_each(program, &process->programs)
 		program__free(model, *program);
+	vector_free(&process->programs);
 	if (process->next_program)
 		program__free(model, process->next_program);
-	vector_free(&process->programs);
 	model->size.processes--;
 	model__release(model, &process->entity);
 	free(process);

@@ -2,10 +2,10 @@
 
 #include <bpf/btf.h>
 #include <errno.h>
-#include <programs.skel.h>
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "capture/kernel/skeleton.h"
 
 #define RESUME_FUNCTION "finish_task_switch"
 

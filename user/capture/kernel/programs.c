@@ -2,13 +2,13 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <programs.skel.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/vector.h"
 #include "capture/kernel/probes.h"
+#include "capture/kernel/skeleton.h"
 #include "container/resolver.h"
 
 struct programs {

@@ -1,0 +1,307 @@
+#include "capture/kernel/feed.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "capture/kernel/cpu_events.h"
+#include "capture/kernel/requirements.h"
+#include "capture/kernel/ring.h"
+
+/* Each pass marks at least one more generation of descendants. */
+enum { MAX_MARKING_PASSES = 64 };
+
+struct feed {
+	const struct recorder_options *options;
+	struct timeline *timeline;
+	struct buffer_sizes sizes;
+	struct programs *programs;
+	struct cpu_events *cpu_events;
+	struct ring event_ring;
+	VECTOR(struct ring) sample_rings;
+	int epoll_fd;
+	uint64_t horizon;
+	uint64_t lost_events, skipped_runs; /* As last noticed. */
+	bool wants_census;
+};
+
+static int watch_ring(struct feed *feed, struct ring *ring, int fd, size_t size,
+		      size_t longest_record)
+{
+	/* Edge-triggered, since a ring counts as readable with a single record in it. */
+	epoll_ctl(feed->epoll_fd, EPOLL_CTL_ADD, fd,
+		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return ring__open(ring, fd, size, longest_record);
+}
+
+static int open_rings(struct feed *feed)
+{
+	const struct buffer_sizes *sizes = &feed->sizes;
+	const size_t stack_bytes = MIN(sizes->sample_ring / 4, RECORD_SEGMENTS * (size_t)MAX_STACK_COPY);
+	int error = watch_ring(feed, &feed->event_ring, programs__event_ring_fd(feed->programs),
+			       sizes->event_ring, sizeof(struct task_event) + MAX_EVENT_TEXT);
+
+	vector_resize(&feed->sample_rings, sizes->sample_ring_count);
+	for (uint32_t i = 0; !error && i < sizes->sample_ring_count; i++)
+		error = watch_ring(feed, &feed->sample_rings.items[i],
+				   programs__sample_ring_fd(feed->programs, i), sizes->sample_ring,
+				   stack_bytes + 2 * (size_t)COPY_BLOCK);
+	return error;
+}
+
+/* Takes `fd`, which may be an error. */
+static int run_iterator(int fd, struct buffer *output)
+{
+	AUTO_CLOSE int iterator = fd;
+
+	if (iterator < 0)
+		return iterator;
+	int error;
+
+	do /* The kernel pauses after a million tasks without output. */
+		error = file_read_all(iterator, SIZE_MAX, output);
+	while (error == -EAGAIN);
+	return error ? log_error(error, "cannot list the tasks: %s.", strerror(-error)) : 0;
+}
+
+/* Returns how many tasks it marked. */
+static int list_tasks(struct feed *feed)
+{
+	AUTO(buffer__free) struct buffer listing = { 0 };
+	const int error = run_iterator(programs__open_census(feed->programs), &listing);
+	const struct task_event *events = (const struct task_event *)listing.bytes;
+	int marked = 0;
+
+	for (size_t i = 0; i < listing.size / sizeof(*events); i++) {
+		timeline__add(feed->timeline, HAPPENING_TASK_EVENT, events[i].time, NULL, 0)->event =
+			events[i];
+		marked += events[i].origin.newly_marked;
+		if (events[i].origin.newly_marked && feed->options->target.kind == TARGET_THREADS)
+			programs__add_root_process(feed->programs, events[i].who.pid);
+	}
+	return error ?: marked;
+}
+
+static int adopt_waiting_tasks(struct feed *feed)
+{
+	AUTO(buffer__free) struct buffer nothing = { 0 };
+
+	if (!feed->options->off_cpu)
+		return 0;
+	return run_iterator(programs__open_wait_adoption(feed->programs), &nothing);
+}
+
+static int mark_target(struct feed *feed)
+{
+	int marked = list_tasks(feed);
+
+	/* A task may be listed before its parent is marked, or be forked meanwhile. */
+	for (int pass = 1; marked > 0 && pass < MAX_MARKING_PASSES; pass++)
+		marked = list_tasks(feed);
+	programs__close_roots(feed->programs);
+	return marked < 0 ? marked : adopt_waiting_tasks(feed);
+}
+
+static int open_feed(struct feed *feed)
+{
+	const struct recorder_options *options = feed->options;
+	int error = requirements_check() ?: requirements_check_rate(options->rate_hz);
+
+	if (error)
+		return error;
+	const int cpu_count = libbpf_num_possible_cpus();
+
+	feed->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (cpu_count <= 0 || feed->epoll_fd < 0)
+		return log_error(-errno, "cannot begin: %m. Mount /sys, and allow more open files.");
+	feed->sizes = buffer_sizes__choose(options, cpu_count);
+	error = programs__new(options, &feed->sizes, cpu_count, &feed->programs)
+		?: open_rings(feed);
+	if (error)
+		return error;
+
+	const struct cpu_events_options events = {
+		.event = options->event,
+		.rate_hz = options->rate_hz,
+		.cpu_count = cpu_count,
+		.side_band_size = feed->sizes.side_band,
+		.program_fd = programs__sampler_fd(feed->programs),
+		.epoll_fd = feed->epoll_fd,
+	};
+
+	/* The side band first, so that it covers every task that the programs report. */
+	return cpu_events__new(&events, &feed->cpu_events)
+		?: programs__attach(feed->programs) ?: mark_target(feed);
+}
+
+int feed__new(const struct recorder_options *options, struct timeline *timeline,
+		struct feed **result)
+{
+	struct feed *feed = NEW(struct feed);
+
+	*feed = (struct feed){ .options = options, .timeline = timeline, .epoll_fd = -1 };
+	const int error = open_feed(feed);
+
+	if (error)
+		feed__free(feed);
+	else
+		*result = feed;
+	return error;
+}
+
+void feed__free(struct feed *feed)
+{
+	if (!feed)
+		return;
+	cpu_events__free(feed->cpu_events);
+	vector_for_each(ring, &feed->sample_rings)
+		ring__close(ring);
+	vector_free(&feed->sample_rings);
+	ring__close(&feed->event_ring);
+	programs__free(feed->programs);
+	cleanup_close(&feed->epoll_fd);
+	free(feed);
+}
+
+struct programs *feed__programs(struct feed *feed)
+{
+	return feed->programs;
+}
+
+uint64_t feed__ring_bytes(const struct feed *feed)
+{
+	return feed->sizes.sample_ring_count * feed->sizes.sample_ring;
+}
+
+void feed__start(struct feed *feed)
+{
+	struct controls *controls = programs__controls(feed->programs);
+
+	controls->waits_from = clock_now();
+	__atomic_store_n(&controls->period_ns, SECOND / feed->options->rate_hz, __ATOMIC_SEQ_CST);
+}
+
+int feed__set_rate(struct feed *feed, uint32_t rate_hz)
+{
+	const int error = cpu_events__set_rate(feed->cpu_events, rate_hz);
+
+	if (!error)
+		programs__controls(feed->programs)->period_ns = SECOND / rate_hz;
+	return error;
+}
+
+void feed__stop(struct feed *feed)
+{
+	programs__controls(feed->programs)->period_ns = 0;
+	programs__controls(feed->programs)->long_wait_ns = 0;
+	cpu_events__stop(feed->cpu_events);
+}
+
+bool feed__wait(struct feed *feed, uint64_t deadline, int wake_fd)
+{
+	const uint64_t now = clock_now();
+	const struct timespec timeout = timespec_of(deadline > now ? deadline - now : 0);
+	struct pollfd fds[] = { { feed->epoll_fd, POLLIN, 0 }, { wake_fd, POLLIN, 0 } };
+	struct epoll_event woken[16];
+
+	if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) <= 0 || !fds[0].revents)
+		return false;
+	while (epoll_wait(feed->epoll_fd, woken, ARRAY_SIZE(woken), 0) == ARRAY_SIZE(woken))
+		;
+	cpu_events__follow_hotplug(feed->cpu_events, feed->timeline);
+	return true;
+}
+
+/* Returns false if it stopped at a record that is still being written. */
+static bool drain_events(struct feed *feed)
+{
+	struct ring *ring = &feed->event_ring;
+	const uint64_t end = ring__end(ring);
+	uint64_t latest = feed->horizon;
+
+	for (const struct task_event *event; !ring__has_passed(ring, end) && (event = ring__peek(ring));
+	     ring__advance(ring)) {
+		timeline__add(feed->timeline, HAPPENING_TASK_EVENT, event->time,
+			      (const char *)(event + 1), event->text_size)
+			->event = *event;
+		latest = MAX(latest, event->time);
+		/* Only the leader of a process that changes cgroup is marked. */
+		feed->wants_census |= event->kind == EVENT_ENTER_CGROUP &&
+					event->entry.has_siblings && feed->options->off_cpu;
+	}
+	const uint64_t lost = programs__counters(feed->programs).lost_events;
+
+	if (lost != feed->lost_events) {
+		/* One of them may have moved code. */
+		timeline__add(feed->timeline, HAPPENING_GAP, latest, NULL, 0)->gap_end = clock_now();
+		feed->lost_events = lost;
+		feed->wants_census = true;
+	}
+	return ring__has_passed(ring, end);
+}
+
+uint64_t feed__drain(struct feed *feed)
+{
+	const uint64_t now = clock_now();
+	const bool complete = drain_events(feed);
+
+	cpu_events__drain(feed->cpu_events, now, feed->timeline);
+	if (complete)
+		feed->horizon = now;
+	return feed->horizon;
+}
+
+bool feed__take_records(struct feed *feed, uint64_t horizon, record_taker *take, void *closure)
+{
+	bool complete = true;
+
+	vector_for_each(ring, &feed->sample_rings) {
+		const uint64_t end = ring__end(ring);
+		const struct stack_record *record;
+
+		for (; (record = ring__peek(ring)) && record->time <= horizon; ring__advance(ring))
+			take(closure, record);
+		complete &= record || ring__has_passed(ring, end);
+	}
+	return complete;
+}
+
+int feed__take_census(struct feed *feed)
+{
+	const uint64_t start = clock_now();
+	const int marked = list_tasks(feed);
+
+	feed->wants_census = false;
+	if (marked < 0)
+		return marked;
+	timeline__add(feed->timeline, HAPPENING_CENSUS_END, clock_now(), NULL, 0)->census_start = start;
+	return marked ? adopt_waiting_tasks(feed) : 0;
+}
+
+bool feed__wants_census(struct feed *feed)
+{
+	const uint64_t skipped = programs__skipped_runs(feed->programs);
+
+	feed->wants_census |= skipped != feed->skipped_runs;
+	feed->skipped_runs = skipped;
+	return feed->wants_census;
+}
+
+void feed__count(struct feed *feed, struct profile_counters *counters)
+{
+	const struct cpu_counters counted = programs__counters(feed->programs);
+	const struct side_band_losses side_band = cpu_events__losses(feed->cpu_events);
+
+	counters->seen_samples = counted.seen_samples;
+	counters->lost[LOSS_SAMPLE_RING_FULL] = counted.samples_ring_full;
+	counters->lost[LOSS_SAMPLE_RING_BUSY] = counted.samples_ring_busy;
+	counters->lost[LOSS_WAITS] = counted.lost_waits;
+	counters->lost[LOSS_LIFECYCLE_RING_FULL] = counted.lost_events;
+	counters->lost[LOSS_LIFECYCLE_SKIPPED] = feed->skipped_runs;
+	counters->lost[LOSS_MAPPINGS] = side_band.records;
+	counters->lost[LOSS_THROTTLED] = side_band.throttles;
+}

@@ -1,0 +1,43 @@
+/* The kernel's side of a recording, as one feed of happenings and stack records. Failures are
+ * logged. */
+#pragma once
+
+#include "capture/kernel/programs.h"
+#include "capture/timeline.h"
+#include "profile/records.h"
+
+struct feed;
+
+/* Follows the target from now on, and puts its present tasks on the timeline, which it keeps. */
+int feed__new(const struct recorder_options *options, struct timeline *timeline,
+		struct feed **feed);
+/* Accepts NULL. */
+void feed__free(struct feed *feed);
+
+struct programs *feed__programs(struct feed *feed);
+/* Of all sample rings together. */
+uint64_t feed__ring_bytes(const struct feed *feed);
+
+void feed__start(struct feed *feed);
+int feed__set_rate(struct feed *feed, uint32_t rate_hz);
+void feed__stop(struct feed *feed);
+
+/* Returns at `deadline`, or when `wake_fd` is readable; true if instead the kernel wants a round. */
+bool feed__wait(struct feed *feed, uint64_t deadline, int wake_fd);
+/* Moves what has happened to the timeline. Returns the horizon: all that a stack record up to that
+ * time depends on is then on the timeline. */
+uint64_t feed__drain(struct feed *feed);
+
+typedef void record_taker(void *closure, const struct stack_record *record);
+
+/* Hands over the stack records up to `horizon`, in place. Returns false if one that is still being
+ * written may hide others. `take` may call feed__drain. */
+bool feed__take_records(struct feed *feed, uint64_t horizon, record_taker *take, void *closure);
+
+/* Lists the target's live tasks on the timeline, followed by a HAPPENING_CENSUS_END. */
+int feed__take_census(struct feed *feed);
+/* Whether lifecycle events have been missed since the last census. */
+bool feed__wants_census(struct feed *feed);
+
+/* Sets the counts of samples and losses, since the start. */
+void feed__count(struct feed *feed, struct profile_counters *counters);

@@ -1,0 +1,6 @@
+/* The generated skeleton, after the types of its variables. */
+#pragma once
+
+#include "bpf/records.h"
+
+#include <programs.skel.h>

@@ -1,0 +1,24 @@
+/* Describes each cgroup as soon as a task is seen in it, and writes those that samples need. */
+#pragma once
+
+#include "base/table.h"
+#include "capture/output/output.h"
+#include "container/resolver.h"
+
+/* Zero all but `file` and `resolver`. */
+struct cgroups {
+	const struct output_file *file;
+	struct container_resolver *resolver;
+	struct table known; /* By id. */
+	VECTOR(struct known_cgroup *) unsettled;
+};
+
+void cgroups__free(struct cgroups *cgroups);
+
+/* `path` may be NULL. */
+void cgroups__meet(struct cgroups *cgroups, const struct task_identity *who, const char *path);
+profile_ref cgroups__use(struct cgroups *cgroups, const struct task_identity *who);
+/* Asks again about containers whose runtime had not yet described them. */
+void cgroups__improve(struct cgroups *cgroups, uint64_t now);
+/* Forgets those that this file did not meet. */
+void cgroups__end_file(struct cgroups *cgroups);

@@ -1,0 +1,180 @@
+#include "capture/output/generated_code.h"
+
+#include "base/clock.h"
+#include "base/table.h"
+#include "naming/jit.h"
+
+struct unnamed_location {
+	uint32_t id;
+	uint64_t address, time;
+};
+
+/* One program's. */
+struct generated_code {
+	struct jit *jit;
+	uint64_t refreshed_for;
+	uint64_t epoch; /* Of the rest. */
+	uint32_t module;
+	struct table locations; /* By address and symbol, since addresses are used again. */
+	VECTOR(struct unnamed_location) unnamed;
+};
+
+static struct generated_code *existing_code(const struct program *program)
+{
+	const struct note *note = program->entity.note;
+
+	return note ? note->program.code : NULL;
+}
+
+static const struct jit *jit_before(const struct program *program)
+{
+	const struct jit *jit = note_of(&program->process->entity)->process.earlier_jit;
+
+	vector_for_each(earlier, &program->process->programs) {
+		if (*earlier == program)
+			break;
+		if (existing_code(*earlier))
+			jit = existing_code(*earlier)->jit;
+	}
+	return jit;
+}
+
+static struct generated_code *code_of(struct generated_names *names, struct program *program,
+				      struct jit *forked_from)
+{
+	struct generated_code *code = existing_code(program);
+
+	if (code)
+		return code;
+	code = note_of(&program->entity)->program.code = NEW(struct generated_code);
+	code->jit = jit__new(&(struct jit_program){
+		.origin = file_cache__origin(names->files, program, -1),
+		.inner_pid = program->process->inner_pid,
+		.start = program->start,
+		.exe = program->exe ?: "",
+		.forked_from = forked_from,
+		.replaced = jit_before(program),
+	});
+	if (program->end)
+		jit__end(code->jit, program->end);
+	return code;
+}
+
+static void name_location(const struct generated_names *names, uint32_t id,
+			  const struct jit_symbol *symbol)
+{
+	profile_writer__name_location(names->file->writer, id, 0,
+				      &(struct profile_frame){ symbol->name, symbol->file, symbol->line }, 1);
+}
+
+/* A runtime may write a name long after the code first ran. */
+static void retry_unnamed(const struct generated_names *names, struct generated_code *code)
+{
+	struct jit_symbol symbol;
+	size_t kept = 0;
+
+	if (!names->file->writer || code->epoch != names->file->epoch)
+		return;
+	vector_for_each(location, &code->unnamed) {
+		if (!jit__find(code->jit, location->address, location->time, &symbol)) {
+			code->unnamed.items[kept++] = *location;
+			continue;
+		}
+		name_location(names, location->id, &symbol);
+		table__remove(&code->locations, location->address, 0);
+	}
+	code->unnamed.count = kept;
+}
+
+static void bring_up_to_date(const struct generated_names *names, struct generated_code *code)
+{
+	if (code->epoch != names->file->epoch) {
+		code->epoch = names->file->epoch;
+		code->module = profile_writer__add_module(
+			names->file->writer, &(struct profile_module){ MODULE_JIT, "[jit]", "" });
+		table__free(&code->locations);
+		vector_free(&code->unnamed);
+	}
+	if (code->refreshed_for != names->horizon && jit__refresh(code->jit, clock_now()))
+		retry_unnamed(names, code);
+	code->refreshed_for = names->horizon;
+}
+
+uint32_t generated_names__locate(struct generated_names *names, struct program *program,
+				 uint64_t address, uint64_t time)
+{
+	struct generated_code *code = code_of(names, program, NULL);
+	struct jit_symbol symbol;
+
+	bring_up_to_date(names, code);
+	const bool is_named = jit__find(code->jit, address, time, &symbol);
+	uint64_t *id = table__slot(&code->locations, address, is_named ? symbol.serial : 0);
+
+	if (*id)
+		return *id;
+	*id = profile_writer__add_location(names->file->writer, code->module, address);
+	if (is_named)
+		name_location(names, *id, &symbol);
+	else
+		vector_push(&code->unnamed, (struct unnamed_location){ *id, address, time });
+	return *id;
+}
+
+void generated_names__add_dump(struct generated_names *names, struct program *program,
+			       const char *path)
+{
+	jit__add_dump(code_of(names, program, NULL)->jit, path);
+}
+
+void generated_names__inherit(struct generated_names *names, struct program *child,
+			      const struct program *parent)
+{
+	if (existing_code(parent))
+		code_of(names, child, existing_code(parent)->jit);
+}
+
+void generated_names__end(struct generated_names *names, struct program *program, uint64_t time)
+{
+	struct generated_code *code = existing_code(program);
+
+	if (!code)
+		return;
+	jit__end(code->jit, time);
+	retry_unnamed(names, code);
+}
+
+void generated_names__advise(struct generated_names *names, struct program *program)
+{
+	const struct generated_code *code = existing_code(program);
+	struct note *note = note_of(&program->entity);
+
+	if (!note->program.was_sampled || !program->exe || !names->file->writer)
+		return;
+	const char *advice = jit_advice(program->exe, code ? code->jit : NULL);
+
+	if (advice)
+		output_file__advise(names->file, advice);
+	note->program.was_sampled = false;
+}
+
+void generated_names__release(struct generated_names *names, struct entity *entity)
+{
+	if (entity->kind == ENTITY_PROCESS)
+		jit__put(note_of(entity)->process.earlier_jit);
+	if (entity->kind != ENTITY_PROGRAM)
+		return;
+	struct program *program = (struct program *)entity;
+	struct generated_code *code = existing_code(program);
+
+	generated_names__end(names, program, program->end ?: program->last_seen);
+	generated_names__advise(names, program);
+	if (!code)
+		return;
+	struct jit **earlier = &note_of(&program->process->entity)->process.earlier_jit;
+
+	jit__put(*earlier);
+	*earlier = code->jit;
+	table__free(&code->locations);
+	vector_free(&code->unnamed);
+	free(code);
+}

@@ -1,0 +1,26 @@
+/* Locations in the code that programs generate, named by what their runtimes write. */
+#pragma once
+
+#include "capture/files/file_cache.h"
+#include "capture/output/output.h"
+
+/* Zero all but `file` and `files`. */
+struct generated_names {
+	const struct output_file *file;
+	struct file_cache *files;
+	uint64_t horizon; /* Of this round: each program's names are read anew once for it. */
+};
+
+uint32_t generated_names__locate(struct generated_names *names, struct program *program,
+				 uint64_t address, uint64_t time);
+
+void generated_names__add_dump(struct generated_names *names, struct program *program,
+			       const char *path);
+void generated_names__inherit(struct generated_names *names, struct program *child,
+			      const struct program *parent);
+/* The program or the recording has ended; may be repeated. */
+void generated_names__end(struct generated_names *names, struct program *program, uint64_t time);
+/* Notes the flag that a sampled runtime lacked, if any. */
+void generated_names__advise(struct generated_names *names, struct program *program);
+/* Before the entity's note is freed. */
+void generated_names__release(struct generated_names *names, struct entity *entity);

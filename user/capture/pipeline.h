@@ -1,0 +1,56 @@
+/* Takes what the kernel's feed gives through the model and the unwinder, into one file at a time. */
+#pragma once
+
+#include "capture/files/file_cache.h"
+#include "capture/kernel/feed.h"
+#include "capture/output/cgroups.h"
+#include "capture/output/generated_code.h"
+#include "capture/output/history.h"
+#include "capture/output/locations.h"
+#include "capture/output/waits.h"
+
+struct pipeline {
+	const struct recorder_options *options;
+	struct timeline timeline;
+	struct feed *feed;
+	struct model *model;
+	struct file_cache *files;
+	struct kernel_names *kernel_names;
+	struct unwinder *unwinder;
+	struct namer *namer;
+
+	struct output_file file;
+	struct string_pool advice;
+	struct history history;
+	struct cgroups cgroups;
+	struct locations locations;
+	struct generated_names generated;
+	struct waits waits;
+
+	uint64_t horizon; /* The model is complete up to this time. */
+	uint64_t round_horizon; /* The latest round took the records up to this time. */
+	VECTOR(struct program *) newcomers; /* To be read from /proc. */
+	VECTOR(uint32_t) stack; /* Scratch. */
+	uint64_t samples, cpu_ns, wait_records; /* Taken so far. */
+	uint64_t last_sample_time;
+};
+
+/* Attaches to the target and learns it. `options` must outlive the pipeline. Logs its failure. */
+int pipeline__new(const struct recorder_options *options, struct pipeline **pipeline);
+/* Accepts NULL. */
+void pipeline__free(struct pipeline *pipeline);
+
+void pipeline__begin_file(struct pipeline *pipeline, struct profile_writer *writer);
+/* Names may still come for its writer, until the namer has caught up. */
+void pipeline__end_file(struct pipeline *pipeline, bool is_last);
+
+/* Brings the model up to now, takes the stack records up to then, and lets go of what is past. */
+void pipeline__run_round(struct pipeline *pipeline);
+
+/* A round's parts, for the pipeline's other files and for replaying records. */
+
+/* Brings the model up to now. */
+void pipeline__catch_up(struct pipeline *pipeline);
+/* Reads the program's mappings from /proc, unless that has just failed. */
+void pipeline__repair(struct pipeline *pipeline, struct program *program);
+void pipeline__take_record(struct pipeline *pipeline, const struct stack_record *record);

@@ -1,0 +1,378 @@
+#include "capture/recorder.h"
+
+#include <fcntl.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "capture/pipeline.h"
+
+#define CHORE_INTERVAL (250 * MILLISECOND)
+/* A program that has just woken us maps its libraries next. */
+#define FIRST_FOLLOW_UP (2 * MILLISECOND)
+/* An exited task is sampled while its memory is freed. */
+#define TEARDOWN_SILENCE (50 * MILLISECOND)
+/* Waits this long are kept at any switch rate. */
+#define LONGEST_SAMPLED_WAIT (100 * MILLISECOND)
+enum { WAIT_RECORDS_PER_CPU_SECOND = 3000, WAITS_PER_STEP = 16, ROUND_PRIORITY = -10 };
+
+/* A file from its start until the namer has closed it. */
+struct open_file {
+	struct recorder *recorder;
+	struct profile_writer *writer;
+	recorder_file_closed *closed;
+	void *closure;
+	struct profile_counters before, counters; /* The recorder's at its start; its own. */
+	uint64_t samples_before;
+	uint64_t end;
+	bool is_last;
+};
+
+struct recorder {
+	const struct recorder_options *options;
+	struct pipeline *pipeline;
+	struct open_file *file;
+	struct profile_recording recording;
+	struct utsname system;
+	struct buffer boot_id;
+	uint32_t rate_hz;
+	uint64_t sleep_ns, next_round;
+	uint64_t chores_done_at, wait_records_then;
+	size_t advice_told;
+	_Atomic uint64_t unwritten_samples; /* Of the closed files. */
+};
+
+static void describe_machine(struct recorder *recorder)
+{
+	uname(&recorder->system);
+	file_read_path(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &recorder->boot_id);
+	char *boot_id = buffer__string(&recorder->boot_id);
+
+	recorder->recording = (struct profile_recording){
+		.version = BPFTHR_VERSION,
+		.host = recorder->system.nodename,
+		.kernel = recorder->system.release,
+		.architecture = recorder->system.machine,
+		.boot_id = strsep(&boot_id, "\n"),
+		.event = recorder->options->event,
+		.rate_hz = recorder->options->rate_hz,
+		.cpu_count = sysconf(_SC_NPROCESSORS_ONLN),
+		.ring_bytes = feed__ring_bytes(recorder->pipeline->feed),
+		.off_cpu = recorder->options->off_cpu,
+	};
+	if (getrandom(&recorder->recording.id, sizeof(uint64_t), GRND_NONBLOCK) < 0)
+		recorder->recording.id = clock_read(CLOCK_REALTIME);
+}
+
+/* Each mapped file is held open. */
+static void allow_many_files(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+}
+
+int recorder__new(const struct recorder_options *options, struct recorder **result)
+{
+	struct pipeline *pipeline;
+
+	allow_many_files();
+	const int error = pipeline__new(options, &pipeline);
+
+	if (error)
+		return error;
+	struct recorder *recorder = *result = NEW(struct recorder);
+
+	recorder->options = options;
+	recorder->pipeline = pipeline;
+	recorder->rate_hz = options->rate_hz;
+	recorder->sleep_ns = options->round_ns;
+	describe_machine(recorder);
+	return 0;
+}
+
+void recorder__free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	pipeline__free(recorder->pipeline);
+	buffer__free(&recorder->boot_id);
+	free(recorder);
+}
+
+static void count_own_cost(struct profile_counters *counters)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_SELF, &usage);
+	counters->own_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	counters->own_peak_bytes = usage.ru_maxrss * KIB;
+}
+
+static struct profile_counters count_all(const struct recorder *recorder)
+{
+	struct profile_counters counters = { 0 };
+
+	feed__count(recorder->pipeline->feed, &counters);
+	count_own_cost(&counters);
+	return counters;
+}
+
+static void count_file(const struct recorder *recorder, struct open_file *file)
+{
+	file->end = recorder->pipeline->round_horizon;
+	file->counters = count_all(recorder);
+	file->counters.seen_samples -= file->before.seen_samples;
+	file->counters.own_cpu_ns -= file->before.own_cpu_ns;
+	for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+		file->counters.lost[cause] -= file->before.lost[cause];
+}
+
+static void begin_file(struct recorder *recorder, const struct recorder_file *request,
+		       uint64_t start, const struct profile_counters *before)
+{
+	struct open_file *file = recorder->file = NEW(struct open_file);
+
+	recorder->recording.target = request->description;
+	*file = (struct open_file){
+		.recorder = recorder,
+		.writer = profile_writer__new(request->fd, &recorder->recording, start,
+					      request->flush_interval_ns),
+		.closed = request->closed,
+		.closure = request->closure,
+		.before = *before,
+		.samples_before = recorder->pipeline->samples,
+	};
+	pipeline__begin_file(recorder->pipeline, file->writer);
+}
+
+/* On the naming thread. */
+static void close_file(void *closure)
+{
+	AUTO_FREE struct open_file *file = closure;
+
+	/* The last file's naming is its own cost; another's counts towards the next. */
+	if (file->is_last) {
+		count_own_cost(&file->counters);
+		file->counters.own_cpu_ns -= file->before.own_cpu_ns;
+	}
+	profile_writer__advance(file->writer, file->end, &file->counters);
+	const struct profile_totals totals = profile_writer__close(file->writer);
+
+	file->recorder->unwritten_samples += totals.unwritten_samples;
+	if (file->closed)
+		file->closed(&totals, file->closure);
+}
+
+static void tell_advice(struct recorder *recorder)
+{
+	const struct string_pool *advice = &recorder->pipeline->advice;
+
+	while (recorder->advice_told < advice->strings.count)
+		log_info("%s", string_pool__get(advice, ++recorder->advice_told));
+}
+
+static struct controls *controls_of(const struct recorder *recorder)
+{
+	return programs__controls(feed__programs(recorder->pipeline->feed));
+}
+
+static uint64_t shortest_long_wait(const struct recorder *recorder)
+{
+	return MIN(MAX(SECOND / recorder->rate_hz, MILLISECOND), LONGEST_SAMPLED_WAIT);
+}
+
+void recorder__start(struct recorder *recorder, const struct recorder_file *file)
+{
+	recorder->chores_done_at = recorder->next_round = clock_now();
+	begin_file(recorder, file, recorder->chores_done_at, &(struct profile_counters){ 0 });
+	/* A target that fills every core must not keep the rings from being emptied. Without the
+	 * privilege, it only matters under such load. */
+	if (getpriority(PRIO_PROCESS, gettid()) == 0)
+		setpriority(PRIO_PROCESS, gettid(), ROUND_PRIORITY);
+	feed__start(recorder->pipeline->feed);
+	if (recorder->options->off_cpu)
+		controls_of(recorder)->long_wait_ns = shortest_long_wait(recorder);
+}
+
+void recorder__report_waiting(struct recorder *recorder, uint64_t least_ns)
+{
+	if (!recorder->options->off_cpu)
+		return;
+	AUTO_CLOSE int iterator = programs__open_wait_report(feed__programs(recorder->pipeline->feed),
+							     clock_now() - least_ns);
+	char reported[WAITS_PER_STEP];
+
+	while (iterator >= 0 && read(iterator, reported, sizeof(reported)) > 0)
+		pipeline__run_round(recorder->pipeline);
+}
+
+/* Returns what the next file's counters start from. */
+static struct profile_counters end_file(struct recorder *recorder, bool is_last)
+{
+	struct pipeline *pipeline = recorder->pipeline;
+	struct open_file *file = recorder->file;
+
+	recorder__report_waiting(recorder, 0);
+	if (is_last)
+		feed__stop(pipeline->feed);
+	feed__take_census(pipeline->feed); /* For the CPU time of the threads that go on. */
+	pipeline__run_round(pipeline);
+	count_file(recorder, file);
+	/* Samples that are still in a ring belong to the next file. */
+	if (!is_last)
+		file->counters.seen_samples = pipeline->samples - file->samples_before +
+					      profile_counters__lost_samples(&file->counters);
+	struct profile_counters next = file->before;
+
+	next.seen_samples += file->counters.seen_samples;
+	next.own_cpu_ns += file->counters.own_cpu_ns;
+	for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+		next.lost[cause] += file->counters.lost[cause];
+
+	pipeline__end_file(pipeline, is_last);
+	tell_advice(recorder);
+	file->is_last = is_last;
+	namer__then(pipeline->namer, close_file, TAKE(recorder->file));
+	return next;
+}
+
+void recorder__rotate(struct recorder *recorder, const struct recorder_file *file)
+{
+	const struct profile_counters counted = end_file(recorder, false);
+
+	begin_file(recorder, file, recorder->pipeline->round_horizon, &counted);
+}
+
+static void post(void *semaphore)
+{
+	sem_post(semaphore);
+}
+
+void recorder__stop(struct recorder *recorder)
+{
+	sem_t closed;
+
+	end_file(recorder, true);
+	sem_init(&closed, 0, 0);
+	namer__then(recorder->pipeline->namer, post, &closed);
+	while (sem_wait(&closed) != 0)
+		;
+	sem_destroy(&closed);
+}
+
+void recorder__hurry(struct recorder *recorder)
+{
+	namer__hurry(recorder->pipeline->namer);
+}
+
+/* Keeps the cost of --off-cpu bounded by sampling longer waits when there are too many. */
+static void pace_waits(struct recorder *recorder, uint64_t elapsed_ns)
+{
+	uint64_t *threshold = &controls_of(recorder)->long_wait_ns;
+	const uint64_t records = recorder->pipeline->wait_records - recorder->wait_records_then;
+	const uint64_t allowed = (uint64_t)WAIT_RECORDS_PER_CPU_SECOND * recorder->recording.cpu_count *
+				 (elapsed_ns / MILLISECOND) / 1000;
+
+	recorder->wait_records_then = recorder->pipeline->wait_records;
+	if (records > allowed)
+		*threshold = MIN(*threshold * (records / MAX(allowed, 1) + 1), LONGEST_SAMPLED_WAIT);
+	else if (records < allowed / 3)
+		*threshold = MAX(*threshold / 2, shortest_long_wait(recorder));
+}
+
+static void do_chores(struct recorder *recorder, uint64_t now)
+{
+	struct pipeline *pipeline = recorder->pipeline;
+
+	if (feed__wants_census(pipeline->feed))
+		feed__take_census(pipeline->feed);
+	if (recorder->options->off_cpu)
+		pace_waits(recorder, now - recorder->chores_done_at);
+	history__flush(&pipeline->history);
+	count_file(recorder, recorder->file);
+	profile_writer__advance(recorder->file->writer, recorder->file->end, &recorder->file->counters);
+	recorder->chores_done_at = now;
+}
+
+void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd)
+{
+	struct pipeline *pipeline = recorder->pipeline;
+	const bool was_called = feed__wait(pipeline->feed, MIN(deadline, recorder->next_round), wake_fd);
+
+	pipeline__run_round(pipeline);
+	const uint64_t now = clock_now();
+
+	recorder->sleep_ns = MIN(was_called ? FIRST_FOLLOW_UP : 3 * recorder->sleep_ns,
+				 recorder->options->round_ns);
+	recorder->next_round = now + recorder->sleep_ns;
+	if (now - recorder->chores_done_at >= CHORE_INTERVAL)
+		do_chores(recorder, now);
+}
+
+size_t recorder__live_threads(const struct recorder *recorder)
+{
+	return model__size(recorder->pipeline->model).live_threads;
+}
+
+bool recorder__target_is_gone(const struct recorder *recorder)
+{
+	const struct pipeline *pipeline = recorder->pipeline;
+	const uint64_t silence = TEARDOWN_SILENCE + 2 * SECOND / recorder->rate_hz;
+
+	return !recorder__live_threads(recorder) &&
+	       (!model__size(pipeline->model).threads ||
+		pipeline->last_sample_time + silence < pipeline->horizon);
+}
+
+int recorder__set_rate(struct recorder *recorder, uint32_t rate_hz)
+{
+	const int error = feed__set_rate(recorder->pipeline->feed, rate_hz);
+
+	if (!error)
+		recorder->rate_hz = rate_hz;
+	return error;
+}
+
+void recorder__drop_caches(struct recorder *recorder)
+{
+	file_cache__expire(recorder->pipeline->files, END_OF_TIME);
+	namer__drop_caches(recorder->pipeline->namer);
+}
+
+struct recorder_status recorder__status(const struct recorder *recorder)
+{
+	const struct pipeline *pipeline = recorder->pipeline;
+	const struct model_size size = model__size(pipeline->model);
+	struct recorder_status status = {
+		.counters = count_all(recorder),
+		.samples = pipeline->samples,
+		.cpu_ns = pipeline->cpu_ns,
+		.rate_hz = recorder->rate_hz,
+		.threads = size.threads,
+		.processes = size.processes,
+		.files = file_cache__count(pipeline->files),
+	};
+
+	if (recorder->file)
+		status.file = profile_writer__totals(recorder->file->writer);
+	status.counters.lost[LOSS_SAMPLE_UNWRITTEN] =
+		recorder->unwritten_samples + status.file.unwritten_samples;
+	return status;
+}
+
+const struct profile_recording *recorder__recording(const struct recorder *recorder)
+{
+	return &recorder->recording;
+}
+
+void recorder__add_note(struct recorder *recorder, const char *text)
+{
+	profile_writer__add_note(recorder->file->writer, text);
+}

@@ -1,0 +1,25 @@
+/* The command to be profiled: forked early, while our state is still the one that it should
+ * inherit, and held until sampling is live. */
+#pragma once
+
+#include <signal.h>
+#include <stdint.h>
+
+#include "cli/invoker.h"
+
+struct child {
+	pid_t pid; /* 0 if there is none, or it has been reaped. */
+	const char *name;
+	int channel; /* Until it is released. */
+	int status; /* As a shell would give it, once reaped. */
+};
+
+/* `user` may be NULL; `mask` is the signal mask that it gets. Logs its failure. */
+int child__fork(struct child *child, char *const *command, const struct invoker *user,
+		const sigset_t *mask);
+/* Lets it exec. Returns 0, or logs why it could not and gives a shell's status for that. */
+int child__release(struct child *child);
+/* Whether it has ended; does not wait. */
+bool child__reap(struct child *child);
+/* One that was never released ends without running anything. */
+void child__abandon(struct child *child);

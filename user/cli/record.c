@@ -1,0 +1,119 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/profile_output.h"
+#include "cli/session.h"
+#include "view/summary.h"
+
+#define FLUSH_INTERVAL SECOND
+#define STATUS_INTERVAL (500 * MILLISECOND)
+
+static const struct session_defaults defaults = {
+	.rate_hz = 997,
+	.host_rate_hz = 99,
+	.round_ns = 25 * MILLISECOND,
+};
+
+static void keep_totals(const struct profile_totals *totals, void *kept)
+{
+	*(struct profile_totals *)kept = *totals;
+}
+
+/* Returns false once the file cannot be written. */
+static bool show_status(const struct recorder *recorder, uint64_t elapsed_ns)
+{
+	const struct recorder_status status = recorder__status(recorder);
+
+	log_status("%s, %s samples, %s lost, %s; Ctrl-C ends", units_duration(elapsed_ns).text,
+		   units_count(status.samples).text,
+		   units_count(profile_counters__lost_samples(&status.counters)).text,
+		   units_size(status.file.bytes).text);
+	return !status.file.error;
+}
+
+/* Returns how long it went on. */
+static uint64_t keep_recording(struct session *session, bool has_command)
+{
+	const uint64_t start = clock_now();
+	uint64_t next_status = start + STATUS_INTERVAL;
+
+	while (session__step(session, END_OF_TIME)) {
+		const uint64_t now = clock_now();
+
+		if (now < next_status)
+			continue;
+		next_status = now + STATUS_INTERVAL;
+		/* A full disk is no reason to end the user's command. */
+		if (!show_status(session__recorder(session), now - start) && !has_command)
+			break;
+	}
+	log_clear_status();
+	return clock_now() - start;
+}
+
+static int record_into(struct profile_output *output, struct session *session, bool has_command)
+{
+	struct recorder *recorder = session__recorder(session);
+	struct profile_totals totals = { 0 };
+	int status = session__start(session, &(struct recorder_file){
+						     .fd = take_fd(&output->fd),
+						     .flush_interval_ns = FLUSH_INTERVAL,
+						     .description = session__description(session),
+						     .closed = keep_totals,
+						     .closure = &totals,
+					     });
+
+	if (status)
+		return status;
+	const int misplaced = profile_output__publish(output);
+
+	log_info("recording %.200s at %u Hz", session__description(session),
+		 recorder__recording(recorder)->rate_hz);
+	const uint64_t duration_ns = keep_recording(session, has_command);
+
+	status = session__stop(session);
+	const struct profile_counters counters = recorder__status(recorder).counters;
+
+	if (totals.error)
+		log_failure("cannot write %s: %s. It holds what came before; make room, or choose another file with -o.",
+			    output->path, strerror(-totals.error));
+	else if (!misplaced)
+		summary__print(&(struct summary){ &totals, &counters, recorder__recording(recorder),
+						  duration_ns, output->path });
+	return status ?: totals.error || misplaced;
+}
+
+static int run(const struct arguments *arguments)
+{
+	AUTO(profile_output__close) struct profile_output output = { .fd = -1 };
+	struct session *session = NULL;
+	int status = session__new(arguments, &defaults, &session);
+
+	if (status)
+		return status;
+	status = profile_output__open(&output, arguments__text(arguments, "output", DEFAULT_PROFILE))
+			 ? EXIT_FAILURE
+			 : record_into(&output, session, arguments->operand_count > 0);
+	session__free(session);
+	return status;
+}
+
+static const struct option_group output_options = {
+	"Output",
+	(const struct option_spec[]){
+		{ "output", 'o', "FILE", "the profile (" DEFAULT_PROFILE "); one that exists is kept as FILE.old" },
+		{ 0 },
+	},
+};
+
+const struct command record_command = {
+	.name = "record",
+	.usage = "[OPTIONS] (-- COMMAND... | TARGET)",
+	.summary = "Sample a command, processes, a container or the host into a file",
+	.description =
+		"Samples the target's stacks, 997 times a second on each CPU (99 with -a), and writes one file that can be read anywhere. It needs root.\n\n"
+		"It ends on Ctrl-C or SIGTERM, at --duration, when all that it attached to is gone, or when its command exits, and then with that command's status. At --duration a command is sent SIGTERM, and the status is 0.",
+	.groups = { &output_options, &target_options, &sampling_options, &container_options },
+	.operands = OPERANDS_COMMAND,
+	.run = run,
+};

@@ -1,0 +1,305 @@
+#include "cli/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/kernel/cpu_events.h"
+#include "cli/child.h"
+#include "container/resolver.h"
+
+/* How long a command that was told to end is waited for. */
+#define COMMAND_GRACE (5 * SECOND)
+#define CGROUP_CHECK_INTERVAL (250 * MILLISECOND)
+
+const struct option_group sampling_options = {
+	"Sampling",
+	(const struct option_spec[]){
+		{ "freq", 'F', "HZ", "samples a second on each CPU" },
+		{ "duration", 'd', "DURATION", "end after this long: 10, 10s, 5m" },
+		{ "off-cpu", 0, NULL, "also record waits, and who ended them" },
+		{ "event", 'e', EVENT_NAMES, "what to sample by; all but the first need a PMU" },
+		{ "buffer", 0, "SIZE", "memory for the kernel's sample rings; more avoids loss" },
+		{ "no-args", 0, NULL, "leave programs' arguments out of the profile" },
+		{ "debug-dir", 0, "DIR", "also look for debug files here; may be repeated" },
+		{ "as-root", 0, NULL, "under sudo, run the command as root, not as you" },
+		{ 0 },
+	},
+};
+
+enum ending {
+	ENDING_NONE,
+	ENDING_TARGET_GONE,
+	ENDING_TIME_UP,
+	ENDING_SIGNAL,
+	ENDING_KEYBOARD, /* Which the command has been sent too. */
+};
+
+struct session {
+	struct recorder_options options;
+	struct chosen_target target;
+	struct string_list debug_dirs;
+	struct recorder *recorder;
+	struct child child;
+	struct invoker user; /* Of the command; no name if that is ourselves. */
+	int signal_fd;
+	uint64_t duration_ns, end_time;
+	uint64_t next_cgroup_check;
+	bool outlives_cgroup;
+	enum ending ending;
+};
+
+static int read_debug_dirs(struct session *session, const struct arguments *arguments)
+{
+	arguments__texts(arguments, "debug-dir", &session->debug_dirs);
+	vector_for_each(folder, &session->debug_dirs) {
+		AUTO_CLOSE int fd = open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+		if (fd < 0)
+			return log_error(-errno, "cannot use --debug-dir %s: %m. Give a folder of debug files.", *folder);
+	}
+	vector_push(&session->debug_dirs, NULL);
+	session->options.debug_dirs = session->debug_dirs.items;
+	return 0;
+}
+
+static int read_options(struct session *session, const struct arguments *arguments,
+			const struct session_defaults *defaults)
+{
+	struct recorder_options *options = &session->options;
+	uint64_t rate_hz = 0;
+	const int error =
+		arguments__number(arguments, "freq", 1, UINT32_MAX, &rate_hz)
+			?: arguments__duration(arguments, "duration", &session->duration_ns)
+			?: arguments__size(arguments, "buffer", &options->ring_bytes)
+			?: read_debug_dirs(session, arguments)
+			?: container_options_resolver(arguments, &options->containers)
+			?: chosen_target__read(&session->target, arguments, options->containers,
+					       defaults->whole_host);
+
+	options->target = session->target.target;
+	options->rate_hz = rate_hz ?: options->target.kind == TARGET_HOST ? defaults->host_rate_hz
+									  : defaults->rate_hz;
+	options->event = arguments__text(arguments, "event", "cpu-clock");
+	options->round_ns = defaults->round_ns;
+	options->off_cpu = arguments__has(arguments, "off-cpu");
+	options->keep_arguments = !arguments__has(arguments, "no-args");
+	session->outlives_cgroup = defaults->whole_host;
+	return error;
+}
+
+/* Returns the mask from before. */
+static sigset_t take_over_signals(struct session *session)
+{
+	static const int taken[] = { SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGUSR1, SIGUSR2 };
+	struct sigaction hangup;
+	sigset_t signals, before;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
+		sigaddset(&signals, taken[i]);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
+		sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, &before);
+	session->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	return before;
+}
+
+static int open_session(struct session *session, const struct arguments *arguments,
+			const struct session_defaults *defaults)
+{
+	struct target *target = &session->options.target;
+	int error = read_options(session, arguments, defaults);
+
+	if (error)
+		return error;
+	const sigset_t mask = take_over_signals(session);
+
+	if (session->signal_fd < 0)
+		return log_error(-errno, "cannot watch for signals: %m. Raise the limit on open files (ulimit -n).");
+	if (target->kind == TARGET_COMMAND) {
+		const bool drops_root = !arguments__has(arguments, "as-root") && invoker__find(&session->user);
+
+		error = child__fork(&session->child, arguments->operands, drops_root ? &session->user : NULL, &mask);
+		vector_push(&session->target.ids, session->child.pid);
+	}
+	/* Only now, since the command inherits what is ignored. */
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	target->ids = session->target.ids.items;
+	target->id_count = session->target.ids.count;
+	error = error ?: recorder__new(&session->options, &session->recorder);
+	if (!error && target->id_count && !recorder__live_threads(session->recorder))
+		return log_error(-ESRCH, "%s has already exited. Name one that is running.",
+				 session__description(session));
+	return error;
+}
+
+int session__new(const struct arguments *arguments, const struct session_defaults *defaults,
+		 struct session **result)
+{
+	struct session *session = NEW(struct session);
+
+	session->signal_fd = -1;
+	const int error = open_session(session, arguments, defaults);
+
+	if (!error) {
+		*result = session;
+		return EXIT_SUCCESS;
+	}
+	session__free(session);
+	return error == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+void session__free(struct session *session)
+{
+	if (!session)
+		return;
+	child__abandon(&session->child);
+	recorder__free(session->recorder);
+	container_resolver__free(session->options.containers);
+	chosen_target__free(&session->target);
+	vector_free(&session->debug_dirs);
+	cleanup_close(&session->signal_fd);
+	free(session);
+}
+
+struct recorder *session__recorder(struct session *session)
+{
+	return session->recorder;
+}
+
+const char *session__description(struct session *session)
+{
+	return buffer__string(&session->target.description);
+}
+
+int session__start(struct session *session, const struct recorder_file *file)
+{
+	recorder__start(session->recorder, file);
+	session->end_time = session->duration_ns ? clock_now() + session->duration_ns : END_OF_TIME;
+	const int status = session->child.pid ? child__release(&session->child) : 0;
+
+	if (status)
+		recorder__stop(session->recorder);
+	else if (session->user.name)
+		log_info("the command runs as %s, not as root; --as-root changes that.", session->user.name);
+	return status;
+}
+
+static void take_signals(struct session *session)
+{
+	struct signalfd_siginfo signal;
+
+	while (read(session->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		const bool from_terminal = signal.ssi_code == SI_KERNEL && signal.ssi_signo != SIGHUP;
+
+		if (signal.ssi_signo == SIGCHLD) {
+			child__reap(&session->child);
+			continue;
+		}
+		if (session->child.pid && !from_terminal && (pid_t)signal.ssi_pid != session->child.pid)
+			kill(session->child.pid, (int)signal.ssi_signo);
+		if (signal.ssi_signo != SIGUSR1 && signal.ssi_signo != SIGUSR2 &&
+		    session->ending != ENDING_TIME_UP)
+			session->ending = from_terminal ? ENDING_KEYBOARD : ENDING_SIGNAL;
+	}
+}
+
+/* An empty cgroup may be entered again, so only its removal ends it. */
+static bool cgroup_is_gone(struct session *session)
+{
+	const uint64_t now = clock_now();
+
+	if (session->outlives_cgroup || now < session->next_cgroup_check ||
+	    !recorder__target_is_gone(session->recorder))
+		return false;
+	session->next_cgroup_check = now + CGROUP_CHECK_INTERVAL;
+	return !*container_resolver__describe(session->options.containers,
+					      session->options.target.cgroup_id, NULL, -1)
+			 .path;
+}
+
+static bool target_is_gone(struct session *session)
+{
+	switch (session->options.target.kind) {
+	case TARGET_COMMAND:
+		return !session->child.pid;
+	case TARGET_CGROUP:
+		return cgroup_is_gone(session);
+	case TARGET_HOST:
+		return false;
+	default:
+		return recorder__target_is_gone(session->recorder);
+	}
+}
+
+bool session__step(struct session *session, uint64_t deadline)
+{
+	recorder__step(session->recorder, MIN(deadline, session->end_time), session->signal_fd);
+	take_signals(session);
+	if (!session->ending && target_is_gone(session))
+		session->ending = ENDING_TARGET_GONE;
+	if (!session->ending && clock_now() >= session->end_time)
+		session->ending = ENDING_TIME_UP;
+	return !session->ending;
+}
+
+static struct recorder *stopping_recorder;
+
+static void hurry(UNUSED int signal)
+{
+	recorder__hurry(stopping_recorder);
+}
+
+/* Names may be on their way from a server; another Ctrl-C gives up on them. */
+static void stop_recorder(struct recorder *recorder)
+{
+	struct sigaction before;
+	sigset_t interrupt;
+
+	stopping_recorder = recorder;
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = hurry, .sa_flags = SA_RESTART }, &before);
+	pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
+	recorder__stop(recorder);
+	pthread_sigmask(SIG_BLOCK, &interrupt, NULL);
+	sigaction(SIGINT, &before, NULL);
+}
+
+/* After Ctrl-C the command decides when it is done, as it would without us. */
+static void await_command(struct session *session)
+{
+	const uint64_t limit = clock_now() + COMMAND_GRACE;
+	struct pollfd signals = { .fd = session->signal_fd, .events = POLLIN };
+
+	while (!child__reap(&session->child)) {
+		if (session->ending != ENDING_KEYBOARD && clock_now() > limit) {
+			log_info("the command has not ended, and goes on as pid %d.", session->child.pid);
+			return;
+		}
+		poll(&signals, 1, 100);
+		take_signals(session);
+	}
+}
+
+int session__stop(struct session *session)
+{
+	/* With no ending, it is the caller who has had enough. */
+	const bool ends_command = session->ending == ENDING_TIME_UP || !session->ending;
+
+	if (ends_command && session->child.pid)
+		kill(session->child.pid, SIGTERM);
+	stop_recorder(session->recorder);
+	if (session->options.target.kind != TARGET_COMMAND)
+		return EXIT_SUCCESS;
+	if (session->ending == ENDING_TARGET_GONE && recorder__live_threads(session->recorder))
+		log_info("the command has exited, but descendants of it remain; attach with -p to sample them.");
+	await_command(session);
+	return ends_command ? EXIT_SUCCESS : session->child.status;
+}

@@ -1,0 +1,19 @@
+/* The options that say what to sample. */
+#pragma once
+
+#include "base/buffer.h"
+#include "capture/options.h"
+#include "cli/arguments.h"
+
+extern const struct option_group target_options;
+
+struct chosen_target {
+	struct target target; /* For a command, its pid has yet to be added to `ids`. */
+	struct id_list ids;
+	struct buffer description; /* For people. */
+};
+
+/* Logs its failure: -EINVAL for a mistake on the command line. Free a zeroed `chosen` afterwards. */
+int chosen_target__read(struct chosen_target *chosen, const struct arguments *arguments,
+			struct container_resolver *containers, bool defaults_to_host);
+void chosen_target__free(struct chosen_target *chosen);
