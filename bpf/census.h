@@ -3,7 +3,9 @@
 
 #include "bpf/lifecycle.h"
 
-enum { MAX_CONTROLLERS = 16 };
+enum {
+	MAX_CONTROLLERS = 16
+};
 
 /* Cleared once the named tasks are marked, since their numbers may be used again. */
 bool roots_are_open = false;

@@ -4,7 +4,10 @@
 #include "bpf/arch.h"
 #include "bpf/task.h"
 
-enum { SEEN_PROGRAM_SLOTS = 1024, SHORT_TEXT = 256 };
+enum {
+	SEEN_PROGRAM_SLOTS = 1024,
+	SHORT_TEXT = 256
+};
 
 static uint64_t seen_programs[SEEN_PROGRAM_SLOTS];
 
@@ -26,8 +29,8 @@ static __always_inline void describe(struct task_event *event, enum event_kind k
 
 /* The time is read after reserving, so that a record still unwritten is later than any round that
  * did not see its place taken. */
-static __always_inline struct task_event *begin_event(enum event_kind kind, struct task_struct *task,
-						      const uint32_t text_room)
+static __always_inline struct task_event *
+begin_event(enum event_kind kind, struct task_struct *task, const uint32_t text_room)
 {
 	struct task_event *event = bpf_ringbuf_reserve(&event_ring, sizeof(*event) + text_room, 0);
 
@@ -174,7 +177,8 @@ int on_enter_cgroup(uint64_t *arguments)
 
 	if (!event)
 		return 0;
-	const long size = bpf_probe_read_kernel_str(event + 1, MAX_EVENT_TEXT, (void *)arguments[1]);
+	const long size =
+		bpf_probe_read_kernel_str(event + 1, MAX_EVENT_TEXT, (void *)arguments[1]);
 
 	event->who.cgroup_id = cgroup->kn->id;
 	event->text_size = MAX(size, 0);

@@ -20,7 +20,7 @@ enum {
 
 enum filter_kind {
 	FILTER_PROCESSES, /* The marked tasks, whose children are marked in turn. */
-	FILTER_THREADS, /* The marked tasks alone. */
+	FILTER_THREADS,	  /* The marked tasks alone. */
 	FILTER_CGROUP,
 	FILTER_NONE,
 };
@@ -28,7 +28,7 @@ enum filter_kind {
 /* Fixed before loading, so the verifier drops the code that is not needed. */
 struct settings {
 	uint64_t cgroup_id;
-	uint32_t filter; /* enum filter_kind */
+	uint32_t filter;	  /* enum filter_kind */
 	int32_t cgroup_hierarchy; /* 0 is v2. */
 	uint32_t sample_ring_count, sample_ring_bytes, event_ring_bytes;
 	uint32_t page_shift;
@@ -39,10 +39,10 @@ struct settings {
 
 /* Changed while recording, through shared memory: a map system call would drop samples. */
 struct controls {
-	uint64_t attach_time; /* Tasks older than this are targets only if marked. */
-	uint64_t period_ns; /* 0 while not recording. */
+	uint64_t attach_time;  /* Tasks older than this are targets only if marked. */
+	uint64_t period_ns;    /* 0 while not recording. */
 	uint64_t long_wait_ns; /* Shorter waits are sampled. 0 while not recording. */
-	uint64_t waits_from; /* When the recording began. */
+	uint64_t waits_from;   /* When the recording began. */
 	/* By global tgid: how often to double BLIND_STACK_COPY for that process. */
 	uint8_t copy_doublings[COPY_HINT_SLOTS];
 };
@@ -57,12 +57,13 @@ enum task_flag {
 	TASK_IS_KERNEL = 1 << 0,
 	TASK_IS_IO_WORKER = 1 << 1,
 	TASK_IN_EXEC = 1 << 2,
-	TASK_HAS_NO_IMAGE = 1 << 3, /* Exec has switched to an address space that is not yet loaded. */
+	TASK_HAS_NO_IMAGE =
+		1 << 3, /* Exec has switched to an address space that is not yet loaded. */
 };
 
 /* In every record, so that any one of them can introduce a task or expose a missed event. */
 struct task_identity {
-	uint64_t task; /* Its kernel address: a key that never leaves memory. */
+	uint64_t task;	     /* Its kernel address: a key that never leaves memory. */
 	uint64_t start_time; /* An exec from a non-leader changes this to process_start. */
 	uint64_t process_start;
 	uint64_t cgroup_id;
@@ -87,7 +88,7 @@ enum event_kind {
 /* A record of the lifecycle ring. */
 struct task_event {
 	uint64_t time;
-	uint32_t kind; /* enum event_kind */
+	uint32_t kind;	    /* enum event_kind */
 	uint32_t text_size; /* The bytes that follow. */
 	struct task_identity who;
 	uint64_t cpu_ns;
@@ -96,10 +97,11 @@ struct task_event {
 	uint32_t mount_namespace; /* Its inode number; 0 for a task that is ending. */
 	union {
 		struct {
-			struct task_identity parent; /* Its `task` is 0 if it is outside the target. */
+			struct task_identity
+				parent; /* Its `task` is 0 if it is outside the target. */
 			bool shares_memory;
 			bool newly_marked; /* By this census. */
-		} origin; /* EVENT_BORN and EVENT_PRESENT */
+		} origin;		   /* EVENT_BORN and EVENT_PRESENT */
 		struct {
 			int32_t old_tid; /* -1 in a nested pid namespace. */
 		} exec;
@@ -136,7 +138,7 @@ enum stack_flag {
 struct copied_segment {
 	uint64_t address;
 	uint32_t size;
-	uint32_t offset; /* Of its bytes in the record. */
+	uint32_t offset;		 /* Of its bytes in the record. */
 	uint64_t present[PRESENT_WORDS]; /* A bit for each COPY_BLOCK that it touches. */
 };
 
@@ -148,7 +150,7 @@ struct wait_part {
 /* A record of a sample ring. Kernel frames follow it, leaf first, and then the segments' bytes. */
 struct stack_record {
 	uint64_t time;
-	uint16_t kind; /* enum stack_kind */
+	uint16_t kind;	/* enum stack_kind */
 	uint16_t flags; /* enum stack_flag */
 	uint16_t cpu;
 	uint16_t kernel_frames;

@@ -16,8 +16,9 @@ int on_sample(uint64_t *context)
 
 	const bool in_kernel = (int64_t)context[PERF_CONTEXT_PC] < 0;
 	struct stack_writer writer;
-	struct stack_record *record = stack_writer__begin(
-		&writer, context, task, state, in_kernel ? FROM_KERNEL_MODE : FROM_USER_MODE, 0, false);
+	struct stack_record *record =
+		stack_writer__begin(&writer, context, task, state,
+				    in_kernel ? FROM_KERNEL_MODE : FROM_USER_MODE, 0, false);
 
 	if (record) {
 		record->kind = STACK_OF_SAMPLE;

@@ -6,7 +6,8 @@
 
 enum {
 	ABOVE_TOP = 64, /* An outermost frame may reach a little above the top that is known. */
-	MAIN_STACK_GAP = 128 << 20, /* The kernel maps nothing else this near below the main stack. */
+	MAIN_STACK_GAP =
+		128 << 20, /* The kernel maps nothing else this near below the main stack. */
 	COPY_UNDER_PRESSURE = 16 << 10,
 	SIGNAL_FRAME_REACH = 16 << 10, /* From the top of an alternate stack, past the FPU state. */
 };

@@ -33,8 +33,9 @@ static __always_inline uint16_t plan_record(struct copy_plan *plan, struct task_
 		return HAS_USER_STATE | IS_32_BIT;
 	plan_copy(plan, task, state ? state->stack_top : 0, registers->sp, is_remote);
 
-	const uint32_t limit = used > settings.sample_ring_bytes / 2 ? COPY_UNDER_PRESSURE
-								     : settings.sample_ring_bytes / 4;
+	const uint32_t limit = used > settings.sample_ring_bytes / 2
+				       ? COPY_UNDER_PRESSURE
+				       : settings.sample_ring_bytes / 4;
 
 	return HAS_USER_STATE | (shrink_plan(plan, limit) ? CUT_BY_PRESSURE : 0);
 }
@@ -75,8 +76,9 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 	if (!(flags & OUTSIDE_TARGET))
 		flags |= plan_record(&plan, task, state, writer->used, is_remote);
 
-	const uint32_t first = sizeof(struct stack_record) +
-			       (source == FROM_USER_MODE ? 0 : MAX_KERNEL_FRAMES * sizeof(uint64_t));
+	const uint32_t first =
+		sizeof(struct stack_record) +
+		(source == FROM_USER_MODE ? 0 : MAX_KERNEL_FRAMES * sizeof(uint64_t));
 	const uint32_t second = first + plan.ranges[0].size;
 	const uint32_t size = second + plan.ranges[1].size + COPY_BLOCK;
 
@@ -103,8 +105,10 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 		record->pc = user_pc(registers);
 		save_registers(record->registers, registers);
 	}
-	copy_range(&writer->reservation, &record->segments[0], plan.ranges[0], first, task, is_remote);
-	copy_range(&writer->reservation, &record->segments[1], plan.ranges[1], second, task, is_remote);
+	copy_range(&writer->reservation, &record->segments[0], plan.ranges[0], first, task,
+		   is_remote);
+	copy_range(&writer->reservation, &record->segments[1], plan.ranges[1], second, task,
+		   is_remote);
 	return record;
 }
 

@@ -20,8 +20,8 @@ uint64_t own_pid_namespace = 0;
 uint32_t cgroup_controller = 0; /* On a v1 host: the index of one in the chosen hierarchy. */
 
 struct wait_state {
-	uint64_t since; /* When it left the CPU; 0 while it runs. */
-	uint64_t queued_since; /* 0 while it is blocked. */
+	uint64_t since;		    /* When it left the CPU; 0 while it runs. */
+	uint64_t queued_since;	    /* 0 while it is blocked. */
 	uint64_t blocked_weight_ns; /* Decided at the wake-up. */
 	uint64_t blocked_credit, queued_credit;
 	uint32_t flags; /* enum stack_flag */
@@ -29,7 +29,7 @@ struct wait_state {
 
 /* Its existence marks a task as a target. */
 struct task_state {
-	uint64_t stack_top; /* The stack pointer that it was cloned with, or 0. */
+	uint64_t stack_top;	      /* The stack pointer that it was cloned with, or 0. */
 	uint64_t launcher_exec_count; /* Plus one: no samples while this is the exec count. */
 	struct wait_state wait;
 };

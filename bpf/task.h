@@ -3,7 +3,10 @@
 
 #include "bpf/state.h"
 
-enum { MAX_ANCESTORS = 16, MAX_CGROUP_DEPTH = 32 };
+enum {
+	MAX_ANCESTORS = 16,
+	MAX_CGROUP_DEPTH = 32
+};
 
 static __always_inline struct upid number_at(const struct pid *pid, uint32_t level)
 {
@@ -53,7 +56,8 @@ static __always_inline const struct cgroup *controller_cgroup(const struct task_
 	const struct css_set *set = BPF_CORE_READ(task, cgroups);
 	const struct cgroup_subsys_state *state = NULL;
 
-	bpf_probe_read_kernel(&state, sizeof(state), (void *)&set->subsys + controller * sizeof(state));
+	bpf_probe_read_kernel(&state, sizeof(state),
+			      (void *)&set->subsys + controller * sizeof(state));
 	return BPF_CORE_READ(state, cgroup);
 }
 

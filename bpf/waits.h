@@ -119,8 +119,9 @@ static __always_inline int end_wait(void *context)
 	struct wait_part blocked = part_between(since, queued_since);
 	struct wait_part queued = part_between(queued_since, now);
 
-	blocked.weight_ns = wait->queued_since ? wait->blocked_weight_ns
-					       : weigh(blocked.ns, &wait->blocked_credit, threshold);
+	blocked.weight_ns = wait->queued_since
+				    ? wait->blocked_weight_ns
+				    : weigh(blocked.ns, &wait->blocked_credit, threshold);
 	queued.weight_ns = weigh(queued.ns, &wait->queued_credit, threshold);
 	if (!(blocked.weight_ns | queued.weight_ns) || !is_sampled(task, state))
 		return 0;

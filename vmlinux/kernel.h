@@ -3,11 +3,27 @@
 
 #include "vmlinux/uapi.h"
 
-enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_USER_WORKER = 0x4000, PF_KTHREAD = 0x200000 };
-enum { TASK_RUNNING = 0, TASK_UNINTERRUPTIBLE = 0x2, TASK_WAKING = 0x200 };
-enum { SIGNAL_GROUP_EXIT = 0x4 };
-enum { VM_EXEC = 0x4 };
-enum pid_type { PIDTYPE_PID, PIDTYPE_TGID };
+enum {
+	PF_EXITING = 0x4,
+	PF_IO_WORKER = 0x10,
+	PF_USER_WORKER = 0x4000,
+	PF_KTHREAD = 0x200000
+};
+enum {
+	TASK_RUNNING = 0,
+	TASK_UNINTERRUPTIBLE = 0x2,
+	TASK_WAKING = 0x200
+};
+enum {
+	SIGNAL_GROUP_EXIT = 0x4
+};
+enum {
+	VM_EXEC = 0x4
+};
+enum pid_type {
+	PIDTYPE_PID,
+	PIDTYPE_TGID
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

@@ -29,8 +29,6 @@ enum {
 	BPF_RB_AVAIL_DATA = 0,
 };
 
-
-
 struct bpf_dynptr {
 	__u64 opaque[2];
 } __attribute__((aligned(8)));

@@ -113,21 +113,25 @@ void pipeline__repair(struct pipeline *pipeline, struct program *program)
 	AUTO(proc_reading__free) struct proc_reading reading = { 0 };
 	struct note *note = note_of(&program->entity);
 
-	if (program->end || program->process->pid <= 0 || pipeline->horizon < note->program.next_repair)
+	if (program->end || program->process->pid <= 0 ||
+	    pipeline->horizon < note->program.next_repair)
 		return;
 	note->program.next_repair = pipeline->horizon + REPAIR_RETRY;
-	if (!proc_reading__take(&reading, program, pipeline->files, pipeline->options->keep_arguments))
+	if (!proc_reading__take(&reading, program, pipeline->files,
+				pipeline->options->keep_arguments))
 		return;
 	const uint64_t read_by = clock_now();
 
 	/* The process may have mapped code or made an exec while it was being read. */
 	pipeline__catch_up(pipeline);
-	if (pipeline->horizon < read_by || !model__repair(pipeline->model, program, &reading.snapshot))
+	if (pipeline->horizon < read_by ||
+	    !model__repair(pipeline->model, program, &reading.snapshot))
 		return;
 	note->program.next_repair = 0;
 	vector_for_each(mapping, &reading.mappings)
 		if (mapping->file->kind == MAPPED_JITDUMP)
-			generated_names__add_dump(&pipeline->generated, program, mapping->file->path);
+			generated_names__add_dump(&pipeline->generated, program,
+						  mapping->file->path);
 }
 
 static void learn_newcomers(struct pipeline *pipeline)
@@ -162,9 +166,12 @@ int pipeline__new(const struct recorder_options *options, struct pipeline **resu
 		.file = &pipeline->file,
 		.launcher_pid = target->kind == TARGET_COMMAND ? target->ids[0] : 0,
 	};
-	pipeline->cgroups = (struct cgroups){ .file = &pipeline->file, .resolver = options->containers };
-	pipeline->locations = (struct locations){ .file = &pipeline->file, .namer = pipeline->namer };
-	pipeline->generated = (struct generated_names){ .file = &pipeline->file, .files = pipeline->files };
+	pipeline->cgroups =
+		(struct cgroups){ .file = &pipeline->file, .resolver = options->containers };
+	pipeline->locations =
+		(struct locations){ .file = &pipeline->file, .namer = pipeline->namer };
+	pipeline->generated =
+		(struct generated_names){ .file = &pipeline->file, .files = pipeline->files };
 	pipeline->waits.file = &pipeline->file;
 
 	pipeline__catch_up(pipeline);
@@ -204,7 +211,8 @@ static void end_generated_code(void *closure, struct entity *entity)
 	struct pipeline *pipeline = closure;
 
 	if (entity->kind == ENTITY_PROGRAM)
-		generated_names__end(&pipeline->generated, (struct program *)entity, pipeline->horizon);
+		generated_names__end(&pipeline->generated, (struct program *)entity,
+				     pipeline->horizon);
 }
 
 static void advise(void *closure, struct entity *entity)
@@ -223,8 +231,9 @@ void pipeline__end_file(struct pipeline *pipeline, bool is_last)
 	}
 	model__visit(pipeline->model, advise, pipeline);
 	if (file_cache__lacked_descriptors(pipeline->files))
-		output_file__advise(&pipeline->file,
-				    "Some programs could not be read for want of file descriptors. Raise the limit (ulimit -n).");
+		output_file__advise(
+			&pipeline->file,
+			"Some programs could not be read for want of file descriptors. Raise the limit (ulimit -n).");
 	history__end_file(&pipeline->history, pipeline->model);
 	cgroups__end_file(&pipeline->cgroups);
 	locations__free(&pipeline->locations);

@@ -1,4 +1,5 @@
-/* Takes what the kernel's feed gives through the model and the unwinder, into one file at a time. */
+/* Takes what the kernel's feed gives through the model and the unwinder, into one file at a time.
+ */
 #pragma once
 
 #include "capture/files/file_cache.h"
@@ -27,10 +28,10 @@ struct pipeline {
 	struct generated_names generated;
 	struct waits waits;
 
-	uint64_t horizon; /* The model is complete up to this time. */
-	uint64_t round_horizon; /* The latest round took the records up to this time. */
+	uint64_t horizon;		    /* The model is complete up to this time. */
+	uint64_t round_horizon;		    /* The latest round took the records up to this time. */
 	VECTOR(struct program *) newcomers; /* To be read from /proc. */
-	VECTOR(uint32_t) stack; /* Scratch. */
+	VECTOR(uint32_t) stack;		    /* Scratch. */
 	uint64_t samples, cpu_ns, wait_records; /* Taken so far. */
 	uint64_t last_sample_time;
 };

@@ -19,7 +19,11 @@
 #define TEARDOWN_SILENCE (50 * MILLISECOND)
 /* Waits this long are kept at any switch rate. */
 #define LONGEST_SAMPLED_WAIT (100 * MILLISECOND)
-enum { WAIT_RECORDS_PER_CPU_SECOND = 3000, WAITS_PER_STEP = 16, ROUND_PRIORITY = -10 };
+enum {
+	WAIT_RECORDS_PER_CPU_SECOND = 3000,
+	WAITS_PER_STEP = 16,
+	ROUND_PRIORITY = -10
+};
 
 /* A file from its start until the namer has closed it. */
 struct open_file {
@@ -205,8 +209,8 @@ void recorder__report_waiting(struct recorder *recorder, uint64_t least_ns)
 {
 	if (!recorder->options->off_cpu)
 		return;
-	AUTO_CLOSE int iterator = programs__open_wait_report(feed__programs(recorder->pipeline->feed),
-							     clock_now() - least_ns);
+	AUTO_CLOSE int iterator = programs__open_wait_report(
+		feed__programs(recorder->pipeline->feed), clock_now() - least_ns);
 	char reported[WAITS_PER_STEP];
 
 	while (iterator >= 0 && read(iterator, reported, sizeof(reported)) > 0)
@@ -277,12 +281,13 @@ static void pace_waits(struct recorder *recorder, uint64_t elapsed_ns)
 {
 	uint64_t *threshold = &controls_of(recorder)->long_wait_ns;
 	const uint64_t records = recorder->pipeline->wait_records - recorder->wait_records_then;
-	const uint64_t allowed = (uint64_t)WAIT_RECORDS_PER_CPU_SECOND * recorder->recording.cpu_count *
-				 (elapsed_ns / MILLISECOND) / 1000;
+	const uint64_t allowed = (uint64_t)WAIT_RECORDS_PER_CPU_SECOND *
+				 recorder->recording.cpu_count * (elapsed_ns / MILLISECOND) / 1000;
 
 	recorder->wait_records_then = recorder->pipeline->wait_records;
 	if (records > allowed)
-		*threshold = MIN(*threshold * (records / MAX(allowed, 1) + 1), LONGEST_SAMPLED_WAIT);
+		*threshold =
+			MIN(*threshold * (records / MAX(allowed, 1) + 1), LONGEST_SAMPLED_WAIT);
 	else if (records < allowed / 3)
 		*threshold = MAX(*threshold / 2, shortest_long_wait(recorder));
 }
@@ -297,14 +302,16 @@ static void do_chores(struct recorder *recorder, uint64_t now)
 		pace_waits(recorder, now - recorder->chores_done_at);
 	history__flush(&pipeline->history);
 	count_file(recorder, recorder->file);
-	profile_writer__advance(recorder->file->writer, recorder->file->end, &recorder->file->counters);
+	profile_writer__advance(recorder->file->writer, recorder->file->end,
+				&recorder->file->counters);
 	recorder->chores_done_at = now;
 }
 
 void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd)
 {
 	struct pipeline *pipeline = recorder->pipeline;
-	const bool was_called = feed__wait(pipeline->feed, MIN(deadline, recorder->next_round), wake_fd);
+	const bool was_called =
+		feed__wait(pipeline->feed, MIN(deadline, recorder->next_round), wake_fd);
 
 	pipeline__run_round(pipeline);
 	const uint64_t now = clock_now();

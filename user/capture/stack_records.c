@@ -4,9 +4,12 @@
 #include "capture/wait_kinds.h"
 
 #define DOUBT_INTERVAL SECOND
-enum { MAX_COPY_DOUBLINGS = 5 };
+enum {
+	MAX_COPY_DOUBLINGS = 5
+};
 
-_Static_assert((int)RECORD_REGISTERS == SNAPSHOT_REGISTERS && (int)RECORD_SEGMENTS == SNAPSHOT_SEGMENTS &&
+_Static_assert((int)RECORD_REGISTERS == SNAPSHOT_REGISTERS &&
+		       (int)RECORD_SEGMENTS == SNAPSHOT_SEGMENTS &&
 		       (int)COPY_BLOCK == SNAPSHOT_BLOCK,
 	       "the unwinder reads records in place");
 
@@ -35,8 +38,8 @@ static void name_kernel_stack(struct pipeline *pipeline, const struct stack_reco
 
 	stack->count = record->kernel_frames;
 	for (size_t i = 0; i < stack->count; i++) {
-		stack->symbols[i] = kernel_names__find(pipeline->kernel_names, addresses[i] - !is_exact,
-						       record->time);
+		stack->symbols[i] = kernel_names__find(pipeline->kernel_names,
+						       addresses[i] - !is_exact, record->time);
 		is_exact = is_kernel_entry(stack->symbols[i].name);
 	}
 	if (record->kind == STACK_OF_SAMPLE)
@@ -59,9 +62,10 @@ static struct stack_snapshot snapshot_of(const struct stack_record *record)
 	for (int i = 0; i < RECORD_SEGMENTS; i++) {
 		const struct copied_segment *copied = &record->segments[i];
 
-		snapshot.segments[i] = (struct stack_segment){ copied->address, copied->size,
-							       (const uint8_t *)record + copied->offset,
-							       copied->present };
+		snapshot.segments[i] =
+			(struct stack_segment){ copied->address, copied->size,
+						(const uint8_t *)record + copied->offset,
+						copied->present };
 	}
 	return snapshot;
 }
@@ -90,7 +94,8 @@ static void grow_copy(struct pipeline *pipeline, const struct stack_record *reco
 	uint8_t *doublings = &programs__controls(feed__programs(pipeline->feed))
 				      ->copy_doublings[record->who.global_tgid % COPY_HINT_SLOTS];
 
-	if (record->segments[0].size + record->segments[1].size >= (uint32_t)BLIND_STACK_COPY << *doublings)
+	if (record->segments[0].size + record->segments[1].size >= (uint32_t)BLIND_STACK_COPY
+									   << *doublings)
 		*doublings = MIN(*doublings + 2, MAX_COPY_DOUBLINGS);
 }
 
@@ -122,7 +127,8 @@ static enum stack_end add_user_frames(struct pipeline *pipeline, const struct st
 	const struct unwound_stack walk =
 		unwinder__walk(pipeline->unwinder, &snapshot, program->group, record->time);
 
-	for (const struct unwound_frame *frame = walk.frames; frame < walk.frames + walk.count; frame++)
+	for (const struct unwound_frame *frame = walk.frames; frame < walk.frames + walk.count;
+	     frame++)
 		vector_push(&pipeline->stack,
 			    frame->file && frame->file->kind == MAPPED_ANONYMOUS
 				    ? generated_names__locate(&pipeline->generated, program,
@@ -134,7 +140,8 @@ static enum stack_end add_user_frames(struct pipeline *pipeline, const struct st
 static struct profile_sample sample_of(struct pipeline *pipeline, const struct stack_record *record,
 				       const struct kernel_stack *kernel)
 {
-	const struct attribution found = model__resolve(pipeline->model, &record->who, record->time);
+	const struct attribution found =
+		model__resolve(pipeline->model, &record->who, record->time);
 
 	pipeline->stack.count = 0;
 	for (size_t i = 0; i < kernel->count; i++)

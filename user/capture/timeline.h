@@ -8,7 +8,7 @@ enum happening_kind {
 	HAPPENING_TASK_EVENT,
 	HAPPENING_FORK_MARK,
 	HAPPENING_EXEC_MARK,
-	HAPPENING_MAPPING, /* Text: the path. */
+	HAPPENING_MAPPING,     /* Text: the path. */
 	HAPPENING_KERNEL_CODE, /* A BPF program or trampoline was placed in `range`. */
 	HAPPENING_GAP,
 	HAPPENING_CENSUS_END,

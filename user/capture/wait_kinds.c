@@ -38,9 +38,15 @@ static bool watches_nothing(const struct stack_record *record, const struct kern
 			    size_t count)
 {
 #if defined(__x86_64__)
-	enum { FIRST_ARGUMENT = 5, SECOND_ARGUMENT = 4 };
+	enum {
+		FIRST_ARGUMENT = 5,
+		SECOND_ARGUMENT = 4
+	};
 #else
-	enum { FIRST_ARGUMENT = 0, SECOND_ARGUMENT = 1 };
+	enum {
+		FIRST_ARGUMENT = 0,
+		SECOND_ARGUMENT = 1
+	};
 #endif
 	if ((record->flags & (IN_SYSTEM_CALL | IS_32_BIT)) != IN_SYSTEM_CALL)
 		return false;
@@ -85,7 +91,8 @@ enum waker_kind classify_waker(const struct kernel_symbol *symbols, size_t count
 	if (HAS(symbols, entry, "hrtimer_wakeup", "*hrtimer_run*", "hrtimer_interrupt",
 		"process_timeout", "call_timer_fn", "run_timer_*"))
 		return WAKER_TIMER;
-	/* A packet over loopback is delivered in a softirq, but on behalf of the thread that sent it. */
+	/* A packet over loopback is delivered in a softirq, but on behalf of the thread that sent
+	 * it. */
 	return entry < count ? WAKER_INTERRUPT : WAKER_THREAD;
 }
 

@@ -8,7 +8,11 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNALLED = 128 };
+enum {
+	STATUS_NOT_EXECUTABLE = 126,
+	STATUS_NOT_FOUND = 127,
+	STATUS_SIGNALLED = 128
+};
 
 static _Noreturn void run(int channel, char *const *command, const struct invoker *user,
 			  const sigset_t *mask)
@@ -37,7 +41,8 @@ int child__fork(struct child *child, char *const *command, const struct invoker 
 		close(ends[0]);
 		run(ends[1], command, user, mask);
 	}
-	const int error = pid < 0 ? log_error(-errno, "cannot start a process: %m. Check `ulimit -a`.") : 0;
+	const int error =
+		pid < 0 ? log_error(-errno, "cannot start a process: %m. Check `ulimit -a`.") : 0;
 
 	cleanup_close(&ends[1]);
 	if (error)
@@ -59,8 +64,9 @@ int child__release(struct child *child)
 	waitpid(child->pid, NULL, 0);
 	child->pid = 0;
 	log_failure("cannot run %s: %s. %s", child->name, strerror(error),
-		    error == ENOENT ? "Check its name, or give its whole path: sudo has a PATH of its own."
-				    : "Check that it is a program which this user may execute.");
+		    error == ENOENT
+			    ? "Check its name, or give its whole path: sudo has a PATH of its own."
+			    : "Check that it is a program which this user may execute.");
 	return error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
 }
 

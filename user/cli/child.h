@@ -11,7 +11,7 @@ struct child {
 	pid_t pid; /* 0 if there is none, or it has been reaped. */
 	const char *name;
 	int channel; /* Until it is released. */
-	int status; /* As a shell would give it, once reaped. */
+	int status;  /* As a shell would give it, once reaped. */
 };
 
 /* `user` may be NULL; `mask` is the signal mask that it gets. Logs its failure. */

@@ -19,7 +19,8 @@ static int refuse(const char *path)
 static bool is_stream(const char *path, const struct stat *status)
 {
 	return S_ISCHR(status->st_mode) || S_ISFIFO(status->st_mode) ||
-	       strcmp(path, "/dev/stdout") == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+	       strcmp(path, "/dev/stdout") == 0 ||
+	       strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
 }
 
 int profile_output__open(struct profile_output *output, const char *path)

@@ -4,7 +4,7 @@
 struct profile_output {
 	const char *path;
 	char *temporary; /* NULL for a device or a pipe, and once published. */
-	int fd; /* Until the recorder takes it. */
+	int fd;		 /* Until the recorder takes it. */
 };
 
 /* Under sudo the file is the invoking user's. Failures are logged. */

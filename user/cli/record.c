@@ -75,8 +75,9 @@ static int record_into(struct profile_output *output, struct session *session, b
 	const struct profile_counters counters = recorder__status(recorder).counters;
 
 	if (totals.error)
-		log_failure("cannot write %s: %s. It holds what came before; make room, or choose another file with -o.",
-			    output->path, strerror(-totals.error));
+		log_failure(
+			"cannot write %s: %s. It holds what came before; make room, or choose another file with -o.",
+			output->path, strerror(-totals.error));
 	else if (!misplaced)
 		summary__print(&(struct summary){ &totals, &counters, recorder__recording(recorder),
 						  duration_ns, output->path });
@@ -91,9 +92,10 @@ static int run(const struct arguments *arguments)
 
 	if (status)
 		return status;
-	status = profile_output__open(&output, arguments__text(arguments, "output", DEFAULT_PROFILE))
-			 ? EXIT_FAILURE
-			 : record_into(&output, session, arguments->operand_count > 0);
+	status =
+		profile_output__open(&output, arguments__text(arguments, "output", DEFAULT_PROFILE))
+			? EXIT_FAILURE
+			: record_into(&output, session, arguments->operand_count > 0);
 	session__free(session);
 	return status;
 }
@@ -101,7 +103,8 @@ static int run(const struct arguments *arguments)
 static const struct option_group output_options = {
 	"Output",
 	(const struct option_spec[]){
-		{ "output", 'o', "FILE", "the profile (" DEFAULT_PROFILE "); one that exists is kept as FILE.old" },
+		{ "output", 'o', "FILE",
+		  "the profile (" DEFAULT_PROFILE "); one that exists is kept as FILE.old" },
 		{ 0 },
 	},
 };

@@ -59,7 +59,10 @@ static int read_debug_dirs(struct session *session, const struct arguments *argu
 		AUTO_CLOSE int fd = open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 		if (fd < 0)
-			return log_error(-errno, "cannot use --debug-dir %s: %m. Give a folder of debug files.", *folder);
+			return log_error(
+				-errno,
+				"cannot use --debug-dir %s: %m. Give a folder of debug files.",
+				*folder);
 	}
 	vector_push(&session->debug_dirs, NULL);
 	session->options.debug_dirs = session->debug_dirs.items;
@@ -81,7 +84,8 @@ static int read_options(struct session *session, const struct arguments *argumen
 					       defaults->whole_host);
 
 	options->target = session->target.target;
-	options->rate_hz = rate_hz ?: options->target.kind == TARGET_HOST ? defaults->host_rate_hz
+	options->rate_hz = rate_hz
+				   ?: options->target.kind == TARGET_HOST ? defaults->host_rate_hz
 									  : defaults->rate_hz;
 	options->event = arguments__text(arguments, "event", "cpu-clock");
 	options->round_ns = defaults->round_ns;
@@ -119,11 +123,15 @@ static int open_session(struct session *session, const struct arguments *argumen
 	const sigset_t mask = take_over_signals(session);
 
 	if (session->signal_fd < 0)
-		return log_error(-errno, "cannot watch for signals: %m. Raise the limit on open files (ulimit -n).");
+		return log_error(
+			-errno,
+			"cannot watch for signals: %m. Raise the limit on open files (ulimit -n).");
 	if (target->kind == TARGET_COMMAND) {
-		const bool drops_root = !arguments__has(arguments, "as-root") && invoker__find(&session->user);
+		const bool drops_root =
+			!arguments__has(arguments, "as-root") && invoker__find(&session->user);
 
-		error = child__fork(&session->child, arguments->operands, drops_root ? &session->user : NULL, &mask);
+		error = child__fork(&session->child, arguments->operands,
+				    drops_root ? &session->user : NULL, &mask);
 		vector_push(&session->target.ids, session->child.pid);
 	}
 	/* Only now, since the command inherits what is ignored. */
@@ -187,7 +195,8 @@ int session__start(struct session *session, const struct recorder_file *file)
 	if (status)
 		recorder__stop(session->recorder);
 	else if (session->user.name)
-		log_info("the command runs as %s, not as root; --as-root changes that.", session->user.name);
+		log_info("the command runs as %s, not as root; --as-root changes that.",
+			 session->user.name);
 	return status;
 }
 
@@ -196,13 +205,15 @@ static void take_signals(struct session *session)
 	struct signalfd_siginfo signal;
 
 	while (read(session->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
-		const bool from_terminal = signal.ssi_code == SI_KERNEL && signal.ssi_signo != SIGHUP;
+		const bool from_terminal =
+			signal.ssi_code == SI_KERNEL && signal.ssi_signo != SIGHUP;
 
 		if (signal.ssi_signo == SIGCHLD) {
 			child__reap(&session->child);
 			continue;
 		}
-		if (session->child.pid && !from_terminal && (pid_t)signal.ssi_pid != session->child.pid)
+		if (session->child.pid && !from_terminal &&
+		    (pid_t)signal.ssi_pid != session->child.pid)
 			kill(session->child.pid, (int)signal.ssi_signo);
 		if (signal.ssi_signo != SIGUSR1 && signal.ssi_signo != SIGUSR2 &&
 		    session->ending != ENDING_TIME_UP)
@@ -265,7 +276,8 @@ static void stop_recorder(struct recorder *recorder)
 	stopping_recorder = recorder;
 	sigemptyset(&interrupt);
 	sigaddset(&interrupt, SIGINT);
-	sigaction(SIGINT, &(struct sigaction){ .sa_handler = hurry, .sa_flags = SA_RESTART }, &before);
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = hurry, .sa_flags = SA_RESTART },
+		  &before);
 	pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
 	recorder__stop(recorder);
 	pthread_sigmask(SIG_BLOCK, &interrupt, NULL);
@@ -280,7 +292,8 @@ static void await_command(struct session *session)
 
 	while (!child__reap(&session->child)) {
 		if (session->ending != ENDING_KEYBOARD && clock_now() > limit) {
-			log_info("the command has not ended, and goes on as pid %d.", session->child.pid);
+			log_info("the command has not ended, and goes on as pid %d.",
+				 session->child.pid);
 			return;
 		}
 		poll(&signals, 1, 100);
@@ -299,7 +312,8 @@ int session__stop(struct session *session)
 	if (session->options.target.kind != TARGET_COMMAND)
 		return EXIT_SUCCESS;
 	if (session->ending == ENDING_TARGET_GONE && recorder__live_threads(session->recorder))
-		log_info("the command has exited, but descendants of it remain; attach with -p to sample them.");
+		log_info(
+			"the command has exited, but descendants of it remain; attach with -p to sample them.");
 	await_command(session);
 	return ends_command ? EXIT_SUCCESS : session->child.status;
 }

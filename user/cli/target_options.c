@@ -37,7 +37,8 @@ static void list_id(struct buffer *list, int32_t id)
 	buffer__format(list, "%s%d", list->size ? ", " : "", id);
 }
 
-static int read_ids(struct chosen_target *chosen, const struct arguments *arguments, const char *kind)
+static int read_ids(struct chosen_target *chosen, const struct arguments *arguments,
+		    const char *kind)
 {
 	const bool wants_processes = chosen->target.kind == TARGET_PROCESSES;
 	AUTO(buffer__free) struct buffer alive = { 0 }, dead = { 0 };
@@ -54,17 +55,20 @@ static int read_ids(struct chosen_target *chosen, const struct arguments *argume
 			continue;
 		}
 		if (wants_processes && pid != *id)
-			log_info("%d is a thread of process %d, so that process is sampled; -t takes the thread alone.", *id, pid);
+			log_info(
+				"%d is a thread of process %d, so that process is sampled; -t takes the thread alone.",
+				*id, pid);
 		chosen->ids.items[kept] = wants_processes ? pid : *id;
 		list_id(&alive, chosen->ids.items[kept++]);
 	}
 	chosen->ids.count = kept;
 	if (!kept)
 		return log_error(-ESRCH, "there is no %s with %s %s. Find it with `ps -e%s`.",
-				 wants_processes ? "process" : "thread", kind, buffer__string(&dead),
-				 wants_processes ? "f" : "L");
+				 wants_processes ? "process" : "thread", kind,
+				 buffer__string(&dead), wants_processes ? "f" : "L");
 	if (dead.size)
-		log_warning("%s %s does not exist; going on with the rest.", kind, buffer__string(&dead));
+		log_warning("%s %s does not exist; going on with the rest.", kind,
+			    buffer__string(&dead));
 	buffer__format(&chosen->description, "%s %s", kind, buffer__string(&alive));
 	return 0;
 }
@@ -86,9 +90,11 @@ static int check_one_target(const struct arguments *arguments, bool defaults_to_
 		count += arguments__has(arguments, spec->name);
 	if (count == 1 || (!count && defaults_to_host))
 		return 0;
-	return log_error(-EINVAL, "%s takes %s target: -- COMMAND, -p PID, -t TID, --cgroup PATH, --container NAME or -a.%s",
-			 arguments->command->name, count ? "only one" : "a",
-			 count && arguments->operand_count ? " For a time limit, use -d." : "");
+	return log_error(
+		-EINVAL,
+		"%s takes %s target: -- COMMAND, -p PID, -t TID, --cgroup PATH, --container NAME or -a.%s",
+		arguments->command->name, count ? "only one" : "a",
+		count && arguments->operand_count ? " For a time limit, use -d." : "");
 }
 
 int chosen_target__read(struct chosen_target *chosen, const struct arguments *arguments,
@@ -103,14 +109,17 @@ int chosen_target__read(struct chosen_target *chosen, const struct arguments *ar
 		return error;
 	if (arguments__has(arguments, "pid") || arguments__has(arguments, "tid")) {
 		target->kind = arguments__has(arguments, "pid") ? TARGET_PROCESSES : TARGET_THREADS;
-		return read_ids(chosen, arguments, target->kind == TARGET_PROCESSES ? "pid" : "tid");
+		return read_ids(chosen, arguments,
+				target->kind == TARGET_PROCESSES ? "pid" : "tid");
 	}
 	if (cgroup || container) {
 		target->kind = TARGET_CGROUP;
 		buffer__format(&chosen->description, "%s %s", cgroup ? "cgroup" : "container",
 			       cgroup ?: container);
-		return cgroup ? container_resolver__find_cgroup(containers, cgroup, &target->cgroup_id)
-			      : container_resolver__find_container(containers, container, &target->cgroup_id);
+		return cgroup ? container_resolver__find_cgroup(containers, cgroup,
+								&target->cgroup_id)
+			      : container_resolver__find_container(containers, container,
+								   &target->cgroup_id);
 	}
 	target->kind = arguments->operand_count ? TARGET_COMMAND : TARGET_HOST;
 	if (arguments->operand_count)

@@ -13,7 +13,8 @@ struct chosen_target {
 	struct buffer description; /* For people. */
 };
 
-/* Logs its failure: -EINVAL for a mistake on the command line. Free a zeroed `chosen` afterwards. */
+/* Logs its failure: -EINVAL for a mistake on the command line. Free a zeroed `chosen` afterwards.
+ */
 int chosen_target__read(struct chosen_target *chosen, const struct arguments *arguments,
 			struct container_resolver *containers, bool defaults_to_host);
 void chosen_target__free(struct chosen_target *chosen);

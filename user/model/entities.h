@@ -19,7 +19,7 @@ struct entity {
 	enum entity_kind kind;
 	bool changed;
 	uint64_t serial; /* Never reused, and never 0. */
-	void *note; /* The observer's. */
+	void *note;	 /* The observer's. */
 };
 
 /* What a process runs from one exec to the next. */
@@ -29,14 +29,14 @@ struct program {
 	struct map_group *group;
 	uint32_t exec_count;
 	uint64_t start, end; /* `end` is 0 while it runs. */
-	uint64_t loaded_at; /* Until then, registers belong to the program before. */
+	uint64_t loaded_at;  /* Until then, registers belong to the program before. */
 	uint64_t last_seen;
 	char *exe; /* NULL if unknown. */
 	char *arguments;
 	uint32_t arguments_size;
 	uint32_t uid, gid; /* UINT32_MAX if unknown. */
 	bool from_exec;
-	bool awaits_exe; /* The next file that is mapped is the executable. */
+	bool awaits_exe;      /* The next file that is mapped is the executable. */
 	uint64_t exec_thread; /* A serial, or 0. */
 	int32_t exec_tid;
 };
@@ -45,11 +45,11 @@ struct process {
 	struct entity entity;
 	uint32_t global_tgid;
 	int32_t pid, inner_pid, parent_pid; /* -1 if unknown. */
-	uint32_t mount_namespace; /* As of its latest event; 0 if unknown. */
-	uint64_t parent_thread; /* A serial, or 0. */
-	uint64_t start, end; /* `end` is 0 while it lives. */
-	int32_t exit_status; /* -1 if unknown. */
-	VECTOR(struct program *) programs; /* By time; never empty. */
+	uint32_t mount_namespace;	    /* As of its latest event; 0 if unknown. */
+	uint64_t parent_thread;		    /* A serial, or 0. */
+	uint64_t start, end;		    /* `end` is 0 while it lives. */
+	int32_t exit_status;		    /* -1 if unknown. */
+	VECTOR(struct program *) programs;  /* By time; never empty. */
 	struct program *next_program; /* Seen in a sample, ahead of the side band's exec record. */
 	struct thread *threads;
 	bool has_leftovers; /* Old programs or mappings to prune. */
@@ -62,13 +62,13 @@ struct thread {
 	uint64_t task;
 	int32_t first_tid, tid; /* -1 if unknown. */
 	char comm[COMM_BYTES + 1];
-	uint32_t flags; /* enum task_flag */
+	uint32_t flags;	     /* enum task_flag */
 	uint64_t start, end; /* `end` is 0 while it lives. */
 	uint64_t last_seen;
 	uint64_t owns_task_from, freed_at; /* The address in `task` is used again and again. */
-	uint64_t cpu_ns; /* Since it was first followed. */
-	uint64_t cpu_before_ns; /* UINT64_MAX until an event tells. */
-	struct thread *earlier_owner; /* Of the same address. */
+	uint64_t cpu_ns;		   /* Since it was first followed. */
+	uint64_t cpu_before_ns;		   /* UINT64_MAX until an event tells. */
+	struct thread *earlier_owner;	   /* Of the same address. */
 	struct thread *next_sibling, **sibling_link;
 };
 

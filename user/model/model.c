@@ -43,7 +43,8 @@ void model__end_absent(struct model *model, uint64_t time)
 	table_for_each(entry, &model->processes) {
 		const struct process *process = table_entry__pointer(entry);
 
-		for (struct thread *thread = process->threads; thread; thread = thread->next_sibling)
+		for (struct thread *thread = process->threads; thread;
+		     thread = thread->next_sibling)
 			if (thread->last_seen < time)
 				thread__end(model, thread, thread->last_seen);
 	}
@@ -110,7 +111,8 @@ void model__visit(struct model *model, entity_visitor *visit, void *closure)
 		visit(closure, &process->entity);
 		vector_for_each(program, &process->programs)
 			visit(closure, &(*program)->entity);
-		for (struct thread *thread = process->threads; thread; thread = thread->next_sibling)
+		for (struct thread *thread = process->threads; thread;
+		     thread = thread->next_sibling)
 			visit(closure, &thread->entity);
 	}
 }

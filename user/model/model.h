@@ -51,7 +51,7 @@ struct attribution model__resolve(struct model *model, const struct task_identit
 /* What /proc showed of a process. */
 struct process_snapshot {
 	uint64_t read_at; /* When the reading began. */
-	const char *exe; /* May be NULL, as may the arguments. */
+	const char *exe;  /* May be NULL, as may the arguments. */
 	const char *arguments;
 	uint32_t arguments_size;
 	const struct mapping *mappings;

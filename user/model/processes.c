@@ -10,10 +10,9 @@ struct process *process__find(const struct model *model, const struct task_ident
 static struct program *inherited_program(struct model *model, struct process *process,
 					 struct program *parent, bool shares_memory)
 {
-	struct program *program =
-		program__new(model, process, parent->exec_count, process->start,
-			     shares_memory ? map_group__get(parent->group)
-					   : map_group__clone(parent->group));
+	struct program *program = program__new(model, process, parent->exec_count, process->start,
+					       shares_memory ? map_group__get(parent->group)
+							     : map_group__clone(parent->group));
 
 	program__set_exe(model, program, parent->exe);
 	program__set_arguments(model, program, parent->arguments, parent->arguments_size);
@@ -92,8 +91,9 @@ void model__apply_exec_mark(struct model *model, int32_t pid, uint64_t time)
 
 	if (!process || process->end)
 		return;
-	struct program *program = TAKE(process->next_program)
-		?: program__new(model, process, 0, time, map_group__new());
+	struct program *program =
+		TAKE(process->next_program)
+			?: program__new(model, process, 0, time, map_group__new());
 
 	program->exec_count = process__current_program(process)->exec_count + 1;
 	program->from_exec = true;
@@ -148,7 +148,8 @@ bool model__repair(struct model *model, struct program *program,
 	if (!program->exe)
 		program__set_exe(model, program, snapshot->exe);
 	if (!program->arguments)
-		program__set_arguments(model, program, snapshot->arguments, snapshot->arguments_size);
+		program__set_arguments(model, program, snapshot->arguments,
+				       snapshot->arguments_size);
 	return true;
 }
 

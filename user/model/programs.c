@@ -101,8 +101,9 @@ static struct program *program_after(struct model *model, struct program *old, u
 	if (time < model->gap_end)
 		return NULL;
 	if (!next && old == process__current_program(process)) {
-		next = process->next_program = process->next_program
-			?: program__new(model, process, 0, time, map_group__new());
+		next = process->next_program =
+			process->next_program
+				?: program__new(model, process, 0, time, map_group__new());
 		next->from_exec = true;
 		next->loaded_at = END_OF_TIME;
 	}

@@ -4,14 +4,16 @@
 #include "base/table.h"
 #include "model/model.h"
 
-enum { PID_BUCKETS = 4096 };
+enum {
+	PID_BUCKETS = 4096
+};
 
 struct model {
 	struct model_observer observer;
 	uint64_t start;
 	uint64_t last_serial;
-	struct table threads; /* By task address: its latest owner. */
-	struct table processes; /* By global tgid and start time. */
+	struct table threads;	 /* By task address: its latest owner. */
+	struct table processes;	 /* By global tgid and start time. */
 	struct table pid_owners; /* By pid: the process that the side band means. */
 	VECTOR(struct entity *) changed;
 	VECTOR(struct thread *) ended_threads;

@@ -37,7 +37,8 @@ int binary_pool__join(struct binary_pool *pool, int fd, struct binary **result)
 	if (error)
 		return error;
 	const struct binary_identity key = binary__identity(binary);
-	struct shared_binary *shared = table__get_pointer(&pool->shared, key.words[0], key.words[1]);
+	struct shared_binary *shared =
+		table__get_pointer(&pool->shared, key.words[0], key.words[1]);
 
 	if (shared) {
 		binary__put(binary);
@@ -70,7 +71,8 @@ static bool still_holds(int fd, struct binary_identity key)
 void binary_pool__leave(struct binary_pool *pool, int fd, struct binary *binary)
 {
 	const struct binary_identity key = binary__identity(binary);
-	struct shared_binary *shared = table__get_pointer(&pool->shared, key.words[0], key.words[1]);
+	struct shared_binary *shared =
+		table__get_pointer(&pool->shared, key.words[0], key.words[1]);
 
 	for (size_t i = 1; shared->fds.items[0] == fd && i < shared->fds.count; i++)
 		if (still_holds(shared->fds.items[i], key))

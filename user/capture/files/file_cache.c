@@ -13,7 +13,9 @@
  * sooner, to free its filesystem. */
 #define HOST_FILE_LIFE (10 * SECOND)
 #define CONTAINER_FILE_LIFE (300 * MILLISECOND)
-enum { MAX_UNMAPPED_FILES = 256 };
+enum {
+	MAX_UNMAPPED_FILES = 256
+};
 
 struct entry {
 	struct cached_file file;
@@ -27,7 +29,7 @@ struct entry {
 };
 
 struct file_cache {
-	struct table entries; /* The latest version of each file. */
+	struct table entries;		 /* The latest version of each file. */
 	VECTOR(struct entry *) unmapped; /* Oldest first. Some may have been mapped again. */
 	struct binary_pool binaries;
 	struct roots roots;
@@ -43,7 +45,8 @@ static struct binary *own_vdso(void)
 	struct binary *binary = NULL;
 
 	if (image)
-		binary__from_memory(image, image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr), &binary);
+		binary__from_memory(image, image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr),
+				    &binary);
 	return binary;
 }
 

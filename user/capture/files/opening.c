@@ -16,8 +16,8 @@ static bool has_own_devices(int fd)
 {
 	struct statfs filesystem;
 
-	return fstatfs(fd, &filesystem) == 0 &&
-	       (filesystem.f_type == OVERLAYFS_SUPER_MAGIC || filesystem.f_type == BTRFS_SUPER_MAGIC);
+	return fstatfs(fd, &filesystem) == 0 && (filesystem.f_type == OVERLAYFS_SUPER_MAGIC ||
+						 filesystem.f_type == BTRFS_SUPER_MAGIC);
 }
 
 static struct opened_file open_checked(int directory, const char *path, uint64_t resolve,
@@ -49,7 +49,8 @@ struct opened_file open_mapped_file(const struct file_request *request, struct f
 	struct file_root *const roots[] = { root, own_root == root ? NULL : own_root };
 	char link[80];
 
-	/* This reaches deleted files and memfds too. Only /proc/TID has it, not /proc/PID/task/TID. */
+	/* This reaches deleted files and memfds too. Only /proc/TID has it, not /proc/PID/task/TID.
+	 */
 	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, report->tid,
 		 report->start, report->end);
 	struct opened_file file = open_checked(AT_FDCWD, link, 0, report);
@@ -60,8 +61,10 @@ struct opened_file open_mapped_file(const struct file_request *request, struct f
 	}
 	for (size_t i = 0; file.fd < 0 && i < ARRAY_SIZE(roots); i++)
 		if (roots[i])
-			file = open_checked(file_root__fd(roots[i]), request->path, RESOLVE_IN_ROOT, report);
-	/* Only the change time betrays a new file with a reused inode, or a copy that kept its times. */
+			file = open_checked(file_root__fd(roots[i]), request->path, RESOLVE_IN_ROOT,
+					    report);
+	/* Only the change time betrays a new file with a reused inode, or a copy that kept its
+	 * times. */
 	file.has_changed = file.fd >= 0 && stamped_since(file.status.st_ctim, request->mapped_at);
 	return file;
 }

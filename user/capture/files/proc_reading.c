@@ -9,7 +9,9 @@
 #include "base/file.h"
 
 #define LONGEST_MAPS (256 * MIB)
-enum { MAX_THREADS_TRIED = 8 };
+enum {
+	MAX_THREADS_TRIED = 8
+};
 
 /* /proc escapes only the newline. */
 static void unescape(char *path)
@@ -78,7 +80,8 @@ static bool read_through(struct proc_reading *reading, const struct program *pro
 	snprintf(path, sizeof(path), "/proc/%d/task/%d", program->process->pid, tid);
 	AUTO_CLOSE int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	/* Before the maps: if these are of a later program, the maps show that too. */
-	const ssize_t length = directory < 0 ? -1 : readlinkat(directory, "exe", path, sizeof(path));
+	const ssize_t length =
+		directory < 0 ? -1 : readlinkat(directory, "exe", path, sizeof(path));
 
 	if (length <= 0)
 		return false;

@@ -12,7 +12,8 @@ static bool open_root(const char *path, struct recent_root *found)
 	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct statx status;
 
-	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status))
+	if (fd < 0 ||
+	    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status))
 		return false;
 	*found = (struct recent_root){ .root = file_root__new(take_fd(&fd)),
 				       .mount_id = status.stx_mnt_id,
@@ -60,7 +61,8 @@ static struct file_root *root_of_task(struct roots *roots, int32_t pid, int32_t 
 struct file_root *roots__of(struct roots *roots, const struct process *process, int32_t tid)
 {
 	const uint32_t namespace = process->mount_namespace;
-	struct file_root *root = process->end ? NULL : root_of_task(roots, process->pid, tid, namespace);
+	struct file_root *root =
+		process->end ? NULL : root_of_task(roots, process->pid, tid, namespace);
 
 	for (const struct thread *thread = process->threads; !root && thread;
 	     thread = thread->next_sibling)

@@ -31,8 +31,8 @@ struct buffer_sizes buffer_sizes__choose(const struct recorder_options *options,
 	return (struct buffer_sizes){
 		.sample_ring_count = count,
 		.sample_ring = power_of_two_within(budget / count, SMALLEST_BUFFER, GIB),
-		.event_ring =
-			power_of_two_within(MAX(budget / 8, least_for_events), SMALLEST_BUFFER, GIB),
+		.event_ring = power_of_two_within(MAX(budget / 8, least_for_events),
+						  SMALLEST_BUFFER, GIB),
 		.side_band = power_of_two_within(options->ring_bytes ? budget / 16 / cpu_count
 								     : 512 * KIB,
 						 SMALLEST_BUFFER, 64 * MIB),

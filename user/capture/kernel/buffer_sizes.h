@@ -11,4 +11,5 @@ struct buffer_sizes {
 	size_t side_band; /* For each CPU. */
 };
 
-struct buffer_sizes buffer_sizes__choose(const struct recorder_options *options, uint32_t cpu_count);
+struct buffer_sizes buffer_sizes__choose(const struct recorder_options *options,
+					 uint32_t cpu_count);

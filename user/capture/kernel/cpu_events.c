@@ -85,9 +85,12 @@ static int explain(const struct cpu_events *events, int error)
 {
 	const char *fix = "Run `bpfthr doctor`.";
 
-	if (events->type->type == PERF_TYPE_HARDWARE && (error == -ENOENT || error == -EOPNOTSUPP || error == -ENODEV))
-		return log_error(error, "this machine has no PMU that can sample %s, as is usual in virtual machines. Leave out -e to sample by cpu-clock.",
-				 events->type->name);
+	if (events->type->type == PERF_TYPE_HARDWARE &&
+	    (error == -ENOENT || error == -EOPNOTSUPP || error == -ENODEV))
+		return log_error(
+			error,
+			"this machine has no PMU that can sample %s, as is usual in virtual machines. Leave out -e to sample by cpu-clock.",
+			events->type->name);
 	if (error == -EACCES && kernel_setting("perf_event_paranoid", 0) > 2 &&
 	    !has_capability(CAP_SYS_ADMIN))
 		fix = "With kernel.perf_event_paranoid above 2 it takes CAP_SYS_ADMIN: run with sudo, or set that sysctl to 2.";
@@ -190,7 +193,8 @@ static void reopen_cpu(struct cpu_events *events, uint32_t cpu, struct timeline 
 	const int error = open_cpu(events, cpu);
 
 	if (error && error != -ENODEV)
-		log_warning("CPU %u has come online, but cannot be sampled: %s.", cpu, strerror(-error));
+		log_warning("CPU %u has come online, but cannot be sampled: %s.", cpu,
+			    strerror(-error));
 	/* It ran for a moment with no side band. */
 	timeline__add(timeline, HAPPENING_GAP, events->drained_at, NULL, 0)->gap_end = clock_now();
 }

@@ -13,7 +13,9 @@
 #include "capture/kernel/ring.h"
 
 /* Each pass marks at least one more generation of descendants. */
-enum { MAX_MARKING_PASSES = 64 };
+enum {
+	MAX_MARKING_PASSES = 64
+};
 
 struct feed {
 	const struct recorder_options *options;
@@ -41,7 +43,8 @@ static int watch_ring(struct feed *feed, struct ring *ring, int fd, size_t size,
 static int open_rings(struct feed *feed)
 {
 	const struct buffer_sizes *sizes = &feed->sizes;
-	const size_t stack_bytes = MIN(sizes->sample_ring / 4, RECORD_SEGMENTS * (size_t)MAX_STACK_COPY);
+	const size_t stack_bytes =
+		MIN(sizes->sample_ring / 4, RECORD_SEGMENTS * (size_t)MAX_STACK_COPY);
 	int error = watch_ring(feed, &feed->event_ring, programs__event_ring_fd(feed->programs),
 			       sizes->event_ring, sizeof(struct task_event) + MAX_EVENT_TEXT);
 
@@ -77,8 +80,8 @@ static int list_tasks(struct feed *feed)
 	int marked = 0;
 
 	for (size_t i = 0; i < listing.size / sizeof(*events); i++) {
-		timeline__add(feed->timeline, HAPPENING_TASK_EVENT, events[i].time, NULL, 0)->event =
-			events[i];
+		timeline__add(feed->timeline, HAPPENING_TASK_EVENT, events[i].time, NULL, 0)
+			->event = events[i];
 		marked += events[i].origin.newly_marked;
 		if (events[i].origin.newly_marked && feed->options->target.kind == TARGET_THREADS)
 			programs__add_root_process(feed->programs, events[i].who.pid);
@@ -117,10 +120,11 @@ static int open_feed(struct feed *feed)
 
 	feed->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (cpu_count <= 0 || feed->epoll_fd < 0)
-		return log_error(-errno, "cannot begin: %m. Mount /sys, and allow more open files.");
+		return log_error(-errno,
+				 "cannot begin: %m. Mount /sys, and allow more open files.");
 	feed->sizes = buffer_sizes__choose(options, cpu_count);
 	error = programs__new(options, &feed->sizes, cpu_count, &feed->programs)
-		?: open_rings(feed);
+			?: open_rings(feed);
 	if (error)
 		return error;
 
@@ -139,7 +143,7 @@ static int open_feed(struct feed *feed)
 }
 
 int feed__new(const struct recorder_options *options, struct timeline *timeline,
-		struct feed **result)
+	      struct feed **result)
 {
 	struct feed *feed = NEW(struct feed);
 
@@ -223,21 +227,22 @@ static bool drain_events(struct feed *feed)
 	const uint64_t end = ring__end(ring);
 	uint64_t latest = feed->horizon;
 
-	for (const struct task_event *event; !ring__has_passed(ring, end) && (event = ring__peek(ring));
-	     ring__advance(ring)) {
+	for (const struct task_event *event;
+	     !ring__has_passed(ring, end) && (event = ring__peek(ring)); ring__advance(ring)) {
 		timeline__add(feed->timeline, HAPPENING_TASK_EVENT, event->time,
 			      (const char *)(event + 1), event->text_size)
 			->event = *event;
 		latest = MAX(latest, event->time);
 		/* Only the leader of a process that changes cgroup is marked. */
 		feed->wants_census |= event->kind == EVENT_ENTER_CGROUP &&
-					event->entry.has_siblings && feed->options->off_cpu;
+				      event->entry.has_siblings && feed->options->off_cpu;
 	}
 	const uint64_t lost = programs__counters(feed->programs).lost_events;
 
 	if (lost != feed->lost_events) {
 		/* One of them may have moved code. */
-		timeline__add(feed->timeline, HAPPENING_GAP, latest, NULL, 0)->gap_end = clock_now();
+		timeline__add(feed->timeline, HAPPENING_GAP, latest, NULL, 0)->gap_end =
+			clock_now();
 		feed->lost_events = lost;
 		feed->wants_census = true;
 	}
@@ -278,7 +283,8 @@ int feed__take_census(struct feed *feed)
 	feed->wants_census = false;
 	if (marked < 0)
 		return marked;
-	timeline__add(feed->timeline, HAPPENING_CENSUS_END, clock_now(), NULL, 0)->census_start = start;
+	timeline__add(feed->timeline, HAPPENING_CENSUS_END, clock_now(), NULL, 0)->census_start =
+		start;
 	return marked ? adopt_waiting_tasks(feed) : 0;
 }
 

@@ -10,7 +10,7 @@ struct feed;
 
 /* Follows the target from now on, and puts its present tasks on the timeline, which it keeps. */
 int feed__new(const struct recorder_options *options, struct timeline *timeline,
-		struct feed **feed);
+	      struct feed **feed);
 /* Accepts NULL. */
 void feed__free(struct feed *feed);
 
@@ -22,7 +22,8 @@ void feed__start(struct feed *feed);
 int feed__set_rate(struct feed *feed, uint32_t rate_hz);
 void feed__stop(struct feed *feed);
 
-/* Returns at `deadline`, or when `wake_fd` is readable; true if instead the kernel wants a round. */
+/* Returns at `deadline`, or when `wake_fd` is readable; true if instead the kernel wants a round.
+ */
 bool feed__wait(struct feed *feed, uint64_t deadline, int wake_fd);
 /* Moves what has happened to the timeline. Returns the horizon: all that a stack record up to that
  * time depends on is then on the timeline. */

@@ -2,7 +2,9 @@
 
 #include "base/string_pool.h"
 
-enum { BPF_TAG_DIGITS = 16 };
+enum {
+	BPF_TAG_DIGITS = 16
+};
 
 struct symbol_cache {
 	struct table indices; /* By address, from 1. */

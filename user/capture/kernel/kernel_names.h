@@ -5,9 +5,9 @@
 
 /* The strings are interned, and last as long as the names. */
 struct kernel_symbol {
-	const char *name; /* "" if unknown. */
+	const char *name;   /* "" if unknown. */
 	const char *module; /* "[kernel]", "[ext4]", "[bpf]" */
-	uint32_t offset; /* In the function. */
+	uint32_t offset;    /* In the function. */
 };
 
 struct kernel_names;
@@ -17,7 +17,8 @@ struct kernel_names *kernel_names__new(struct programs *programs);
 void kernel_names__free(struct kernel_names *names);
 
 /* What was at `address` at `time`, which must be recent: code that has gone since is unknown. */
-struct kernel_symbol kernel_names__find(struct kernel_names *names, uint64_t address, uint64_t time);
+struct kernel_symbol kernel_names__find(struct kernel_names *names, uint64_t address,
+					uint64_t time);
 /* Code was placed there at `time`, so earlier samples were of something else. */
 void kernel_names__note_new_code(struct kernel_names *names, uint64_t start, uint64_t end,
 				 uint64_t time);

@@ -74,5 +74,8 @@ int probes_attach(struct bpf_programs *bpf)
 	bpf->links.on_resume_probe = probe_resumption(bpf->progs.on_resume_probe);
 	if (bpf->links.on_resume_probe)
 		return 0;
-	return log_error(-ENOSYS, "--off-cpu cannot probe " RESUME_FUNCTION ": %m. Before Linux 6.15 it needs CONFIG_KPROBES, CAP_SYS_ADMIN and no lockdown.");
+	return log_error(
+		-ENOSYS,
+		"--off-cpu cannot probe " RESUME_FUNCTION
+		": %m. Before Linux 6.15 it needs CONFIG_KPROBES, CAP_SYS_ADMIN and no lockdown.");
 }

@@ -21,7 +21,8 @@ struct programs {
 static PRINTF_LIKE(2, 0) int log_libbpf(enum libbpf_print_level level, const char *format,
 					va_list arguments)
 {
-	return level == LIBBPF_WARN && getenv("BPFTHR_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
+	return level == LIBBPF_WARN && getenv("BPFTHR_DEBUG") ? vfprintf(stderr, format, arguments)
+							      : 0;
 }
 
 static int refusal(int error, const char *what)
@@ -75,8 +76,8 @@ static int make_sample_rings(struct programs *programs, const struct buffer_size
 	uint32_t count = sizes->sample_ring_count;
 
 	for (uint32_t i = 0; i < count; i++) {
-		const int fd =
-			bpf_map_create(BPF_MAP_TYPE_RINGBUF, "samples", 0, 0, sizes->sample_ring, NULL);
+		const int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "samples", 0, 0,
+					      sizes->sample_ring, NULL);
 
 		if (fd < 0)
 			return fd;
@@ -120,7 +121,9 @@ static int prepare(struct programs *programs, const struct target *target)
 	const uint64_t kernel_time = programs->bpf->bss->calibration_time;
 
 	if (kernel_time + MILLISECOND < before || kernel_time > clock_now() + MILLISECOND)
-		return log_error(-EINVAL, "this time namespace's clock is not the kernel's. Run bpfthr outside it.");
+		return log_error(
+			-EINVAL,
+			"this time namespace's clock is not the kernel's. Run bpfthr outside it.");
 	return 0;
 }
 
@@ -138,7 +141,8 @@ static int load(struct programs *programs, const struct recorder_options *option
 	if (error)
 		return refusal(error, "load the BPF programs");
 	error = make_sample_rings(programs, sizes);
-	return error ? refusal(error, "make the sample rings") : prepare(programs, &options->target);
+	return error ? refusal(error, "make the sample rings")
+		     : prepare(programs, &options->target);
 }
 
 int programs__new(const struct recorder_options *options, const struct buffer_sizes *sizes,
@@ -217,7 +221,7 @@ uint64_t programs__skipped_runs(const struct programs *programs)
 {
 	const struct bpf_programs *bpf = programs->bpf;
 	const struct bpf_program *watched[] = {
-		bpf->progs.on_new_task, bpf->progs.on_exec, bpf->progs.on_rename,
+		bpf->progs.on_new_task,	    bpf->progs.on_exec, bpf->progs.on_rename,
 		bpf->progs.on_enter_cgroup, bpf->progs.on_exit, bpf->progs.on_free,
 	};
 	uint64_t skipped = 0;

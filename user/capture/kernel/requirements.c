@@ -10,7 +10,10 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-enum { OLDEST_MAJOR = 6, OLDEST_MINOR = 1 };
+enum {
+	OLDEST_MAJOR = 6,
+	OLDEST_MINOR = 1
+};
 
 bool has_capability(int capability)
 {
@@ -42,8 +45,10 @@ static int check_version(void)
 
 	if (major > OLDEST_MAJOR || (major == OLDEST_MAJOR && minor >= OLDEST_MINOR))
 		return 0;
-	return log_error(-ENOSYS, "this kernel is %s, and recording needs Linux %d.%d or later. Upgrade the kernel.",
-			 system.release, OLDEST_MAJOR, OLDEST_MINOR);
+	return log_error(
+		-ENOSYS,
+		"this kernel is %s, and recording needs Linux %d.%d or later. Upgrade the kernel.",
+		system.release, OLDEST_MAJOR, OLDEST_MINOR);
 }
 
 /* The pids in /proc must be those that perf and the programs report. */
@@ -51,9 +56,12 @@ static int check_proc(void)
 {
 	char self[16] = "";
 
-	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 && strtol(self, NULL, 10) == getpid())
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	    strtol(self, NULL, 10) == getpid())
 		return 0;
-	return log_error(-ENOENT, "/proc is missing, or shows another pid namespace. Mount this one's: mount -t proc proc /proc");
+	return log_error(
+		-ENOENT,
+		"/proc is missing, or shows another pid namespace. Mount this one's: mount -t proc proc /proc");
 }
 
 int requirements_check(void)
@@ -64,9 +72,14 @@ int requirements_check(void)
 		return error;
 	if (!has_capability(CAP_SYS_ADMIN) &&
 	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
-		return log_error(-EPERM, "recording needs root privileges (CAP_BPF and CAP_PERFMON at least). Run it with sudo.");
+		return log_error(
+			-EPERM,
+			"recording needs root privileges (CAP_BPF and CAP_PERFMON at least). Run it with sudo.");
 	if (access(KERNEL_BTF_PATH, R_OK) != 0)
-		return log_error(-ENOENT, "cannot read the kernel's BTF, " KERNEL_BTF_PATH ": %m. Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
+		return log_error(
+			-ENOENT,
+			"cannot read the kernel's BTF, " KERNEL_BTF_PATH
+			": %m. Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
 	return check_proc();
 }
 
@@ -76,6 +89,8 @@ int requirements_check_rate(uint32_t rate_hz)
 
 	if (rate_hz <= limit)
 		return 0;
-	return log_error(-EINVAL, "%u Hz is above the kernel's limit of %ld Hz. Use -F %ld or less, or raise the sysctl kernel.perf_event_max_sample_rate.",
-			 rate_hz, limit, limit);
+	return log_error(
+		-EINVAL,
+		"%u Hz is above the kernel's limit of %ld Hz. Use -F %ld or less, or raise the sysctl kernel.perf_event_max_sample_rate.",
+		rate_hz, limit, limit);
 }

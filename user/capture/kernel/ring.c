@@ -10,7 +10,8 @@
 int ring__open(struct ring *ring, int map_fd, size_t size, size_t longest_record)
 {
 	const size_t page = getpagesize();
-	/* The kernel repeats the data after its end, so a record that wraps is still in one piece. */
+	/* The kernel repeats the data after its end, so a record that wraps is still in one piece.
+	 */
 	const size_t mapped_size = page + size + MIN(roundup(longest_record, page), size);
 	void *consumer = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, map_fd, 0);
 	uint8_t *rest = mmap(NULL, mapped_size, PROT_READ, MAP_SHARED, map_fd, (off_t)page);

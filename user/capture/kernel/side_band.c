@@ -8,7 +8,9 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 
-enum { LONGEST_RECORD = PATH_MAX + 256 };
+enum {
+	LONGEST_RECORD = PATH_MAX + 256
+};
 
 void side_band__request(struct perf_event_attr *attributes, size_t size)
 {
@@ -63,7 +65,8 @@ static void add_mapping(struct cursor *body, uint64_t time, struct timeline *tim
 	const char *path = cursor__string(body);
 
 	if (!body->failed)
-		timeline__add(timeline, HAPPENING_MAPPING, time, path, strlen(path))->mapping = report;
+		timeline__add(timeline, HAPPENING_MAPPING, time, path, strlen(path))->mapping =
+			report;
 }
 
 static void add_fork(struct cursor *body, uint64_t time, struct timeline *timeline)
@@ -102,7 +105,8 @@ static void check_for_loss(struct side_band *band, struct timeline *timeline,
 		return;
 	losses->records += counts.lost - band->lost_by_event;
 	band->lost_by_event = counts.lost;
-	timeline__add(timeline, HAPPENING_GAP, band->complete_until, NULL, 0)->gap_end = clock_now();
+	timeline__add(timeline, HAPPENING_GAP, band->complete_until, NULL, 0)->gap_end =
+		clock_now();
 }
 
 static void take_record(struct side_band *band, const struct perf_event_header *header,
@@ -152,7 +156,8 @@ void side_band__drain(struct side_band *band, uint64_t now, struct timeline *tim
 	__atomic_store_n(&band->header->data_tail, head, __ATOMIC_SEQ_CST);
 
 	/* A LOST record comes only with the next record that fits, which may be much later. */
-	if (__atomic_load_n(&band->header->data_head, __ATOMIC_SEQ_CST) - first + 2 * sizeof(whole) >
+	if (__atomic_load_n(&band->header->data_head, __ATOMIC_SEQ_CST) - first +
+		    2 * sizeof(whole) >
 	    band->size)
 		check_for_loss(band, timeline, losses);
 	band->complete_until = MAX(band->complete_until, now);

@@ -6,7 +6,7 @@
 #include "capture/timeline.h"
 
 struct side_band {
-	int fd; /* The event's, borrowed. */
+	int fd;				     /* The event's, borrowed. */
 	struct perf_event_mmap_page *header; /* NULL while closed. */
 	size_t size;
 	uint64_t complete_until; /* Nothing before this time can have been lost unnoticed. */

@@ -11,7 +11,7 @@ struct known_cgroup {
 	int32_t pid;
 	struct profile_cgroup record;
 	struct string_pool strings;
-	uint64_t met_in, written_in; /* Epochs. */
+	uint64_t met_in, written_in;	/* Epochs. */
 	uint64_t first_asked, next_ask; /* `next_ask` is 0 once it is settled. */
 };
 
@@ -45,7 +45,8 @@ static void write_cgroup(const struct cgroups *cgroups, struct known_cgroup *cgr
 	cgroup->written_in = cgroups->file->epoch;
 }
 
-static void ask(struct cgroups *cgroups, struct known_cgroup *cgroup, const char *path, uint64_t now)
+static void ask(struct cgroups *cgroups, struct known_cgroup *cgroup, const char *path,
+		uint64_t now)
 {
 	struct profile_cgroup *record = &cgroup->record;
 	const struct cgroup_description answer = container_resolver__describe(
@@ -63,7 +64,8 @@ static void ask(struct cgroups *cgroups, struct known_cgroup *cgroup, const char
 	learned |= learn(cgroup, &record->pod_container, answer.pod_container);
 	if (learned && cgroups->file->writer && cgroup->written_in == cgroups->file->epoch)
 		write_cgroup(cgroups, cgroup);
-	cgroup->next_ask = answer.may_improve && age < LAST_RETRY ? now + MAX(age / 2, FIRST_RETRY) : 0;
+	cgroup->next_ask =
+		answer.may_improve && age < LAST_RETRY ? now + MAX(age / 2, FIRST_RETRY) : 0;
 }
 
 static struct known_cgroup *meet(struct cgroups *cgroups, const struct task_identity *who,

@@ -63,8 +63,9 @@ static struct generated_code *code_of(struct generated_names *names, struct prog
 static void name_location(const struct generated_names *names, uint32_t id,
 			  const struct jit_symbol *symbol)
 {
-	profile_writer__name_location(names->file->writer, id, 0,
-				      &(struct profile_frame){ symbol->name, symbol->file, symbol->line }, 1);
+	profile_writer__name_location(
+		names->file->writer, id, 0,
+		&(struct profile_frame){ symbol->name, symbol->file, symbol->line }, 1);
 }
 
 /* A runtime may write a name long after the code first ran. */

@@ -70,7 +70,8 @@ static enum thread_kind kind_of(const struct thread *thread)
 
 static void write_thread(const struct history *history, struct thread *thread)
 {
-	const uint64_t cpu_ns = thread->cpu_ns - note_of(&thread->entity)->thread.cpu_in_earlier_files;
+	const uint64_t cpu_ns =
+		thread->cpu_ns - note_of(&thread->entity)->thread.cpu_in_earlier_files;
 	const uint64_t contents[] = { thread->first_tid, thread->end, cpu_ns,
 				      hash_bytes(thread->comm, COMM_BYTES) };
 

@@ -21,7 +21,8 @@ static uint32_t intern_module(struct locations *locations, enum module_kind kind
 	if (!*id)
 		*id = profile_writer__add_module(
 			locations->file->writer,
-			&(struct profile_module){ kind, path, binary ? binary__build_id(binary) : "" });
+			&(struct profile_module){ kind, path,
+						  binary ? binary__build_id(binary) : "" });
 	return *id;
 }
 
@@ -33,9 +34,9 @@ static uint32_t module_of(struct locations *locations, struct mapped_file *mappe
 
 	if (file->output.epoch != locations->file->epoch) {
 		file->output.epoch = locations->file->epoch;
-		file->output.module =
-			intern_module(locations, mapped->kind == MAPPED_VDSO ? MODULE_VDSO : MODULE_FILE,
-				      mapped->path, mapped->binary);
+		file->output.module = intern_module(
+			locations, mapped->kind == MAPPED_VDSO ? MODULE_VDSO : MODULE_FILE,
+			mapped->path, mapped->binary);
 	}
 	return file->output.module;
 }
@@ -49,18 +50,20 @@ uint32_t locations__of_frame(struct locations *locations, const struct unwound_f
 		return *id;
 	*id = profile_writer__add_location(locations->file->writer, module, frame->address);
 	if (frame->file && frame->file->binary)
-		namer__request(locations->namer, &(struct name_request){
-							 .writer = locations->file->writer,
-							 .location = *id,
-							 .binary = frame->file->binary,
-							 .address = frame->address,
-							 .path = frame->file->path,
-							 .origin = cached_file_of(frame->file)->origin,
-						 });
+		namer__request(locations->namer,
+			       &(struct name_request){
+				       .writer = locations->file->writer,
+				       .location = *id,
+				       .binary = frame->file->binary,
+				       .address = frame->address,
+				       .path = frame->file->path,
+				       .origin = cached_file_of(frame->file)->origin,
+			       });
 	return *id;
 }
 
-uint32_t locations__of_kernel_symbol(struct locations *locations, const struct kernel_symbol *symbol)
+uint32_t locations__of_kernel_symbol(struct locations *locations,
+				     const struct kernel_symbol *symbol)
 {
 	struct profile_writer *writer = locations->file->writer;
 	uint64_t *id = table__slot(&locations->kernel, (uintptr_t)symbol->name,
@@ -69,7 +72,8 @@ uint32_t locations__of_kernel_symbol(struct locations *locations, const struct k
 	if (*id)
 		return *id;
 	*id = profile_writer__add_location(
-		writer, intern_module(locations, MODULE_KERNEL, symbol->module, NULL), symbol->offset);
+		writer, intern_module(locations, MODULE_KERNEL, symbol->module, NULL),
+		symbol->offset);
 	if (*symbol->name)
 		profile_writer__name_location(writer, *id, 0,
 					      &(struct profile_frame){ .symbol = symbol->name }, 1);

@@ -12,7 +12,7 @@ struct locations {
 	const struct output_file *file;
 	struct namer *namer;
 	struct table modules;
-	struct table user; /* By module and address. */
+	struct table user;   /* By module and address. */
 	struct table kernel; /* By name, module and offset. */
 };
 
@@ -21,4 +21,5 @@ void locations__free(struct locations *locations);
 
 /* For any frame but one of generated code. */
 uint32_t locations__of_frame(struct locations *locations, const struct unwound_frame *frame);
-uint32_t locations__of_kernel_symbol(struct locations *locations, const struct kernel_symbol *symbol);
+uint32_t locations__of_kernel_symbol(struct locations *locations,
+				     const struct kernel_symbol *symbol);

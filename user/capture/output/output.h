@@ -8,8 +8,8 @@
 /* Ids belong to one file, so each is remembered with the epoch in which it was given. */
 struct output_file {
 	struct profile_writer *writer; /* NULL between files. */
-	uint64_t epoch; /* From 1. */
-	struct string_pool *advice; /* All that has been given, in any file. */
+	uint64_t epoch;		       /* From 1. */
+	struct string_pool *advice;    /* All that has been given, in any file. */
 };
 
 /* Puts a note in the profile, and keeps it to tell the user too. */

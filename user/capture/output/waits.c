@@ -1,7 +1,9 @@
 #include "capture/output/waits.h"
 
 /* Wakers pile up only when their waits' records are lost. */
-enum { MAX_UNCLAIMED_WAKERS = 1 << 16 };
+enum {
+	MAX_UNCLAIMED_WAKERS = 1 << 16
+};
 
 void waits__free(struct waits *waits)
 {
@@ -12,7 +14,8 @@ void waits__free(struct waits *waits)
 /* A table's value has room for a stack and a context, or for any other kind. */
 static uint64_t pack(struct waker waker)
 {
-	return waker.kind == WAKER_THREAD ? (uint64_t)waker.context << 32 | waker.stack : waker.kind;
+	return waker.kind == WAKER_THREAD ? (uint64_t)waker.context << 32 | waker.stack
+					  : waker.kind;
 }
 
 static struct waker unpack(uint64_t value)
@@ -53,7 +56,8 @@ void waits__add(struct waits *waits, const struct stack_record *record,
 void waits__join(struct waits *waits)
 {
 	vector_for_each(wait, &waits->unjoined) {
-		const struct waker waker = unpack(table__get(&waits->wakers, wait->task, wait->woken_at));
+		const struct waker waker =
+			unpack(table__get(&waits->wakers, wait->task, wait->woken_at));
 
 		wait->sample.wait.waker = waker.kind;
 		wait->sample.wait.waker_context = waker.context;
