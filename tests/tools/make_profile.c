@@ -69,7 +69,7 @@ static void begin(struct maker *maker, int fd, const json_t *description)
 	};
 
 	maker->start = maker->time = start;
-	maker->period_ns = SECOND / recording.rate_hz;
+	maker->period_ns = SECOND / MAX(recording.rate_hz, 1);
 	maker->writer = profile_writer__new(fd, &recording, start, END_OF_TIME);
 }
 

@@ -23,4 +23,4 @@ const char *text_of(struct maker *maker, const json_t *string);
 /* Adds it, and moves the time on. */
 void maker__add_sample(struct maker *maker, const struct profile_sample *sample);
 void write_listed(struct maker *maker, const json_t *description);
-void write_random(struct maker *maker, const json_t *shape);
+void write_random(struct maker *maker, const json_t *description);

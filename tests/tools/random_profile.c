@@ -10,7 +10,7 @@ struct shape {
 
 static size_t below(struct shape *shape, size_t limit)
 {
-	return (size_t)nrand48(shape->random) % limit;
+	return limit ? (size_t)nrand48(shape->random) % limit : 0;
 }
 
 static uint32_t add_threads(struct maker *maker, const struct shape *shape)

@@ -145,10 +145,6 @@ static int run_session(struct session *session, struct daemon *daemon, const cha
 
 	if (status)
 		return status;
-	if (daemon__start(daemon) != 0) {
-		session__stop(session);
-		return EXIT_FAILURE;
-	}
 	log_info("recording %s at %u Hz into %s.", session__description(session),
 		 recorder__status(session__recorder(session)).rate_hz, path);
 	while (session__step(session, daemon__tend(daemon)))

@@ -25,23 +25,42 @@ struct daemon {
 	struct server *server;
 };
 
+/* Returns the time up to which a client waits for closed files. */
+static uint64_t post_status(struct daemon *daemon)
+{
+	struct daemon_status *status = &daemon->status;
+	uint64_t *unwritten = &status->recorder.counters.lost[LOSS_SAMPLE_UNWRITTEN];
+	const uint64_t unwritten_before = *unwritten;
+
+	status->time = clock_now();
+	status->recorder = recorder__status(daemon->recorder);
+	/* The recorder leaves a file's out while that is being closed. */
+	*unwritten = MAX(*unwritten, unwritten_before);
+	status->keeper = keeper__status(daemon->keeper);
+	status->write_error = daemon->rotation.error ?: status->recorder.file.error;
+	return bulletin__post(&daemon->bulletin, status);
+}
+
+/* All threads start here, before the sampling one has a priority that they would inherit. */
 static int set_up(struct daemon *daemon, const char *description)
 {
 	const struct daemon_options *options = daemon->options;
 	const char *path = options->archive.path;
-	int error = archive__open(&options->archive, &daemon->archive);
+	const int error = archive__open(&options->archive, &daemon->archive)
+			  ?: pusher__new(&options->push, path, &daemon->pusher)
+			  ?: keeper__new(daemon->archive, path, daemon->pusher, &daemon->keeper);
 
-	if (!error && options->listens)
-		error = server__new(&options->server, &daemon->routes, &daemon->server);
-	if (!error)
-		error = pusher__new(&options->push, path, &daemon->pusher);
-	if (!error)
-		error = keeper__new(daemon->archive, path, daemon->pusher, &daemon->keeper);
+	if (error)
+		return error;
 	daemon->routes = (struct routes){ path, &daemon->bulletin, daemon->pusher,
 					  PTHREAD_MUTEX_INITIALIZER };
 	daemon->rotation = (struct rotation){ daemon->keeper, daemon->recorder, path, description,
 					      .interval_ns = options->rotate_ns };
-	return error;
+	post_status(daemon);
+	daemon->budget =
+		budget__begin(options->budget, daemon->status.recorder.rate_hz, usage__measure());
+	return options->listens ? server__new(&options->server, &daemon->routes, &daemon->server)
+				: 0;
 }
 
 int daemon__new(const struct daemon_options *options, struct recorder *recorder,
@@ -80,28 +99,6 @@ void daemon__free(struct daemon *daemon)
 void daemon__first_file(struct daemon *daemon, struct recorder_file *file)
 {
 	rotation__first_file(&daemon->rotation, file);
-}
-
-/* Returns the time up to which a client waits for closed files. */
-static uint64_t post_status(struct daemon *daemon)
-{
-	struct daemon_status *status = &daemon->status;
-
-	status->time = clock_now();
-	status->recorder = recorder__status(daemon->recorder);
-	status->keeper = keeper__status(daemon->keeper);
-	status->write_error = status->recorder.file.error && !daemon->rotation.error
-				      ? status->recorder.file.error
-				      : daemon->rotation.error;
-	return bulletin__post(&daemon->bulletin, status);
-}
-
-int daemon__start(struct daemon *daemon)
-{
-	post_status(daemon);
-	daemon->budget = budget__begin(daemon->options->budget, daemon->status.recorder.rate_hz,
-				       usage__measure());
-	return daemon->server ? server__start(daemon->server) : 0;
 }
 
 static void lower_rate(struct daemon *daemon)

@@ -48,7 +48,7 @@ static void note_recovery(struct rotation *rotation, const struct recorder_statu
 {
 	const uint64_t unwritten = status->counters.lost[LOSS_SAMPLE_UNWRITTEN];
 	AUTO_FREE char *text =
-		string_format("%s samples were lost while the daemon could not write (%s).",
+		string_format("About %s samples were lost while the daemon could not write (%s).",
 			      units_count(unwritten - rotation->unwritten_before).text,
 			      strerror(-rotation->error));
 

@@ -42,8 +42,6 @@ struct client {
 struct server {
 	const struct server_options *options;
 	struct routes *routes;
-	union address address;
-	int fd; /* Until the library takes it. */
 	struct MHD_Daemon *library;
 
 	pthread_mutex_t lock;
@@ -255,34 +253,11 @@ static enum MHD_Result on_request(void *closure, struct MHD_Connection *connecti
 	return result;
 }
 
-int server__new(const struct server_options *options, struct routes *routes, struct server **server)
+/* Takes `fd`. */
+static struct MHD_Daemon *start_library(struct server *server, int fd)
 {
-	union address address = options->address;
-	const int fd = load_mhd() ?: address__listen(&address);
-
-	if (fd < 0)
-		return fd;
-	*server = NEW(struct server);
-	**server =
-		(struct server){ options, routes, address, fd, .lock = PTHREAD_MUTEX_INITIALIZER };
-	return 0;
-}
-
-void server__free(struct server *server)
-{
-	if (!server)
-		return;
-	if (server->library)
-		mhd.MHD_stop_daemon(server->library);
-	cleanup_close(&server->fd);
-	free(server);
-}
-
-int server__start(struct server *server)
-{
-	AUTO_FREE char *address = address__format(&server->address);
 	const struct MHD_OptionItem options[] = {
-		{ MHD_OPTION_LISTEN_SOCKET, server->fd, NULL },
+		{ MHD_OPTION_LISTEN_SOCKET, fd, NULL },
 		{ MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_REQUEST_SIZE, NULL },
 		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server },
@@ -294,16 +269,38 @@ int server__start(struct server *server)
 	/* Its threads inherit the mask. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	server->library = mhd.MHD_start_daemon(
+	struct MHD_Daemon *library = mhd.MHD_start_daemon(
 		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
 		NULL, on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	server->fd = -1;
-	if (!server->library)
-		return log_error(-EIO,
-				 "cannot serve HTTP on %s. Raise the limits on tasks and open "
-				 "files.",
-				 address);
-	log_info("listening on http://%s/", address);
+	return library;
+}
+
+int server__new(const struct server_options *options, struct routes *routes, struct server **server)
+{
+	union address address = options->address;
+	const int fd = load_mhd() ?: address__listen(&address);
+
+	if (fd < 0)
+		return fd;
+	AUTO_FREE char *text = address__format(&address);
+	AUTO_FREE struct server *made = NEW(struct server);
+
+	*made = (struct server){ options, routes, .lock = PTHREAD_MUTEX_INITIALIZER };
+	made->library = start_library(made, fd);
+	if (!made->library)
+		return log_error(
+			-EIO, "cannot serve HTTP on %s. Raise the limits on tasks and open files.",
+			text);
+	log_info("listening on http://%s/", text);
+	*server = TAKE(made);
 	return 0;
+}
+
+void server__free(struct server *server)
+{
+	if (server)
+		mhd.MHD_stop_daemon(server->library);
+	free(server);
 }

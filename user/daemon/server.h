@@ -11,13 +11,11 @@ struct server_options {
 
 struct server;
 
-/* Binds the address, but answers nobody yet. Both must outlive it. Logs a failure. */
+/* Both must outlive it. Logs where it listens, or a failure. */
 int server__new(const struct server_options *options, struct routes *routes,
 		struct server **server);
 /* Close the routes' bulletin first, to end the requests that wait. Accepts NULL. */
 void server__free(struct server *server);
 
-/* Logs where it listens, or a failure. */
-int server__start(struct server *server);
 /* Cuts off the clients that take too long. Call it about once a second; it does not wait. */
 void server__drop_slow_clients(struct server *server);

@@ -191,7 +191,11 @@ void spool__set_progress(struct spool *spool, const struct profile_progress *pro
 
 struct spool_status spool__status(const struct spool *spool)
 {
-	return spool->status;
+	struct spool_status status = spool->status;
+
+	if (status.error)
+		status.failed_samples += spool->open.cpu_samples;
+	return status;
 }
 
 void spool__send(struct spool *spool)
