@@ -41,13 +41,13 @@ static void make_folder(void)
 	atexit(remove_folder);
 }
 
-static void add_header(struct buffer *file, uint64_t unix_offset_ns)
+static void add_header(struct buffer *file, uint64_t start, uint64_t unix_offset_ns)
 {
 	buffer__add_string(file, FORMAT_MAGIC);
 	buffer__add_number(file, FORMAT_VERSION, 4);
 	buffer__add_number(file, checksum(file->bytes, file->size), 4);
 	buffer__add_number(file, RECORDING_ID, 8);
-	buffer__add_number(file, 1000 * SECOND, 8);
+	buffer__add_number(file, start, 8);
 	buffer__add_number(file, unix_offset_ns, 8);
 	buffer__add_number(file, checksum(file->bytes, file->size), 4);
 }
@@ -89,13 +89,13 @@ static void add_chunk(struct buffer *file, uint8_t flags, struct cursor contents
 	buffer__add(file, payload.bytes, payload.size);
 }
 
-static void write_file(const char *path, uint64_t unix_offset_ns, struct cursor *in)
+static void write_file(const char *path, uint64_t start, uint64_t unix_offset_ns, struct cursor *in)
 {
 	AUTO(buffer__free) struct buffer file = { 0 };
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT, 0600);
 	bool in_stream = false;
 
-	add_header(&file, unix_offset_ns);
+	add_header(&file, start, unix_offset_ns);
 	while (cursor__left(in)) {
 		const uint8_t flags = cursor__u8(in);
 
@@ -185,8 +185,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!paths[0][0])
 		make_folder();
-	write_file(paths[0], 100 * SECOND, &in);
-	write_file(paths[1], 200 * SECOND, &in);
+	write_file(paths[0], 1000 * SECOND, 100 * SECOND, &in);
+	write_file(paths[1], 2000 * SECOND, 50 * SECOND, &in);
 	check_load(paths[0], (struct profile_period){ .since = 1100 * SECOND + MILLISECOND });
 	check_load(folder, (struct profile_period){ 0 });
 	return 0;

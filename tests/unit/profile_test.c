@@ -163,6 +163,31 @@ TEST(samples_in_any_order_are_visited_by_time)
 	profile__free(profile);
 }
 
+static int keep_sample(const struct profile_sample *sample, void *kept)
+{
+	*(struct profile_sample *)kept = *sample;
+	return 0;
+}
+
+TEST(a_period_takes_its_part_of_a_longer_wait)
+{
+	const struct profile_recording recording = { .unix_offset_ns = 1000 };
+	struct profile_writer *writer =
+		profile_writer__new(creat("p", 0600), &recording, 100, END_OF_TIME);
+	struct profile_sample sample = { 100, 1800, .off_cpu = true, .wait.ns = 900 };
+	struct profile *profile;
+
+	profile_writer__add_sample(writer, &sample);
+	profile_writer__advance(writer, 1000, &(struct profile_counters){ 0 });
+	profile_writer__close(writer);
+	assert_int_equal(profile__load("p", (struct profile_period){ 1400, 1700 }, &profile), 0);
+	assert_int_equal(profile__visit(profile, keep_sample, &sample), 0);
+	assert_int_equal(sample.time, 400);
+	assert_int_equal(sample.wait.ns, 300);
+	assert_int_equal(sample.weight_ns, 600);
+	profile__free(profile);
+}
+
 TEST(a_follower_sees_each_sample_once)
 {
 	const int fd = memfd_create("profile", 0);
@@ -244,6 +269,7 @@ int main(void)
 		cmocka_unit_test(later_records_replace_earlier_ones_and_undefined_refs_are_unknown),
 		cmocka_unit_test(what_is_past_the_limits_is_cut_so_that_the_file_still_opens),
 		cmocka_unit_test(samples_in_any_order_are_visited_by_time),
+		cmocka_unit_test(a_period_takes_its_part_of_a_longer_wait),
 		cmocka_unit_test(a_follower_sees_each_sample_once),
 		cmocka_unit_test(a_full_disk_is_reported_with_the_samples_that_it_cost),
 		cmocka_unit_test(a_stalled_disk_costs_counted_samples_and_not_memory),

@@ -24,7 +24,11 @@ int file_open_regular(int directory, const char *path, uint64_t resolve, struct 
 		return -EINVAL;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 	/* Without O_NONBLOCK, the holder of a lease could make this wait. */
-	const int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	/* Only readers of profiles can be where there is no /proc. */
+	if (fd < 0 && errno == ENOENT && !resolve && access("/proc/self", F_OK) != 0)
+		fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 	return fd < 0 ? -errno : fd;
 }

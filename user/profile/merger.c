@@ -28,12 +28,6 @@ static void part__free(struct part *part)
 		free(part->indexes[section]);
 }
 
-/* Times that would fall before the merged clock began are held at its beginning. */
-static uint64_t shifted(const struct part *part, uint64_t time)
-{
-	return time ? (uint64_t)MAX((int64_t)(time + part->shift), 1) : 0;
-}
-
 /* The part's entry as the merged profile would have it. */
 static union record translated(const struct part *part, enum section section, size_t index)
 {
@@ -45,8 +39,8 @@ static union record translated(const struct part *part, enum section section, si
 		const struct field *field = &schema->fields[i];
 		const uint64_t value = field__get(field, &record);
 
-		if (field->type == FIELD_TIME)
-			field__set(field, &record, shifted(part, value));
+		if (field->type == FIELD_TIME && value)
+			field__set(field, &record, shifted_time(value, part->shift) ?: 1);
 		else if (field->type == FIELD_REF)
 			field__set(field, &record, part->indexes[field->target][value]);
 	}
@@ -213,8 +207,8 @@ static void merge_summary(struct profile *profile, const struct part *part)
 	profile->recording = from->recording;
 	profile->recording.off_cpu |= off_cpu;
 	add_counters(&profile->counters, &from->counters);
-	profile->start = MIN(profile->start, shifted(part, from->start));
-	profile->end = MAX(profile->end, shifted(part, from->end));
+	profile->start = MIN(profile->start, shifted_time(from->start, part->shift));
+	profile->end = MAX(profile->end, shifted_time(from->end, part->shift));
 	profile->start_unix_ns = profile->start + unix_offset;
 	profile->sample_count += from->sample_count;
 	profile->wait_count += from->wait_count;

@@ -63,7 +63,8 @@ struct profile_period {
 };
 
 /*
- * Loads a file or a folder, keeping only the samples within `period`. Logs failures and warnings.
+ * Loads a file or a folder, keeping only the samples, and the parts of waits, within `period`. Logs
+ * failures and warnings.
  * A folder's times are on the monotonic clock of its earliest file, carried on across reboots and
  * clock steps, so that one offset turns them all into wall-clock times.
  */

@@ -21,6 +21,22 @@ static inline bool translate(const struct id_map *map, uint32_t *id)
 	return true;
 }
 
+/* A wait that reaches outside the period is cut to the part inside. */
+static inline bool keep_within(struct profile_sample *sample, struct profile_period period)
+{
+	if (!sample->wait.ns)
+		return sample->time >= period.since && sample->time < period.until;
+	const uint64_t from = MAX(sample->time, period.since);
+	const uint64_t to = MIN(sample->time + sample->wait.ns, period.until);
+
+	if (from >= to)
+		return false;
+	sample->weight_ns = (unsigned __int128)sample->weight_ns * (to - from) / sample->wait.ns;
+	sample->wait.ns = to - from;
+	sample->time = from;
+	return true;
+}
+
 static int decode_section(const struct source *source, struct cursor in, profile_visitor *visit,
 			  void *closure)
 {
@@ -29,11 +45,11 @@ static int decode_section(const struct source *source, struct cursor in, profile
 	while (cursor__left(&in)) {
 		if (!sample__decode(&stored, &in))
 			return FORMAT_MALFORMED;
-		if (stored.time < source->period.since || stored.time >= source->period.until)
-			continue;
 		struct profile_sample sample = stored;
 
-		sample.time += source->shift;
+		if (!keep_within(&sample, source->period))
+			continue;
+		sample.time = shifted_time(sample.time, source->shift);
 		if (!translate(&source->contexts, &sample.context) ||
 		    !translate(&source->stacks, &sample.stack))
 			return FORMAT_MALFORMED;

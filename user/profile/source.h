@@ -19,6 +19,12 @@ struct source {
 	VECTOR(struct sample_chunk) chunks; /* Those with a sample in the period. */
 };
 
+/* What would fall before the profile's clock began is held at its beginning. */
+static inline uint64_t shifted_time(uint64_t time, uint64_t shift)
+{
+	return (int64_t)(time + shift) < 0 ? 0 : time + shift;
+}
+
 void source__free(struct source *source);
 
 /*

@@ -141,7 +141,8 @@ int profile__visit_by_time(const struct profile *profile, profile_visitor *visit
 
 	vector_for_each(source, &profile->storage->sources)
 		vector_for_each(noted, &source->chunks)
-			vector_push(&heap, (struct run){ .time = noted->first_time + source->shift,
+			vector_push(&heap, (struct run){ .time = shifted_time(noted->first_time,
+									      source->shift),
 							 .source = source,
 							 .chunk = &noted->chunk });
 	for (size_t i = heap.count / 2; i > 0; i--)

@@ -1,0 +1,153 @@
+"""Forged files, built from docs/format.md alone, and the file format as it was released."""
+
+import os
+import struct
+import subprocess
+import zlib
+from pathlib import Path
+
+import pytest
+
+from support import bpfthr
+from support.environment import SANITIZED, require
+
+DEFINITIONS, SAMPLES, END = 1, 2, 3
+PROCESSES, THREADS, CONTEXTS, MODULES, LOCATIONS, SYMBOLS, NAMES, STACKS = 1, 2, 5, 6, 7, 8, 10, 11
+SAMPLE_SECTION = 14
+BLOCK = 128 << 10
+
+
+def uleb(value):
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + uleb(value >> 7)
+
+
+def section(kind, body):
+    return uleb(kind) + uleb(len(body)) + body
+
+
+def record(body):
+    return uleb(len(body)) + body
+
+
+def with_checksum(data):
+    return data + struct.pack("<I", zlib.crc32(data))
+
+
+def raw_block(data, last=False):
+    return (len(data) << 3 | last).to_bytes(3, "little") + data
+
+
+def repeat_blocks(byte, size):
+    return ((BLOCK << 3 | 2).to_bytes(3, "little") + byte) * (size // BLOCK)
+
+
+def frame_header(window_log=18):
+    return b"\x28\xb5\x2f\xfd\x00" + bytes([window_log - 10 << 3])
+
+
+class Forgery:
+    def __init__(self, version=1):
+        self.data = with_checksum(with_checksum(b"BPFTHR\r\n" + struct.pack("<I", version))
+                                  + struct.pack("<QQq", 7, 1, 10**18))
+        self.stream_start = frame_header()
+
+    def chunk(self, kind, payload, expanded=0):
+        head = struct.pack("<III", kind | len(payload) << 8, expanded, zlib.crc32(payload))
+        place = struct.pack("<QQ", 7, len(self.data))
+        self.data += head + struct.pack("<I", zlib.crc32(place + head)) + payload
+        return self
+
+    def blocks(self, blocks, expanded):
+        payload, self.stream_start = self.stream_start + blocks, b""
+        return self.chunk(DEFINITIONS, payload, expanded)
+
+    def define(self, *sections):
+        data = b"".join(sections)
+        return self.blocks(raw_block(data), len(data))
+
+    def samples(self, body, extra=b""):
+        data = extra + section(SAMPLE_SECTION, body)
+        return self.chunk(SAMPLES, frame_header() + raw_block(data, True), len(data))
+
+    def save(self):
+        Path("forged.data").write_bytes(self.chunk(END, struct.pack("<QQ", 1, 9)).data)
+        return "forged.data"
+
+
+def one_function(context_tail=b"", context_mask=0b111000):
+    return Forgery().define(
+        section(CONTEXTS, record(uleb(context_mask) + b"\x05\x06app\0" + context_tail)),
+        section(MODULES, record(b"\x03\x01/bin/app\0")), section(LOCATIONS, b"\x01\x20"),
+        section(SYMBOLS, b"main\0"), section(NAMES, b"\x01\x02\x01\x00\x00"),
+        section(STACKS, b"\x00\x00\x01\x00\x01"))
+
+
+ONE_SAMPLE = b"\x05\x09\x01\x01\x10"
+
+
+def test_the_manual_is_enough_to_write_a_profile_and_later_additions_are_skipped():
+    forgery = one_function(context_tail=b"a later field\0", context_mask=0b1111000)
+    forgery.define(section(99, b"a later section")).chunk(42, b"a later chunk")
+    path = forgery.samples(ONE_SAMPLE, extra=section(98, b"a later column")).save()
+    [sample] = bpfthr.Profile(path).samples
+    assert (sample.time, sample.pid, sample.tid, sample.comm) == (9, 5, 6, "app")
+    assert sample.names == ["main"] and sample.complete
+    assert bpfthr.run("info", "-i", path).stderr == ""
+
+
+def bomb():
+    forgery, size = Forgery(), 3 << 20
+    for _ in range(1000):
+        heading = uleb(STACKS) + uleb(size)
+        forgery.blocks(raw_block(heading) + repeat_blocks(b"\0", size), len(heading) + size)
+    return forgery
+
+
+REFUSED = {
+    "newer": (lambda: Forgery(version=2), "newer version"),
+    "large chunk": (lambda: Forgery().blocks(b"", 1 << 31), "limits"),
+    "bomb": (bomb, "limits"),
+    "bomb that lies": (lambda: Forgery().blocks(repeat_blocks(b"\0", 1 << 34), 10), "malformed"),
+    "large window": (lambda: Forgery().chunk(1, frame_header(31) + raw_block(b"\0\0"), 2),
+                     "malformed"),
+    "long name": (lambda: Forgery().define(section(SYMBOLS, b"x" * 16385 + b"\0")), "limits"),
+    "deep stack": (lambda: one_function().define(section(STACKS, b"\x02" + uleb(65535))), "limits"),
+    "deep inlining": (lambda: one_function().define(section(NAMES, b"\0" + uleb(2050))), "limits"),
+    "no such stack": (lambda: one_function().samples(b"\x00\x09\x02"), "malformed"),
+    "no such location": (lambda: one_function().define(section(STACKS, b"\x01\x01\x09")),
+                         "malformed"),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_forged_files_are_refused_in_bounded_memory(case):
+    make, reason = REFUSED[case]
+    path = make().save()
+    assert reason in bpfthr.refusal("info", "-i", path)
+    if not SANITIZED:
+        command = [require("time"), "-q", "-f", "%M", *bpfthr.command_line("info", "-i", path)]
+        peak_kib = subprocess.run(command, capture_output=True, text=True).stderr.split()[-1]
+        assert int(peak_kib) < 64 << 10
+
+
+def test_a_process_that_is_its_own_parent_is_shown():
+    forgery = one_function().define(section(PROCESSES, record(b"\x01\x05\x2a\x01")),
+                                    section(THREADS, record(b"\x01\x07\x01\x2aloop\0")))
+    assert "42" in bpfthr.run("threads", "-i", forgery.samples(ONE_SAMPLE).save()).stdout
+
+
+def test_what_is_no_profile_is_named_as_such():
+    Path("empty").touch()
+    Path("text").write_text("main;work 12\n")
+    os.mkfifo("fifo")
+    for path, reason in [("empty", "not a bpfthr profile"), ("text", "not a bpfthr profile"),
+                         ("fifo", "not a regular file"), ("missing", "no such file"),
+                         (".", "holds no profile")]:
+        assert reason in bpfthr.refusal("info", "-i", path)
+
+
+def test_a_folder_is_read_without_a_file_that_is_refused():
+    Path(Forgery(version=2).save()).rename("newer.data")
+    one_function().samples(ONE_SAMPLE).save()
+    assert "left out ./newer.data" in bpfthr.run("info", "-i", ".").stderr
+    assert bpfthr.Profile(".").info["samples"] == 1
