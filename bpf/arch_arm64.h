@@ -5,6 +5,7 @@
 
 enum {
 	RED_ZONE = 0,
+	SYSTEM_CALL_MREMAP = 216,
 	PERF_CONTEXT_PC = 32, /* In words, from the start of a perf program's context. */
 	KPROBE_ARGUMENT_0 = 0,
 	KPROBE_ARGUMENT_1 = 1,
@@ -26,9 +27,17 @@ static __always_inline bool is_32_bit(const struct pt_regs *registers)
 	return registers->pstate & 0x10;
 }
 
-static __always_inline bool in_system_call(const struct pt_regs *registers)
+/* Its number; negative outside one. */
+static __always_inline long system_call(const struct pt_regs *registers)
 {
-	return registers->syscallno >= 0;
+	return registers->syscallno;
+}
+
+/* The first five of the system call. */
+static __always_inline void save_arguments(uint64_t *out, const struct pt_regs *registers)
+{
+	bpf_probe_read_kernel(out, 5 * sizeof(*out), &registers->regs);
+	out[0] = registers->orig_x0;
 }
 
 static __always_inline uint64_t thread_pointer(const struct task_struct *task)

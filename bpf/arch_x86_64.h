@@ -5,6 +5,7 @@
 
 enum {
 	RED_ZONE = 128,
+	SYSTEM_CALL_MREMAP = 25,
 	PERF_CONTEXT_PC = 16, /* In words, from the start of a perf program's context. */
 	KPROBE_ARGUMENT_0 = 14,
 	KPROBE_ARGUMENT_1 = 13,
@@ -26,9 +27,20 @@ static __always_inline bool is_32_bit(const struct pt_regs *registers)
 	return registers->cs == 0x23;
 }
 
-static __always_inline bool in_system_call(const struct pt_regs *registers)
+/* Its number; negative outside one. */
+static __always_inline long system_call(const struct pt_regs *registers)
 {
-	return (long)registers->orig_ax >= 0;
+	return (long)registers->orig_ax;
+}
+
+/* The first five of the system call. */
+static __always_inline void save_arguments(uint64_t *out, const struct pt_regs *registers)
+{
+	out[0] = registers->di;
+	out[1] = registers->si;
+	out[2] = registers->dx;
+	out[3] = registers->r10;
+	out[4] = registers->r8;
 }
 
 static __always_inline uint64_t thread_pointer(const struct task_struct *task)

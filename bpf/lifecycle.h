@@ -187,50 +187,6 @@ int on_enter_cgroup(uint64_t *arguments)
 	return 0;
 }
 
-/* perf's side band does not report mremap, which calls this to make the new area. */
-static __always_inline int announce_move(uint64_t area_pointer, uint64_t to, uint64_t size,
-					 uint64_t page_offset)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	const struct vm_area_struct *area = NULL;
-
-	bpf_probe_read_kernel(&area, sizeof(area), (void *)area_pointer);
-	if (!(BPF_CORE_READ(area, vm_flags) & VM_EXEC))
-		return 0;
-	/* With -t, any thread may move the target's code. */
-	if (settings.filter == FILTER_THREADS) {
-		const int32_t pid = -pid_of(task);
-
-		if (!bpf_map_lookup_elem(&roots, &pid))
-			return 0;
-	} else if (!is_followed(task)) {
-		return 0;
-	}
-	struct task_event *event = begin_event(EVENT_MOVE_CODE, task, 0);
-
-	if (!event)
-		return 0;
-	event->move.from = BPF_CORE_READ(area, vm_start) +
-			   ((page_offset - BPF_CORE_READ(area, vm_pgoff)) << settings.page_shift);
-	event->move.to = to;
-	event->move.size = size;
-	submit_event(event, false);
-	return 0;
-}
-
-SEC("fentry/copy_vma")
-int on_move(uint64_t *arguments)
-{
-	return announce_move(arguments[0], arguments[1], arguments[2], arguments[3]);
-}
-
-SEC("kprobe/copy_vma")
-int on_move_probe(uint64_t *registers)
-{
-	return announce_move(registers[KPROBE_ARGUMENT_0], registers[KPROBE_ARGUMENT_1],
-			     registers[KPROBE_ARGUMENT_2], registers[KPROBE_ARGUMENT_3]);
-}
-
 SEC("tp_btf/sched_process_exit")
 int on_exit(uint64_t *arguments)
 {

@@ -1,5 +1,6 @@
 /* The one BPF object. Its programs share maps, so they are one translation unit. */
 #include "bpf/census.h"
+#include "bpf/code_moves.h"
 #include "bpf/lifecycle.h"
 #include "bpf/samples.h"
 #include "bpf/waits.h"

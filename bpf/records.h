@@ -109,7 +109,7 @@ struct task_event {
 			bool has_siblings;
 		} entry;
 		struct {
-			uint64_t from, to, size;
+			uint64_t from, to, size; /* `to` is 0 if unknown. */
 		} move;
 		struct {
 			int32_t status;

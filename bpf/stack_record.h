@@ -101,7 +101,7 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 	if (record->flags & HAS_USER_STATE) {
 		const struct pt_regs *registers = user_registers(task);
 
-		record->flags |= in_system_call(registers) ? IN_SYSTEM_CALL : 0;
+		record->flags |= system_call(registers) >= 0 ? IN_SYSTEM_CALL : 0;
 		record->pc = user_pc(registers);
 		save_registers(record->registers, registers);
 	}

@@ -39,7 +39,7 @@ struct thread_struct {
 };
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs {
-	__u64 regs[31], sp, pc, pstate;
+	__u64 regs[31], sp, pc, pstate, orig_x0;
 	__s32 syscallno;
 };
 

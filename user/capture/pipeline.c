@@ -194,7 +194,7 @@ void pipeline__free(struct pipeline *pipeline)
 	history__free(&pipeline->history);
 	cgroups__free(&pipeline->cgroups);
 	locations__free(&pipeline->locations);
-	waits__free(&pipeline->waits);
+	wait_joiner__free(&pipeline->waits);
 	string_pool__free(&pipeline->advice);
 	vector_free(&pipeline->newcomers);
 	vector_free(&pipeline->stack);
@@ -237,7 +237,7 @@ void pipeline__end_file(struct pipeline *pipeline, bool is_last)
 	history__end_file(&pipeline->history, pipeline->model);
 	cgroups__end_file(&pipeline->cgroups);
 	locations__free(&pipeline->locations);
-	waits__free(&pipeline->waits);
+	wait_joiner__free(&pipeline->waits);
 	pipeline->file.writer = NULL;
 	pipeline->file.epoch++;
 }
@@ -257,7 +257,7 @@ void pipeline__run_round(struct pipeline *pipeline)
 	const bool complete =
 		feed__take_records(pipeline->feed, pipeline->round_horizon, take_record, pipeline);
 
-	waits__join(&pipeline->waits);
+	wait_joiner__join(&pipeline->waits);
 	learn_newcomers(pipeline);
 	model__take_changes(pipeline->model, on_change, pipeline);
 	/* CPUs that share a ring write it slightly out of order, so a round is kept in hand. */

@@ -8,7 +8,7 @@
 #include "capture/output/generated_code.h"
 #include "capture/output/history.h"
 #include "capture/output/locations.h"
-#include "capture/output/waits.h"
+#include "capture/output/wait_joiner.h"
 
 struct pipeline {
 	const struct recorder_options *options;
@@ -26,7 +26,7 @@ struct pipeline {
 	struct cgroups cgroups;
 	struct locations locations;
 	struct generated_names generated;
-	struct waits waits;
+	struct wait_joiner waits;
 
 	uint64_t horizon;		    /* The model is complete up to this time. */
 	uint64_t round_horizon;		    /* The latest round took the records up to this time. */

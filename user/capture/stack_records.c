@@ -187,7 +187,7 @@ static void take_waker(struct pipeline *pipeline, const struct stack_record *rec
 		waker.context = sample.context;
 		waker.stack = sample.stack;
 	}
-	waits__add_waker(&pipeline->waits, record, waker);
+	wait_joiner__add_waker(&pipeline->waits, record, waker);
 }
 
 void pipeline__take_record(struct pipeline *pipeline, const struct stack_record *record)
@@ -201,8 +201,8 @@ void pipeline__take_record(struct pipeline *pipeline, const struct stack_record 
 	else if (record->kind == STACK_OF_WAKER)
 		take_waker(pipeline, record, &kernel);
 	else
-		waits__add(&pipeline->waits, record, sample_of(pipeline, record, &kernel),
-			   record->wait.blocked.weight_ns
-				   ? classify_wait(record, kernel.symbols, kernel.count)
-				   : WAIT_RUNNABLE);
+		wait_joiner__add(&pipeline->waits, record, sample_of(pipeline, record, &kernel),
+				 record->wait.blocked.weight_ns
+					 ? classify_wait(record, kernel.symbols, kernel.count)
+					 : WAIT_RUNNABLE);
 }

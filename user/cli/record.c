@@ -31,10 +31,8 @@ static bool show_status(const struct recorder *recorder, uint64_t elapsed_ns)
 	return !status.file.error;
 }
 
-/* Returns how long it went on. */
-static uint64_t keep_recording(struct session *session, bool has_command)
+static void keep_recording(struct session *session, uint64_t start, bool has_command)
 {
-	const uint64_t start = clock_now();
 	uint64_t next_status = start + STATUS_INTERVAL;
 
 	while (session__step(session, END_OF_TIME)) {
@@ -48,13 +46,13 @@ static uint64_t keep_recording(struct session *session, bool has_command)
 			break;
 	}
 	log_clear_status();
-	return clock_now() - start;
 }
 
 static int record_into(struct profile_output *output, struct session *session, bool has_command)
 {
 	struct recorder *recorder = session__recorder(session);
 	struct profile_totals totals = { 0 };
+	const uint64_t start = clock_now();
 	int status = session__start(session, &(struct recorder_file){
 						     .fd = take_fd(&output->fd),
 						     .flush_interval_ns = FLUSH_INTERVAL,
@@ -69,7 +67,8 @@ static int record_into(struct profile_output *output, struct session *session, b
 
 	log_info("recording %.200s at %u Hz", session__description(session),
 		 recorder__recording(recorder)->rate_hz);
-	const uint64_t duration_ns = keep_recording(session, has_command);
+	keep_recording(session, start, has_command);
+	const uint64_t duration_ns = clock_now() - start;
 
 	status = session__stop(session);
 	const struct profile_counters counters = recorder__status(recorder).counters;

@@ -2,6 +2,9 @@
 #include "base/clock.h"
 #include "model/state.h"
 
+/* A move to an unknown place is announced before it is made. */
+#define LONGEST_MOVE MILLISECOND
+
 /* A pid that is known is never overwritten. */
 static void learn_ids(struct model *model, struct thread *thread, const struct task_identity *who,
 		      uint64_t time)
@@ -175,8 +178,11 @@ static void apply_move(struct model *model, const struct task_event *event)
 
 	if (!program)
 		return;
-	map_group__move(program->group, event->move.from, event->move.to, event->move.size,
-			event->time);
+	if (event->move.to)
+		map_group__move(program->group, event->move.from, event->move.to, event->move.size,
+				event->time);
+	else
+		map_group__lose(program->group, event->time, event->time + LONGEST_MOVE);
 	model__note_leftovers(model, process);
 }
 

@@ -14,36 +14,29 @@ static bool has_kprobes(void)
 	return access("/sys/bus/event_source/devices/kprobe", F_OK) == 0;
 }
 
-/* Whether the kernel has that tracepoint, and whether it describes that function. */
-static void look_for(const char *tracepoint, bool *has_tracepoint, const char *function,
-		     bool *has_function)
+static bool has_tracepoint(const char *type_name)
 {
 	struct btf *types = btf__load_vmlinux_btf();
+	const bool found = types && btf__find_by_name_kind(types, type_name, BTF_KIND_TYPEDEF) > 0;
 
-	*has_tracepoint = types && btf__find_by_name_kind(types, tracepoint, BTF_KIND_TYPEDEF) > 0;
-	*has_function = types && btf__find_by_name_kind(types, function, BTF_KIND_FUNC) > 0;
 	btf__free(types);
+	return found;
 }
 
 void probes_choose(struct bpf_programs *bpf, bool off_cpu)
 {
 	const bool kprobes = has_kprobes();
-	bool has_resume_tracepoint = false, has_move_function = false;
-
-	if (off_cpu || !kprobes)
-		look_for("btf_trace_sched_exit_tp", &has_resume_tracepoint, "copy_vma",
-			 &has_move_function);
+	const bool has_resume_tracepoint = off_cpu && has_tracepoint("btf_trace_sched_exit_tp");
 
 	bpf_program__set_autoload(bpf->progs.on_switch, off_cpu);
 	bpf_program__set_autoload(bpf->progs.on_waking, off_cpu);
 	bpf_program__set_autoload(bpf->progs.adopt_waiting, off_cpu);
 	bpf_program__set_autoload(bpf->progs.report_waiting, off_cpu);
-	bpf_program__set_autoload(bpf->progs.on_resume, off_cpu && has_resume_tracepoint);
+	bpf_program__set_autoload(bpf->progs.on_resume, has_resume_tracepoint);
 	bpf_program__set_autoload(bpf->progs.on_resume_probe, off_cpu && !has_resume_tracepoint);
 
-	/* A kprobe is preferred because arm64 has no fentry before Linux 6.4. */
 	bpf_program__set_autoload(bpf->progs.on_move_probe, kprobes);
-	bpf_program__set_autoload(bpf->progs.on_move, !kprobes && has_move_function);
+	bpf_program__set_autoload(bpf->progs.on_move, !kprobes);
 	bpf_program__set_autoattach(bpf->progs.on_move_probe, false);
 	bpf_program__set_autoattach(bpf->progs.on_move, false);
 }
@@ -64,7 +57,7 @@ int probes_attach(struct bpf_programs *bpf)
 {
 	if (bpf_program__autoload(bpf->progs.on_move_probe))
 		bpf->links.on_move_probe = bpf_program__attach(bpf->progs.on_move_probe);
-	else if (bpf_program__autoload(bpf->progs.on_move))
+	else
 		bpf->links.on_move = bpf_program__attach(bpf->progs.on_move);
 	if (!bpf->links.on_move_probe && !bpf->links.on_move)
 		log_debug("cannot watch mremap; moved code is found only when it is sampled");

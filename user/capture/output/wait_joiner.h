@@ -15,18 +15,19 @@ struct unjoined_wait {
 };
 
 /* Zero all but `file`. */
-struct waits {
+struct wait_joiner {
 	const struct output_file *file;
 	struct table wakers; /* By the woken task and the time. */
 	VECTOR(struct unjoined_wait) unjoined;
 };
 
 /* Also makes ready for another file. */
-void waits__free(struct waits *waits);
+void wait_joiner__free(struct wait_joiner *joiner);
 
-void waits__add_waker(struct waits *waits, const struct stack_record *record, struct waker waker);
+void wait_joiner__add_waker(struct wait_joiner *joiner, const struct stack_record *record,
+			    struct waker waker);
 /* `sample` has the record's cpu, context and stack; `kind` is that of its blocked part. */
-void waits__add(struct waits *waits, const struct stack_record *record,
-		struct profile_sample sample, enum wait_kind kind);
+void wait_joiner__add(struct wait_joiner *joiner, const struct stack_record *record,
+		      struct profile_sample sample, enum wait_kind kind);
 /* Once the round's records are all taken. */
-void waits__join(struct waits *waits);
+void wait_joiner__join(struct wait_joiner *joiner);

@@ -1,14 +1,14 @@
-#include "capture/output/waits.h"
+#include "capture/output/wait_joiner.h"
 
 /* Wakers pile up only when their waits' records are lost. */
 enum {
 	MAX_UNCLAIMED_WAKERS = 1 << 16
 };
 
-void waits__free(struct waits *waits)
+void wait_joiner__free(struct wait_joiner *joiner)
 {
-	table__free(&waits->wakers);
-	vector_free(&waits->unjoined);
+	table__free(&joiner->wakers);
+	vector_free(&joiner->unjoined);
 }
 
 /* A table's value has room for a stack and a context, or for any other kind. */
@@ -25,9 +25,10 @@ static struct waker unpack(uint64_t value)
 	return (struct waker){ .kind = value };
 }
 
-void waits__add_waker(struct waits *waits, const struct stack_record *record, struct waker waker)
+void wait_joiner__add_waker(struct wait_joiner *joiner, const struct stack_record *record,
+			    struct waker waker)
 {
-	table__put(&waits->wakers, record->woken.task, record->woken.at, pack(waker));
+	table__put(&joiner->wakers, record->woken.task, record->woken.at, pack(waker));
 }
 
 static struct profile_sample sample_of(struct profile_sample sample, const struct wait_part *part,
@@ -40,32 +41,32 @@ static struct profile_sample sample_of(struct profile_sample sample, const struc
 	return sample;
 }
 
-void waits__add(struct waits *waits, const struct stack_record *record,
-		struct profile_sample sample, enum wait_kind kind)
+void wait_joiner__add(struct wait_joiner *joiner, const struct stack_record *record,
+		      struct profile_sample sample, enum wait_kind kind)
 {
 	if (record->wait.blocked.weight_ns)
-		vector_push(&waits->unjoined,
+		vector_push(&joiner->unjoined,
 			    (struct unjoined_wait){ sample_of(sample, &record->wait.blocked, kind),
 						    record->who.task, record->wait.queued.start });
 	if (record->wait.queued.weight_ns) {
 		sample = sample_of(sample, &record->wait.queued, WAIT_RUNNABLE);
-		profile_writer__add_sample(waits->file->writer, &sample);
+		profile_writer__add_sample(joiner->file->writer, &sample);
 	}
 }
 
-void waits__join(struct waits *waits)
+void wait_joiner__join(struct wait_joiner *joiner)
 {
-	vector_for_each(wait, &waits->unjoined) {
+	vector_for_each(wait, &joiner->unjoined) {
 		const struct waker waker =
-			unpack(table__get(&waits->wakers, wait->task, wait->woken_at));
+			unpack(table__get(&joiner->wakers, wait->task, wait->woken_at));
 
 		wait->sample.wait.waker = waker.kind;
 		wait->sample.wait.waker_context = waker.context;
 		wait->sample.wait.waker_stack = waker.stack;
-		profile_writer__add_sample(waits->file->writer, &wait->sample);
-		table__remove(&waits->wakers, wait->task, wait->woken_at);
+		profile_writer__add_sample(joiner->file->writer, &wait->sample);
+		table__remove(&joiner->wakers, wait->task, wait->woken_at);
 	}
-	waits->unjoined.count = 0;
-	if (waits->wakers.count > MAX_UNCLAIMED_WAKERS)
-		table__free(&waits->wakers);
+	joiner->unjoined.count = 0;
+	if (joiner->wakers.count > MAX_UNCLAIMED_WAKERS)
+		table__free(&joiner->wakers);
 }
