@@ -49,6 +49,7 @@ struct recorder {
 	uint64_t chores_done_at, wait_records_then;
 	size_t advice_told;
 	_Atomic uint64_t unwritten_samples; /* Of the closed files. */
+	uint64_t unreported_loss; /* Of files that failed, for the next to report. The namer's. */
 };
 
 static void describe_machine(struct recorder *recorder)
@@ -166,9 +167,15 @@ static void close_file(void *closure)
 		count_own_cost(&file->counters);
 		file->counters.own_cpu_ns -= file->before.own_cpu_ns;
 	}
+	const uint64_t inherited_loss = file->recorder->unreported_loss;
+
+	file->counters.seen_samples += inherited_loss;
+	file->counters.lost[LOSS_SAMPLE_UNWRITTEN] += inherited_loss;
 	profile_writer__advance(file->writer, file->end, &file->counters);
 	const struct profile_totals totals = profile_writer__close(file->writer);
 
+	file->recorder->unreported_loss =
+		totals.error ? inherited_loss + totals.unwritten_samples : 0;
 	file->recorder->unwritten_samples += totals.unwritten_samples;
 	if (file->closed)
 		file->closed(&totals, file->closure);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/invoker.h"
 #include "cli/push_options.h"
 #include "cli/session.h"
 
@@ -54,11 +55,13 @@ static const struct option_group server_options = {
 static int read_storage(const struct arguments *arguments, struct daemon_options *options)
 {
 	struct archive_options *archive = &options->archive;
+	struct invoker user;
+	const bool under_sudo = invoker__find(&user);
 
 	*archive = (struct archive_options){ .path = arguments__text(arguments, "dir", ""),
 					     .max_age_ns = 7 * 24 * 3600 * SECOND,
-					     .owner = -1,
-					     .group = -1 };
+					     .owner = under_sudo ? user.uid : (uid_t)-1,
+					     .group = under_sudo ? user.gid : (gid_t)-1 };
 	options->rotate_ns = 60 * SECOND;
 	if (!*archive->path)
 		return log_error(-EINVAL, "the daemon needs a folder. Give one with --dir, such as "
