@@ -16,9 +16,9 @@ static const struct option_group tree_options = {
 static int run_threads(const struct arguments *arguments)
 {
 	AUTO(reader__close) struct reader reader = { 0 };
-	AUTO(history__free) struct history history = { 0 };
-	struct history_options options = { .part_of_profile = arguments__has(arguments, "since") ||
-							      arguments__has(arguments, "until") };
+	AUTO(process_tree__free) struct process_tree tree = { 0 };
+	struct tree_options options = { .part_of_profile = arguments__has(arguments, "since") ||
+							   arguments__has(arguments, "until") };
 	struct page page = page__on(stdout);
 
 	if (reader_rows(arguments, &options.most_processes) ||
@@ -30,13 +30,13 @@ static int run_threads(const struct arguments *arguments)
 
 	if (status)
 		return status;
-	if (history__build(&history, reader.query, options) ||
-	    (!history.order.count && reader__require_match(&reader)))
+	if (process_tree__build(&tree, reader.query, options) ||
+	    (!tree.order.count && reader__require_match(&reader)))
 		return EXIT_FAILURE;
 	if (arguments__has(arguments, "json"))
-		threads_print_json(&history, reader.query, stdout);
+		threads_print_json(&tree, reader.query, stdout);
 	else
-		threads_print(&history, reader.query, &page);
+		threads_print(&tree, reader.query, &page);
 	return EXIT_SUCCESS;
 }
 

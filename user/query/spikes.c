@@ -77,20 +77,20 @@ static int add_to_lanes(const struct profile_sample *sample, void *closure)
 	struct search *search = closure;
 	const struct lane_range *range = &search->stack_lanes[sample->stack];
 
-	timeline__add(&search->spikes->timeline, sample, search->lanes.items + range->first,
-		      range->count);
+	time_slots__add(&search->spikes->timeline, sample, search->lanes.items + range->first,
+			range->count);
 	return 0;
 }
 
 /* What a lane has in an ordinary slot: its mean outside those that stand out. */
-static double usual_ns(const struct timeline *timeline, uint32_t lane, uint64_t total_ns)
+static double usual_ns(const struct time_slots *timeline, uint32_t lane, uint64_t total_ns)
 {
 	const double mean = (double)total_ns / (double)timeline->slot_count;
 	double sum = 0, count = 0;
 
 	for (size_t slot = 0; slot < timeline->slot_count; slot++)
-		if ((double)timeline__get(timeline, slot, lane) <= TIMES_USUAL * mean) {
-			sum += (double)timeline__get(timeline, slot, lane);
+		if ((double)time_slots__get(timeline, slot, lane) <= TIMES_USUAL * mean) {
+			sum += (double)time_slots__get(timeline, slot, lane);
 			count++;
 		}
 	return MAX(sum / MAX(count, 1), mean / 2);
@@ -98,7 +98,7 @@ static double usual_ns(const struct timeline *timeline, uint32_t lane, uint64_t 
 
 static void find_candidates(struct search *search, uint32_t lane)
 {
-	const struct timeline *timeline = &search->spikes->timeline;
+	const struct time_slots *timeline = &search->spikes->timeline;
 	const double usual =
 		usual_ns(timeline, lane, search->spikes->functions.rows.items[lane].total.ns);
 	const double period = (double)sampling_period_ns(search->query->profile);
@@ -106,10 +106,11 @@ static void find_candidates(struct search *search, uint32_t lane)
 	for (size_t first = 0, end; first < timeline->slot_count; first = end + 1) {
 		double sum = 0;
 
-		for (end = first; end < timeline->slot_count &&
-				  (double)timeline__get(timeline, end, lane) > TIMES_USUAL * usual;
+		for (end = first;
+		     end < timeline->slot_count &&
+		     (double)time_slots__get(timeline, end, lane) > TIMES_USUAL * usual;
 		     end++)
-			sum += (double)timeline__get(timeline, end, lane);
+			sum += (double)time_slots__get(timeline, end, lane);
 		const double expected = usual * (double)(end - first);
 
 		if (sum - expected > DEVIATIONS * sqrt(expected * period) + LEAST_SAMPLES * period)
@@ -203,7 +204,7 @@ int spikes__find(struct spikes *spikes, struct query *query, const struct tally 
 	breakdown__build(&spikes->functions, query, tally, &by_function);
 	breakdown__sort_by_total(&spikes->functions);
 	spikes->timeline =
-		timeline__over(query, slot_ns, MIN(spikes->functions.rows.count, MOST_LANES));
+		time_slots__over(query, slot_ns, MIN(spikes->functions.rows.count, MOST_LANES));
 	list_lanes_of_stacks(&search, tally);
 	int error = query__visit(query, add_to_lanes, &search);
 
@@ -221,5 +222,5 @@ int spikes__find(struct spikes *spikes, struct query *query, const struct tally 
 void spikes__free(struct spikes *spikes)
 {
 	breakdown__free(&spikes->functions);
-	timeline__free(&spikes->timeline);
+	time_slots__free(&spikes->timeline);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "query/breakdown.h"
-#include "query/timeline.h"
+#include "query/time_slots.h"
 
 enum {
 	MOST_SPIKES = 5
@@ -20,7 +20,7 @@ struct spike {
 
 struct spikes {
 	struct breakdown functions; /* By total; the first rows are the timeline's lanes. */
-	struct timeline timeline;
+	struct time_slots timeline;
 	struct spike items[MOST_SPIKES]; /* The largest first; none overlaps another. */
 	size_t count;
 };

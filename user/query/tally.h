@@ -29,6 +29,7 @@ struct tally {
 	struct table index;
 };
 
+void tally__add_cell(struct tally *tally, struct tally_cell more);
 void tally__add(struct tally *tally, const struct profile_sample *sample);
 /* The same as a profile_visitor. */
 int tally__visit(const struct profile_sample *sample, void *tally);

@@ -1,6 +1,6 @@
 #include "view/chain.h"
 
-#include "query/waits.h"
+#include "query/wait_sites.h"
 
 #define LINK " > "
 

@@ -19,9 +19,9 @@ static const struct {
 
 static void report__free(struct report *report)
 {
-	waits__free(&report->waits);
+	wait_sites__free(&report->waits);
 	tally__free(&report->tally);
-	timeline__free(&report->activity);
+	time_slots__free(&report->activity);
 	advice__free(&report->advice);
 }
 
@@ -29,9 +29,9 @@ static int add_to_overview(const struct profile_sample *sample, void *closure)
 {
 	struct report *report = closure;
 
-	if (!waits__is_idle(&report->waits, sample)) {
+	if (!wait_sites__is_idle(&report->waits, sample)) {
 		tally__add(&report->tally, sample);
-		timeline__add(&report->activity, sample, (const uint32_t[]){ 0 }, 1);
+		time_slots__add(&report->activity, sample, (const uint32_t[]){ 0 }, 1);
 	}
 	return 0;
 }
@@ -41,11 +41,12 @@ static int gather_overview(struct report *report, size_t width)
 	struct query *query = report->query;
 	const size_t slots =
 		MIN(MAX(width, LABEL_WIDTH + PEAK_WIDTH + 10) - LABEL_WIDTH - PEAK_WIDTH, 100);
-	const int error = query->measure == MEASURE_CPU ? 0 : waits__gather(&report->waits, query);
+	const int error =
+		query->measure == MEASURE_CPU ? 0 : wait_sites__gather(&report->waits, query);
 
 	if (report->options->show_idle)
-		waits__unfold(&report->waits);
-	report->activity = timeline__over(query, timeline_slot_for(query, slots), 1);
+		wait_sites__unfold(&report->waits);
+	report->activity = time_slots__over(query, slot_length_for(query, slots), 1);
 	return error ?: query__visit(query, add_to_overview, report);
 }
 

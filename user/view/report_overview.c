@@ -94,7 +94,7 @@ static void print_activities(const struct report *report, struct page *page)
 
 static void print_sparkline(const struct report *report, struct page *page)
 {
-	const struct timeline *activity = &report->activity;
+	const struct time_slots *activity = &report->activity;
 	const bool is_cpu = report->query->measure == MEASURE_CPU;
 	uint64_t peak = 0;
 

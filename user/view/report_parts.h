@@ -2,8 +2,8 @@
 #pragma once
 
 #include "query/call_tree.h"
-#include "query/timeline.h"
-#include "query/waits.h"
+#include "query/time_slots.h"
+#include "query/wait_sites.h"
 #include "view/advice.h"
 #include "view/report.h"
 
@@ -16,10 +16,10 @@ enum {
 struct report {
 	struct query *query;
 	const struct report_options *options;
-	const char *function;	  /* The shown name of the one in the options. */
-	struct waits waits;	  /* Only in an overview. */
-	struct tally tally;	  /* With both keys. An overview leaves out idle waits, */
-	struct timeline activity; /* and has this, with one lane. */
+	const char *function;	    /* The shown name of the one in the options. */
+	struct wait_sites waits;    /* Only in an overview. */
+	struct tally tally;	    /* With both keys. An overview leaves out idle waits, */
+	struct time_slots activity; /* and has this, with one lane. */
 	struct census census;
 	struct advice advice;
 };

@@ -27,7 +27,7 @@ struct chart {
 	struct breakdown owners;
 	size_t owner_lanes;
 	uint32_t *lanes_of_contexts;
-	struct timeline timeline;
+	struct time_slots timeline;
 	struct spikes spikes;
 	size_t slots_in_column; /* Of the spikes' timeline. */
 	VECTOR(uint32_t) function_lanes;
@@ -37,7 +37,7 @@ static void chart__free(struct chart *chart)
 {
 	breakdown__free(&chart->owners);
 	free(chart->lanes_of_contexts);
-	timeline__free(&chart->timeline);
+	time_slots__free(&chart->timeline);
 	spikes__free(&chart->spikes);
 	vector_free(&chart->function_lanes);
 }
@@ -47,7 +47,7 @@ static int add_to_chart(const struct profile_sample *sample, void *closure)
 	struct chart *chart = closure;
 	const uint32_t lanes[] = { chart->lanes_of_contexts[sample->context], chart->owner_lanes };
 
-	timeline__add(&chart->timeline, sample, lanes, ARRAY_SIZE(lanes));
+	time_slots__add(&chart->timeline, sample, lanes, ARRAY_SIZE(lanes));
 	return 0;
 }
 
@@ -100,7 +100,7 @@ static void choose_function_lanes(struct chart *chart)
 static int chart__build(struct chart *chart, const struct report *report, size_t columns)
 {
 	struct query *query = report->query;
-	const uint64_t column_ns = timeline_slot_for(query, columns);
+	const uint64_t column_ns = slot_length_for(query, columns);
 
 	chart->report = report;
 	chart->dimensions = report->options->dimensions.count ? report->options->dimensions
@@ -109,7 +109,7 @@ static int chart__build(struct chart *chart, const struct report *report, size_t
 	chart->owner_lanes = MIN(chart->owners.rows.count,
 				 MIN(report->options->rows ?: USUAL_LANES, MOST_LANES));
 	assign_lanes(chart);
-	chart->timeline = timeline__over(query, column_ns, chart->owner_lanes + 2);
+	chart->timeline = time_slots__over(query, column_ns, chart->owner_lanes + 2);
 	chart->slots_in_column = MOST_SLOTS_IN_COLUMN;
 	while (chart->slots_in_column > 1 &&
 	       (column_ns % chart->slots_in_column ||
@@ -125,13 +125,14 @@ static int chart__build(struct chart *chart, const struct report *report, size_t
 }
 
 /* A lane column by column, which the caller frees. */
-static uint64_t *read_lane(const struct chart *chart, const struct timeline *timeline, size_t lane)
+static uint64_t *read_lane(const struct chart *chart, const struct time_slots *timeline,
+			   size_t lane)
 {
 	uint64_t *columns = memory_new(chart->timeline.slot_count, sizeof(*columns));
 
 	for (size_t slot = 0; slot < timeline->slot_count; slot++)
 		columns[slot / (chart->timeline.slot_ns / timeline->slot_ns)] +=
-			timeline__get(timeline, slot, lane);
+			time_slots__get(timeline, slot, lane);
 	return columns;
 }
 
@@ -141,8 +142,9 @@ static size_t name_width(const struct page *page)
 }
 
 /* With no `peak`, the lane is drawn to its own. */
-static void print_lane(const struct chart *chart, const char *name, const struct timeline *timeline,
-		       size_t lane, uint64_t peak, struct page *page)
+static void print_lane(const struct chart *chart, const char *name,
+		       const struct time_slots *timeline, size_t lane, uint64_t peak,
+		       struct page *page)
 {
 	AUTO_FREE uint64_t *columns = read_lane(chart, timeline, lane);
 	uint64_t total = 0, own_peak = 0;
@@ -159,13 +161,13 @@ static void print_lane(const struct chart *chart, const char *name, const struct
 
 static void print_owner_lanes(const struct chart *chart, struct page *page)
 {
-	const struct timeline *timeline = &chart->timeline;
+	const struct time_slots *timeline = &chart->timeline;
 	AUTO(buffer__free) struct buffer name = { 0 };
 	uint64_t peak = 0;
 
 	for (size_t slot = 0; slot < timeline->slot_count; slot++)
 		for (size_t lane = 0; lane < chart->owner_lanes; lane++)
-			peak = MAX(peak, timeline__get(timeline, slot, lane));
+			peak = MAX(peak, time_slots__get(timeline, slot, lane));
 	page__line(page, STYLE_HEADING, "By %s", dimension_key(chart->dimensions.items[0]));
 	for (size_t lane = 0; lane < chart->owner_lanes; lane++, name.size = 0) {
 		for (size_t i = 0; i < chart->dimensions.count; i++) {
@@ -264,7 +266,7 @@ int timeline_print(const struct report *report, struct page *page)
 	return 0;
 }
 
-static void add_lane_json(const struct chart *chart, const struct timeline *timeline, size_t lane,
+static void add_lane_json(const struct chart *chart, const struct time_slots *timeline, size_t lane,
 			  struct json *json)
 {
 	AUTO_FREE uint64_t *columns = read_lane(chart, timeline, lane);

@@ -15,7 +15,7 @@ enum {
 };
 
 struct tree_view {
-	const struct history *history;
+	const struct process_tree *tree;
 	const struct profile *profile;
 	struct page *page;
 	bool has_wait[WAIT_KIND_COUNT];
@@ -88,7 +88,7 @@ static void add_command(struct tree_view *view, profile_ref ref)
 static void add_process_label(struct tree_view *view, profile_ref ref)
 {
 	const struct profile_process *facts = &view->profile->processes.items[ref];
-	const struct history_process *process = &view->history->processes.items[ref];
+	const struct tree_process *process = &view->tree->processes.items[ref];
 	const char *container = container_title(&view->profile->cgroups.items[process->cgroup]);
 	const profile_ref program = process->programs.count ? *vector_last(&process->programs) : 0;
 
@@ -163,7 +163,7 @@ static void add_exec_row(struct tree_view *view, profile_ref ref)
 	end_row(view, (const uint64_t[ACTIVITY_COUNT]){ 0 }, 0, "", STYLE_FAINT);
 }
 
-static void add_thread_row(struct tree_view *view, const struct history_thread *thread)
+static void add_thread_row(struct tree_view *view, const struct tree_thread *thread)
 {
 	const struct profile_thread *facts = &view->profile->threads.items[thread->ref];
 
@@ -176,7 +176,7 @@ static void add_thread_row(struct tree_view *view, const struct history_thread *
 /* A process that one thread turned into one program at its start needs only its own line. */
 static bool has_plain_history(const struct tree_view *view, profile_ref ref)
 {
-	const struct history_process *process = &view->history->processes.items[ref];
+	const struct tree_process *process = &view->tree->processes.items[ref];
 	const struct profile_process *facts = &view->profile->processes.items[ref];
 	size_t execs = 0;
 
@@ -193,7 +193,7 @@ static bool has_plain_history(const struct tree_view *view, profile_ref ref)
 
 static void add_process_rows(struct tree_view *view, profile_ref ref)
 {
-	const struct history_process *process = &view->history->processes.items[ref];
+	const struct tree_process *process = &view->tree->processes.items[ref];
 	const struct profile_process *facts = &view->profile->processes.items[ref];
 	const bool lists_threads =
 		process->threads.count > 1 ||
@@ -224,8 +224,8 @@ static void add_columns(struct tree_view *view)
 {
 	size_t used = NUMBERS_WIDTH;
 
-	vector_for_each(ref, &view->history->order) {
-		const struct history_process *process = &view->history->processes.items[*ref];
+	vector_for_each(ref, &view->tree->order) {
+		const struct tree_process *process = &view->tree->processes.items[*ref];
 
 		view->has_families |= process->depth > 0;
 		for (unsigned kind = 0; kind < WAIT_KIND_COUNT; kind++)
@@ -248,7 +248,7 @@ static void add_columns(struct tree_view *view)
 
 static int compare_by_own_cpu(const void *left, const void *right, void *all_processes)
 {
-	const struct history_process *processes = all_processes;
+	const struct tree_process *processes = all_processes;
 
 	return COMPARE(processes[*(const profile_ref *)right].activity_ns[ACTIVITY_RUNNING],
 		       processes[*(const profile_ref *)left].activity_ns[ACTIVITY_RUNNING])
@@ -257,22 +257,21 @@ static int compare_by_own_cpu(const void *left, const void *right, void *all_pro
 
 static void print_busiest(struct tree_view *view)
 {
-	const struct history *history = view->history;
-	AUTO_FREE profile_ref *ranked = memory_new(history->order.count, sizeof(*ranked));
+	const struct process_tree *tree = view->tree;
+	AUTO_FREE profile_ref *ranked = memory_new(tree->order.count, sizeof(*ranked));
 	struct page *page = view->page;
 
-	memcpy(ranked, history->order.items, history->order.count * sizeof(*ranked));
-	qsort_r(ranked, history->order.count, sizeof(*ranked), compare_by_own_cpu,
-		history->processes.items);
+	memcpy(ranked, tree->order.items, tree->order.count * sizeof(*ranked));
+	qsort_r(ranked, tree->order.count, sizeof(*ranked), compare_by_own_cpu,
+		tree->processes.items);
 	page__end_line(page);
 	page__line(page, STYLE_HEADING, "Most CPU time, of %s processes",
-		   units_count(history->order.count).text);
+		   units_count(tree->order.count).text);
 	for (size_t i = 0; i < MOST_RANKED; i++, view->label.size = 0) {
-		const uint64_t ns =
-			history->processes.items[ranked[i]].activity_ns[ACTIVITY_RUNNING];
+		const uint64_t ns = tree->processes.items[ranked[i]].activity_ns[ACTIVITY_RUNNING];
 
 		page__add(page, STYLE_PLAIN, "%9s  %5s  ", units_duration(ns).text,
-			  units_share(ns, history->processes.items[0].family_cpu_ns).text);
+			  units_share(ns, tree->processes.items[0].family_cpu_ns).text);
 		view->label_width = page->limit - page->column;
 		add_process_label(view, ranked[i]);
 		page__add_fitted(page, STYLE_PLAIN, buffer__string(&view->label),
@@ -281,15 +280,15 @@ static void print_busiest(struct tree_view *view)
 	}
 }
 
-void threads_print(const struct history *history, const struct query *query, struct page *page)
+void threads_print(const struct process_tree *tree, const struct query *query, struct page *page)
 {
 	AUTO(tree_view__free)
-	struct tree_view view = { .history = history, .profile = query->profile, .page = page };
+	struct tree_view view = { .tree = tree, .profile = query->profile, .page = page };
 
 	add_columns(&view);
-	vector_for_each(ref, &history->order)
+	vector_for_each(ref, &tree->order)
 		add_process_rows(&view, *ref);
 	grid__print(&view.grid, page);
-	if (history->order.count > MOST_RANKED)
+	if (tree->order.count > MOST_RANKED)
 		print_busiest(&view);
 }

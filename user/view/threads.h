@@ -1,11 +1,11 @@
 /* Processes, threads and execs as a tree. */
 #pragma once
 
-#include "query/history.h"
+#include "query/process_tree.h"
 #include "view/page.h"
 
-void threads_print(const struct history *history, const struct query *query, struct page *page);
-void threads_print_json(const struct history *history, const struct query *query, FILE *out);
+void threads_print(const struct process_tree *tree, const struct query *query, struct page *page);
+void threads_print_json(const struct process_tree *tree, const struct query *query, FILE *out);
 
 typedef VECTOR(const char *) argument_list;
 

@@ -26,7 +26,7 @@ static void add_program(const struct profile_program *program, struct json *json
 	vector_free(&arguments);
 }
 
-static void add_thread(const struct profile *profile, const struct history_thread *thread,
+static void add_thread(const struct profile *profile, const struct tree_thread *thread,
 		       struct json *json)
 {
 	static const char *const kinds[] = {
@@ -62,10 +62,10 @@ static void add_ending(const struct profile_process *process, struct json *json)
 	json__known_count(json, "signal", is_known && WIFSIGNALED(status) ? WTERMSIG(status) : 0);
 }
 
-static void add_process(const struct history *history, const struct profile *profile,
+static void add_process(const struct process_tree *tree, const struct profile *profile,
 			profile_ref ref, struct json *json)
 {
-	const struct history_process *process = &history->processes.items[ref];
+	const struct tree_process *process = &tree->processes.items[ref];
 	const struct profile_process *facts = &profile->processes.items[ref];
 
 	json__begin_object(json, NULL);
@@ -91,7 +91,7 @@ static void add_process(const struct history *history, const struct profile *pro
 	json__end_object(json);
 }
 
-void threads_print_json(const struct history *history, const struct query *query, FILE *out)
+void threads_print_json(const struct process_tree *tree, const struct query *query, FILE *out)
 {
 	AUTO(json__free) struct json json = { 0 };
 
@@ -99,8 +99,8 @@ void threads_print_json(const struct history *history, const struct query *query
 	json__count(&json, "start", query->start);
 	json__count(&json, "end", query->end);
 	json__begin_array(&json, "processes");
-	vector_for_each(ref, &history->order)
-		add_process(history, query->profile, *ref, &json);
+	vector_for_each(ref, &tree->order)
+		add_process(tree, query->profile, *ref, &json);
 	json__end_array(&json);
 	json__end_object(&json);
 	json__print_line(&json, out);

@@ -3,7 +3,7 @@
 
 #include "query/tally.h"
 
-struct history_thread {
+struct tree_thread {
 	profile_ref ref;
 	uint64_t life_ns; /* Within the query's times. */
 	uint64_t samples;
@@ -11,30 +11,31 @@ struct history_thread {
 };
 
 /* As a link, 0 is none. */
-struct history_process {
+struct tree_process {
 	profile_ref parent, first_child, next_sibling; /* Among those that are shown. */
 	profile_ref cgroup;			       /* The latest that it was seen in. */
 	uint32_t depth;
 	uint64_t activity_ns[ACTIVITY_COUNT];
-	uint64_t family_cpu_ns;		       /* With its shown descendants. */
-	VECTOR(struct history_thread) threads; /* Those that pass the filter, by start. */
-	VECTOR(profile_ref) programs;	       /* By start. */
+	uint64_t family_cpu_ns;		    /* With its shown descendants. */
+	VECTOR(struct tree_thread) threads; /* Those that pass the filter, by start. */
+	VECTOR(profile_ref) programs;	    /* By start. */
 };
 
-struct history_options {
+struct tree_options {
 	bool by_cpu;	       /* Order siblings by their families' CPU time, not by start. */
 	size_t most_processes; /* Keep only the busiest; 0 keeps all. */
 	bool part_of_profile;  /* The scheduler's counts cover more than was loaded. */
 };
 
-struct history {
-	VECTOR(struct history_process) processes; /* As the profile's table. */
-	VECTOR(profile_ref) order;		  /* Those that are shown, depth first. */
+struct process_tree {
+	VECTOR(struct tree_process) processes; /* As the profile's table. */
+	VECTOR(profile_ref) order;	       /* Those that are shown, depth first. */
 };
 
 /*
  * CPU time is the scheduler's count where that is known and the query covers a thread's whole
  * time, else what was sampled. A failure is logged. Free the result either way.
  */
-int history__build(struct history *history, struct query *query, struct history_options options);
-void history__free(struct history *history);
+int process_tree__build(struct process_tree *tree, struct query *query,
+			struct tree_options options);
+void process_tree__free(struct process_tree *tree);

@@ -1,10 +1,10 @@
-#include "query/history.h"
+#include "query/process_tree.h"
 
 struct builder {
-	struct history *history;
+	struct process_tree *tree;
 	const struct query *query;
 	const struct profile *profile;
-	struct history_options options;
+	struct tree_options options;
 };
 
 static int compare_programs(const void *left, const void *right, void *profile)
@@ -18,8 +18,8 @@ static int compare_programs(const void *left, const void *right, void *profile)
 static int compare_threads(const void *left, const void *right, void *profile)
 {
 	const struct profile_thread *threads = ((const struct profile *)profile)->threads.items;
-	const struct profile_thread *one = &threads[((const struct history_thread *)left)->ref];
-	const struct profile_thread *other = &threads[((const struct history_thread *)right)->ref];
+	const struct profile_thread *one = &threads[((const struct tree_thread *)left)->ref];
+	const struct profile_thread *other = &threads[((const struct tree_thread *)right)->ref];
 
 	return COMPARE(one->start, other->start) ?: COMPARE(one->tid, other->tid);
 }
@@ -27,7 +27,7 @@ static int compare_threads(const void *left, const void *right, void *profile)
 static void add_programs_and_cgroups(const struct builder *builder)
 {
 	const struct profile *profile = builder->profile;
-	struct history_process *processes = builder->history->processes.items;
+	struct tree_process *processes = builder->tree->processes.items;
 
 	for (profile_ref ref = 1; ref < profile->programs.count; ref++)
 		vector_push(&processes[profile->programs.items[ref].process].programs, ref);
@@ -42,7 +42,7 @@ static bool passes_unsampled(const struct builder *builder, profile_ref ref)
 {
 	const struct query *query = builder->query;
 	const struct profile_thread *thread = &builder->profile->threads.items[ref];
-	const struct history_process *process = &builder->history->processes.items[thread->process];
+	const struct tree_process *process = &builder->tree->processes.items[thread->process];
 	struct profile_context context = {
 		.thread = ref,
 		.cgroup = process->cgroup,
@@ -81,7 +81,7 @@ static void add_threads(const struct builder *builder, const struct tally *tally
 {
 	const struct profile *profile = builder->profile;
 	const struct query *query = builder->query;
-	AUTO_FREE struct history_thread *threads =
+	AUTO_FREE struct tree_thread *threads =
 		memory_new(profile->threads.count, sizeof(*threads));
 	AUTO_FREE bool *partly = memory_new(profile->threads.count, sizeof(*partly));
 
@@ -96,8 +96,7 @@ static void add_threads(const struct builder *builder, const struct tally *tally
 	}
 	for (profile_ref ref = 1; ref < profile->threads.count; ref++) {
 		const struct profile_thread *thread = &profile->threads.items[ref];
-		struct history_process *process =
-			&builder->history->processes.items[thread->process];
+		struct tree_process *process = &builder->tree->processes.items[thread->process];
 		const uint64_t start = MAX(thread->start, query->start),
 			       end = MIN(thread->end ?: query->end, query->end);
 
@@ -126,8 +125,8 @@ static int compare_by_start(const void *left, const void *right, void *builder)
 
 static int compare_by_cpu(const void *left, const void *right, void *builder)
 {
-	const struct history_process *processes =
-		((const struct builder *)builder)->history->processes.items;
+	const struct tree_process *processes =
+		((const struct builder *)builder)->tree->processes.items;
 
 	return COMPARE(processes[*(const profile_ref *)right].family_cpu_ns,
 		       processes[*(const profile_ref *)left].family_cpu_ns)
@@ -136,7 +135,7 @@ static int compare_by_cpu(const void *left, const void *right, void *builder)
 
 static void sort_order(struct builder *builder, int (*compare)(const void *, const void *, void *))
 {
-	qsort_r(builder->history->order.items, builder->history->order.count, sizeof(profile_ref),
+	qsort_r(builder->tree->order.items, builder->tree->order.count, sizeof(profile_ref),
 		compare, builder);
 }
 
@@ -144,14 +143,14 @@ static void sort_order(struct builder *builder, int (*compare)(const void *, con
 static void choose_parents(const struct builder *builder)
 {
 	const struct profile *profile = builder->profile;
-	struct history_process *processes = builder->history->processes.items;
+	struct tree_process *processes = builder->tree->processes.items;
 	AUTO_FREE profile_ref *reached_from =
 		memory_new(profile->processes.count, sizeof(*reached_from));
 	AUTO_FREE bool *shown = memory_new(profile->processes.count, sizeof(*shown));
 
-	vector_for_each(ref, &builder->history->order)
+	vector_for_each(ref, &builder->tree->order)
 		shown[*ref] = true;
-	vector_for_each(first, &builder->history->order)
+	vector_for_each(first, &builder->tree->order)
 		for (profile_ref ref = *first; ref && !reached_from[ref];
 		     ref = processes[ref].parent) {
 			const profile_ref parent =
@@ -165,15 +164,15 @@ static void choose_parents(const struct builder *builder)
 }
 
 /* Links siblings in the present order, and then makes that order depth first. */
-static void arrange(struct history *history)
+static void arrange(struct process_tree *tree)
 {
-	struct history_process *processes = history->processes.items;
+	struct tree_process *processes = tree->processes.items;
 	size_t count = 0;
 
-	vector_for_each(process, &history->processes)
+	vector_for_each(process, &tree->processes)
 		process->first_child = 0;
-	for (size_t i = history->order.count; i-- > 0;) {
-		const profile_ref ref = history->order.items[i];
+	for (size_t i = tree->order.count; i-- > 0;) {
+		const profile_ref ref = tree->order.items[i];
 
 		processes[ref].next_sibling = processes[processes[ref].parent].first_child;
 		processes[processes[ref].parent].first_child = ref;
@@ -181,7 +180,7 @@ static void arrange(struct history *history)
 	for (profile_ref ref = processes[0].first_child; ref;) {
 		profile_ref next = processes[ref].first_child;
 
-		history->order.items[count++] = ref;
+		tree->order.items[count++] = ref;
 		processes[ref].depth =
 			processes[ref].parent ? processes[processes[ref].parent].depth + 1 : 0;
 		for (; ref && !next; ref = processes[ref].parent)
@@ -192,65 +191,65 @@ static void arrange(struct history *history)
 
 static void build_tree(struct builder *builder)
 {
-	struct history *history = builder->history;
-	struct history_process *processes = history->processes.items;
+	struct process_tree *tree = builder->tree;
+	struct tree_process *processes = tree->processes.items;
 
 	if (builder->options.most_processes) {
 		sort_order(builder, compare_by_cpu);
-		history->order.count = MIN(history->order.count, builder->options.most_processes);
+		tree->order.count = MIN(tree->order.count, builder->options.most_processes);
 	}
 	sort_order(builder, compare_by_start);
 	choose_parents(builder);
-	arrange(history);
-	for (size_t i = history->order.count; i-- > 0;) {
-		const struct history_process *process = &processes[history->order.items[i]];
+	arrange(tree);
+	for (size_t i = tree->order.count; i-- > 0;) {
+		const struct tree_process *process = &processes[tree->order.items[i]];
 
 		processes[process->parent].family_cpu_ns += process->family_cpu_ns;
 	}
 	if (builder->options.by_cpu) {
 		sort_order(builder, compare_by_cpu);
-		arrange(history);
+		arrange(tree);
 	}
 }
 
-int history__build(struct history *history, struct query *query, struct history_options options)
+int process_tree__build(struct process_tree *tree, struct query *query, struct tree_options options)
 {
 	const struct profile *profile = query->profile;
 	struct builder builder = {
-		.history = history, .query = query, .profile = profile, .options = options
+		.tree = tree, .query = query, .profile = profile, .options = options
 	};
 	AUTO(tally__free) struct tally tally = { .keys = TALLY_CONTEXT };
 	const int error = tally__add_query(&tally, query);
 
-	*history = (struct history){ 0 };
+	*tree = (struct process_tree){ 0 };
 	if (error)
 		return error;
-	vector_resize(&history->processes, profile->processes.count);
+	vector_resize(&tree->processes, profile->processes.count);
 	add_programs_and_cgroups(&builder);
 	add_threads(&builder, &tally);
-	for (profile_ref ref = 0; ref < history->processes.count; ref++) {
-		struct history_process *process = &history->processes.items[ref];
+	for (profile_ref ref = 0; ref < tree->processes.count; ref++) {
+		struct tree_process *process = &tree->processes.items[ref];
 
 		if (process->programs.count)
 			qsort_r(process->programs.items, process->programs.count,
 				sizeof(profile_ref), compare_programs, (void *)profile);
 		if (process->threads.count)
 			qsort_r(process->threads.items, process->threads.count,
-				sizeof(struct history_thread), compare_threads, (void *)profile);
+				sizeof(struct tree_thread), compare_threads, (void *)profile);
 		if (ref && process->threads.count)
-			vector_push(&history->order, ref);
+			vector_push(&tree->order, ref);
 	}
-	if (history->order.count)
+	if (tree->order.count)
 		build_tree(&builder);
 	return 0;
 }
 
-void history__free(struct history *history)
+void process_tree__free(struct process_tree *tree)
 {
-	vector_for_each(process, &history->processes) {
+	vector_for_each(process, &tree->processes) {
 		vector_free(&process->threads);
 		vector_free(&process->programs);
 	}
-	vector_free(&history->processes);
-	vector_free(&history->order);
+	vector_free(&tree->processes);
+	vector_free(&tree->order);
 }

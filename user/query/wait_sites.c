@@ -1,4 +1,4 @@
-#include "query/waits.h"
+#include "query/wait_sites.h"
 
 #include <ctype.h>
 
@@ -11,7 +11,7 @@ enum {
 };
 
 struct gathering {
-	struct waits *waits;
+	struct wait_sites *waits;
 	struct query *query;
 	struct table site_numbers;    /* By kind, and by chain or name. */
 	struct table sites_of_stacks; /* The same numbers, by stack and kind. */
@@ -234,7 +234,7 @@ static int compare_sites(const void *left_site, const void *right_site)
 		       ?: COMPARE(left->threads.items[0].stack, right->threads.items[0].stack);
 }
 
-int waits__gather(struct waits *waits, struct query *query)
+int wait_sites__gather(struct wait_sites *waits, struct query *query)
 {
 	AUTO(gathering__free)
 	struct gathering gathering = { .waits = waits,
@@ -242,7 +242,7 @@ int waits__gather(struct waits *waits, struct query *query)
 				       .ended_ns = memory_new(query->profile->threads.count,
 							      sizeof(uint64_t)) };
 
-	*waits = (struct waits){ 0 };
+	*waits = (struct wait_sites){ 0 };
 	const int error = query__visit(query, add_wait, &gathering);
 
 	vector_for_each(site, &waits->sites) {
@@ -258,7 +258,7 @@ int waits__gather(struct waits *waits, struct query *query)
 	return error;
 }
 
-void waits__unfold(struct waits *waits)
+void wait_sites__unfold(struct wait_sites *waits)
 {
 	vector_for_each(site, &waits->sites)
 		site->idle = false;
@@ -266,7 +266,7 @@ void waits__unfold(struct waits *waits)
 	table__free(&waits->idle_stacks);
 }
 
-void waits__free(struct waits *waits)
+void wait_sites__free(struct wait_sites *waits)
 {
 	vector_for_each(site, &waits->sites) {
 		vector_free(&site->threads);
@@ -276,7 +276,7 @@ void waits__free(struct waits *waits)
 	table__free(&waits->idle_stacks);
 }
 
-bool waits__is_idle(const struct waits *waits, const struct profile_sample *sample)
+bool wait_sites__is_idle(const struct wait_sites *waits, const struct profile_sample *sample)
 {
 	return sample->off_cpu && table__get(&waits->idle_stacks, sample->stack, sample->wait.kind);
 }

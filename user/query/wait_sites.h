@@ -26,20 +26,20 @@ struct wait_site {
 	wait_parties threads, wakers; /* The most time first. */
 };
 
-struct waits {
+struct wait_sites {
 	VECTOR(struct wait_site) sites; /* The most time first. */
 	uint64_t idle_ns;
 	struct table idle_stacks;
 };
 
 /* A failure is logged. Free the result either way. */
-int waits__gather(struct waits *waits, struct query *query);
-void waits__free(struct waits *waits);
+int wait_sites__gather(struct wait_sites *waits, struct query *query);
+void wait_sites__free(struct wait_sites *waits);
 /* Makes no site idle. */
-void waits__unfold(struct waits *waits);
+void wait_sites__unfold(struct wait_sites *waits);
 
 /* Whether it is a wait at an idle site. */
-bool waits__is_idle(const struct waits *waits, const struct profile_sample *sample);
+bool wait_sites__is_idle(const struct wait_sites *waits, const struct profile_sample *sample);
 
 /* The system call that expanded `frames` are in, such as "futex"; else the kernel function that
  * handles their fault, or NULL. */

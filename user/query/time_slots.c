@@ -1,4 +1,4 @@
-#include "query/timeline.h"
+#include "query/time_slots.h"
 
 #include "base/clock.h"
 
@@ -11,7 +11,7 @@ uint64_t sampling_period_ns(const struct profile *profile)
 	return MAX(SECOND / MAX(profile->recording.rate_hz, 1), 1);
 }
 
-uint64_t timeline_slot_for(const struct query *query, size_t most_slots)
+uint64_t slot_length_for(const struct query *query, size_t most_slots)
 {
 	static const unsigned steps[] = { 10, 15, 20, 25, 30, 40, 50, 60, 80 };
 	const uint64_t least = MAX((query->end - query->start) / most_slots + 1,
@@ -24,12 +24,12 @@ uint64_t timeline_slot_for(const struct query *query, size_t most_slots)
 	return least;
 }
 
-struct timeline timeline__over(const struct query *query, uint64_t slot_ns, size_t lane_count)
+struct time_slots time_slots__over(const struct query *query, uint64_t slot_ns, size_t lane_count)
 {
 	const uint64_t length = query->end - query->start;
 	const size_t slot_count = length ? (length - 1) / slot_ns + 1 : 1;
 
-	return (struct timeline){
+	return (struct time_slots){
 		.start = query->start,
 		.slot_ns = slot_ns,
 		.slot_count = slot_count,
@@ -38,25 +38,25 @@ struct timeline timeline__over(const struct query *query, uint64_t slot_ns, size
 	};
 }
 
-void timeline__free(struct timeline *timeline)
+void time_slots__free(struct time_slots *slots)
 {
-	free(TAKE(timeline->ns));
+	free(TAKE(slots->ns));
 }
 
-void timeline__add(struct timeline *timeline, const struct profile_sample *sample,
-		   const uint32_t *lanes, size_t count)
+void time_slots__add(struct time_slots *slots, const struct profile_sample *sample,
+		     const uint32_t *lanes, size_t count)
 {
-	const uint64_t offset = sample->time > timeline->start ? sample->time - timeline->start : 0;
-	size_t slot = MIN(offset / timeline->slot_ns, timeline->slot_count - 1);
-	uint64_t room = timeline->slot_ns - offset % timeline->slot_ns;
+	const uint64_t offset = sample->time > slots->start ? sample->time - slots->start : 0;
+	size_t slot = MIN(offset / slots->slot_ns, slots->slot_count - 1);
+	uint64_t room = slots->slot_ns - offset % slots->slot_ns;
 	uint64_t length = sample->off_cpu ? sample->wait.ns : 0;
 
-	for (uint64_t weight = sample->weight_ns; weight; slot++, room = timeline->slot_ns) {
-		const bool is_last = length <= room || slot + 1 == timeline->slot_count;
+	for (uint64_t weight = sample->weight_ns; weight; slot++, room = slots->slot_ns) {
+		const bool is_last = length <= room || slot + 1 == slots->slot_count;
 		const uint64_t part = is_last ? weight : (unsigned __int128)weight * room / length;
 
 		for (size_t i = 0; i < count; i++)
-			timeline->ns[slot * timeline->lane_count + lanes[i]] += part;
+			slots->ns[slot * slots->lane_count + lanes[i]] += part;
 		weight -= part;
 		length -= MIN(room, length);
 	}
