@@ -21,7 +21,6 @@ static struct service service_of(const struct profile *profile, const struct tal
 	const struct profile_context *context = &profile->contexts.items[cell->context];
 	const struct profile_cgroup *cgroup = &profile->cgroups.items[context->cgroup];
 	const struct profile_cgroup *none = &profile->cgroups.items[0];
-	const char *exe = path_base(profile->programs.items[context->program].exe);
 
 	if (container_title(cgroup))
 		return (struct service){ *cgroup->pod_container ? cgroup->pod_container
@@ -31,7 +30,7 @@ static struct service service_of(const struct profile *profile, const struct tal
 		return (struct service){ cgroup->unit, none };
 	if (profile->threads.items[context->thread].kind == THREAD_KERNEL)
 		return (struct service){ "kernel", none };
-	return (struct service){ *exe ? exe : thread_title(context->comm), none };
+	return (struct service){ program_title(profile, cell->context), none };
 }
 
 static int compare_services(const struct profile *profile, const struct tally_cell *left,

@@ -4,7 +4,7 @@
 
 static uint32_t intern_label(struct flame_tree *tree, struct flame_label label)
 {
-	const char *module = tree->ignores_modules ? "" : label.module;
+	const char *module = tree->style == FLAME_NAMES_ONLY ? "" : label.module;
 	uint64_t *id =
 		table__slot(&tree->labels_by_name, string_pool__intern(&tree->names, label.name),
 			    string_pool__intern(&tree->names, module));
@@ -53,15 +53,18 @@ static uint32_t child_of(struct flame_tree *tree, uint32_t parent, uint32_t labe
 
 uint32_t flame_tree__leaf(struct flame_tree *tree, const struct profile_sample *sample)
 {
-	const char *comm = tree->query->profile->contexts.items[sample->context].comm;
+	const bool by_program = tree->style == FLAME_BY_PROGRAM;
+	const char *program =
+		by_program ? program_title(tree->query->profile, sample->context) : NULL;
 	const unsigned activity = activity_of(sample);
 	/* The profile's strings are interned. */
-	uint64_t *leaf = table__slot(&tree->leaves, (uintptr_t)comm,
+	uint64_t *leaf = table__slot(&tree->leaves, (uintptr_t)program,
 				     (uint64_t)sample->stack * ACTIVITY_COUNT + activity);
 
 	if (*leaf)
 		return *leaf;
-	uint32_t node = child_of(tree, 0, intern_label(tree, marker_label(thread_title(comm))));
+	uint32_t node =
+		by_program ? child_of(tree, 0, intern_label(tree, marker_label(program))) : 0;
 
 	sample_frames(tree->query, sample->stack, activity, &tree->frames);
 	for (size_t i = tree->frames.count; i-- > 0;)
@@ -79,12 +82,16 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 	return 0;
 }
 
-int flame_tree__build(struct flame_tree *tree, struct query *query, bool ignores_modules)
+int flame_tree__add_samples(struct flame_tree *tree)
 {
-	*tree = (struct flame_tree){ .query = query, .ignores_modules = ignores_modules };
+	return query__visit(tree->query, add_sample, tree);
+}
+
+void flame_tree__init(struct flame_tree *tree, struct query *query, enum flame_style style)
+{
+	*tree = (struct flame_tree){ .query = query, .style = style };
 	vector_resize(&tree->nodes, 1);
 	vector_push(&tree->labels, marker_label("all"));
-	return query__visit(query, add_sample, tree);
 }
 
 void flame_tree__free(struct flame_tree *tree)
@@ -134,4 +141,13 @@ struct flame_order flame_tree__order(const struct flame_tree *tree)
 			compare_backwards, (void *)tree);
 	}
 	return order;
+}
+
+uint32_t *flame_order__positions(const struct flame_order *order)
+{
+	uint32_t *positions = memory_new(order->count, sizeof(*positions));
+
+	for (size_t i = 0; i < order->count; i++)
+		positions[order->items[i]] = i;
+	return positions;
 }

@@ -5,7 +5,35 @@
 #include "base/text.h"
 #include "export/export.h"
 #include "export/flame_tree.h"
+#include "export/sample_frames.h"
 #include "export/stream.h"
+
+struct line {
+	const char *comm;
+	uint32_t leaf;
+	uint64_t samples, ns;
+};
+
+struct folding {
+	struct flame_tree tree;
+	VECTOR(struct line) lines;
+	struct table line_numbers; /* By thread name and leaf, from 1. */
+	VECTOR(char *) names;	   /* Of the tree's labels. */
+	struct flame_order path;
+	struct buffer text;
+};
+
+static void folding__free(struct folding *folding)
+{
+	flame_tree__free(&folding->tree);
+	vector_free(&folding->lines);
+	table__free(&folding->line_numbers);
+	vector_for_each(name, &folding->names)
+		free(*name);
+	vector_free(&folding->names);
+	flame_order__free(&folding->path);
+	buffer__free(&folding->text);
+}
 
 /* Returns the name with nothing in it that ends a frame or a line, or looks like a count. */
 static char *fold_name(const char *name)
@@ -25,42 +53,73 @@ static char *fold_name(const char *name)
 	return text;
 }
 
-static void write_stacks(const struct flame_tree *tree, char *const *names, FILE *out)
+static int add_sample(const struct profile_sample *sample, void *closure)
 {
-	AUTO(flame_order__free) struct flame_order order = flame_tree__order(tree);
-	AUTO_FREE size_t *line_ends = memory_new(tree->nodes.count, sizeof(size_t));
-	AUTO(buffer__free) struct buffer line = { 0 };
-	const bool counts_samples = tree->query->measure == MEASURE_CPU;
+	struct folding *folding = closure;
+	const char *comm = folding->tree.query->profile->contexts.items[sample->context].comm;
+	const uint32_t leaf = flame_tree__leaf(&folding->tree, sample);
+	uint64_t *number = table__slot(&folding->line_numbers, (uintptr_t)comm, leaf);
 
-	for (size_t i = 1; i < order.count; i++) {
-		const struct flame_node *node = &tree->nodes.items[order.items[i]];
-		const uint64_t microseconds = (node->ns + MICROSECOND / 2) / MICROSECOND;
-
-		line.size = line_ends[node->parent];
-		if (node->parent)
-			buffer__add_string(&line, ";");
-		buffer__add_string(&line, names[node->label]);
-		line_ends[order.items[i]] = line.size;
-		if (!node->samples)
-			continue;
-		stream_write(out, &line);
-		fprintf(out, " %" PRIu64 "\n", counts_samples ? node->samples : microseconds);
+	if (!*number) {
+		vector_push(&folding->lines, (struct line){ .comm = comm, .leaf = leaf });
+		*number = folding->lines.count;
 	}
+	folding->lines.items[*number - 1].samples++;
+	folding->lines.items[*number - 1].ns += sample->weight_ns;
+	return 0;
+}
+
+static int compare_lines(const void *left, const void *right, void *closure)
+{
+	const struct line *a = left, *b = right;
+	const uint32_t *positions = closure;
+
+	return a->comm != b->comm ? strcmp(a->comm, b->comm)
+				  : COMPARE(positions[a->leaf], positions[b->leaf]);
+}
+
+static void sort_lines(struct folding *folding)
+{
+	AUTO(flame_order__free) struct flame_order order = flame_tree__order(&folding->tree);
+	AUTO_FREE uint32_t *positions = flame_order__positions(&order);
+
+	qsort_r(folding->lines.items, folding->lines.count, sizeof(struct line), compare_lines,
+		positions);
+}
+
+static void write_line(struct folding *folding, const struct line *line, FILE *out)
+{
+	const struct flame_node *nodes = folding->tree.nodes.items;
+	const bool counts_samples = folding->tree.query->measure == MEASURE_CPU;
+	AUTO_FREE char *thread = fold_name(thread_title(line->comm));
+
+	for (uint32_t node = line->leaf; node; node = nodes[node].parent)
+		vector_push(&folding->path, node);
+	buffer__add_string(&folding->text, thread);
+	while (folding->path.count) {
+		const uint32_t node = folding->path.items[--folding->path.count];
+
+		buffer__add(&folding->text, ";", 1);
+		buffer__add_string(&folding->text, folding->names.items[nodes[node].label]);
+	}
+	buffer__format(&folding->text, " %" PRIu64 "\n",
+		       counts_samples ? line->samples : (line->ns + MICROSECOND / 2) / MICROSECOND);
+	stream_drain(out, &folding->text);
 }
 
 int export_folded(struct query *query, FILE *out)
 {
-	AUTO(flame_tree__free) struct flame_tree tree;
-	const int error = flame_tree__build(&tree, query, true);
+	AUTO(folding__free) struct folding folding = { 0 };
 
-	if (error)
+	flame_tree__init(&folding.tree, query, FLAME_NAMES_ONLY);
+	const int error = query__visit(query, add_sample, &folding);
+
+	if (error || !folding.lines.count)
 		return error;
-	AUTO_FREE char **names = memory_new(tree.labels.count, sizeof(char *));
-
-	for (size_t i = 0; i < tree.labels.count; i++)
-		names[i] = fold_name(tree.labels.items[i].name);
-	write_stacks(&tree, names, out);
-	for (size_t i = 0; i < tree.labels.count; i++)
-		free(names[i]);
+	sort_lines(&folding);
+	vector_for_each(label, &folding.tree.labels)
+		vector_push(&folding.names, fold_name(label->name));
+	vector_for_each(line, &folding.lines)
+		write_line(&folding, line, out);
 	return 0;
 }

@@ -31,15 +31,12 @@ static uint32_t *add_tree(struct html_data *data)
 {
 	const struct flame_node *nodes = data->tree.nodes.items;
 	AUTO(flame_order__free) struct flame_order order = flame_tree__order(&data->tree);
-	uint32_t *positions = memory_new(order.count, sizeof(*positions));
 
-	for (size_t i = 0; i < order.count; i++) {
-		positions[order.items[i]] = i;
-		buffer__add_uleb(&data->columns, nodes[order.items[i]].depth);
-	}
+	vector_for_each(node, &order)
+		buffer__add_uleb(&data->columns, nodes[*node].depth);
 	vector_for_each(node, &order)
 		buffer__add_uleb(&data->columns, nodes[*node].label);
-	return positions;
+	return flame_order__positions(&order);
 }
 
 static void add_wait(struct html_data *data, struct buffer *columns,
@@ -90,7 +87,8 @@ int html_data__build(struct html_data *data, struct query *query)
 		.sampled_contexts = memory_new(query->profile->contexts.count, sizeof(bool)),
 		.waker_contexts = memory_new(query->profile->contexts.count, sizeof(bool)),
 	};
-	int error = flame_tree__build(&data->tree, query, false);
+	flame_tree__init(&data->tree, query, FLAME_BY_PROGRAM);
+	int error = flame_tree__add_samples(&data->tree);
 
 	if (error)
 		return error;

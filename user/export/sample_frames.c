@@ -1,5 +1,7 @@
 #include "export/sample_frames.h"
 
+#include "query/words.h"
+
 void sample_frames(const struct query *query, uint32_t stack, unsigned activity,
 		   struct frame_list *frames)
 {
@@ -13,4 +15,12 @@ void sample_frames(const struct query *query, uint32_t stack, unsigned activity,
 		.symbol = "",
 		.file = "",
 	};
+}
+
+const char *program_title(const struct profile *profile, uint32_t id)
+{
+	const struct profile_context *context = &profile->contexts.items[id];
+	const char *name = path_base(profile->programs.items[context->program].exe);
+
+	return *name ? name : thread_title(context->comm);
 }

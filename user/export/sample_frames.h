@@ -12,3 +12,6 @@ static inline const char *thread_title(const char *comm)
 {
 	return *comm ? comm : "[unknown]";
 }
+
+/* The name of a context's program; without one, as for a kernel thread, that of the thread. */
+const char *program_title(const struct profile *profile, uint32_t context);

@@ -65,7 +65,9 @@ static void add_boxes(struct svg_drawing *drawing, const struct flame_tree *tree
 int export_svg(struct query *query, FILE *out)
 {
 	AUTO(flame_tree__free) struct flame_tree tree;
-	const int error = flame_tree__build(&tree, query, false);
+
+	flame_tree__init(&tree, query, FLAME_BY_PROGRAM);
+	const int error = flame_tree__add_samples(&tree);
 
 	if (error)
 		return error;

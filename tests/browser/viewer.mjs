@@ -1,0 +1,127 @@
+// usage: viewer.mjs CHROMIUM PAGE <STEPS
+//
+// Opens a page in Chromium and carries out a JSON list of steps, each [action, ...arguments].
+// Prints, as JSON, what each "look" or "evaluate" saw, and the page's errors and requests.
+
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+
+// Unlike import, require heeds NODE_PATH.
+const puppeteer = createRequire(import.meta.url)("puppeteer-core");
+
+/** Runs in the page before its own script: keeps the text that each canvas last drew. */
+function watchCanvases() {
+  const { clearRect, fillText } = CanvasRenderingContext2D.prototype;
+  Object.assign(CanvasRenderingContext2D.prototype, {
+    clearRect(...area) {
+      this.canvas.drawn = [];
+      clearRect.apply(this, area);
+    },
+    fillText(text, x, y) {
+      this.canvas.drawn.push({ text, x, y });
+      fillText.call(this, text, x, y);
+    },
+  });
+}
+
+/** Runs in the page: what a user would see. */
+function look() {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const texts = (selector) =>
+    all(selector)
+      .filter((node) => node.checkVisibility())
+      .map((node) => node.textContent);
+  const drawn = (id) => document.querySelector(`#${id} canvas`).drawn.map(({ text }) => text);
+  return {
+    title: texts("#title")[0],
+    total: texts("#total")[0],
+    matches: texts("#matches")[0],
+    chips: texts(".chip"),
+    warnings: texts("#warnings li"),
+    tooltip: texts("#tooltip > *"),
+    table: all("#functions tbody tr").map((row) => [...row.cells].map((cell) => cell.textContent)),
+    flame: drawn("flame"),
+    timeline: drawn("timeline"),
+    background: getComputedStyle(document.body).backgroundColor,
+  };
+}
+
+/** Runs in the page: where a canvas drew some text, in the window's coordinates. */
+function locate(id, text) {
+  const canvas = document.querySelector(`#${id} canvas`);
+  const { left, top } = canvas.getBoundingClientRect();
+  const { x, y } = canvas.drawn.find((entry) => entry.text === text);
+  return [left + x, top + y];
+}
+
+function actionsOn(page) {
+  const find = (id, text) => page.evaluate(locate, id, text);
+  return {
+    look: () => page.evaluate(look),
+    evaluate: (expression) => page.evaluate(expression),
+    screenshot: async (path) => void (await page.screenshot({ path })),
+    resize: (width, height) => page.setViewport({ width, height }),
+    click: (selector) => page.click(selector),
+    focus: (selector) => page.focus(selector),
+    select: async (selector, value) => void (await page.select(selector, value)),
+    type: (text) => page.keyboard.type(text),
+    async press(...keys) {
+      for (const key of keys) await page.keyboard.down(key);
+      for (const key of keys) await page.keyboard.up(key);
+    },
+    hoverText: async (id, text) => page.mouse.move(...(await find(id, text))),
+    clickText: async (id, text) => page.mouse.click(...(await find(id, text))),
+    async dragText(id, from, to) {
+      await page.mouse.move(...(await find(id, from)));
+      await page.mouse.down();
+      await page.mouse.move(...(await find(id, to)), { steps: 3 });
+      await page.mouse.up();
+    },
+  };
+}
+
+function painted(page) {
+  return page.evaluate(
+    () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+  );
+}
+
+async function visit(page, url, steps) {
+  const report = { seen: [], errors: [], requests: [] };
+  page.on("pageerror", (error) => report.errors.push(String(error)));
+  page.on("console", (message) => report.errors.push(message.text()));
+  page.on("request", (request) => request.url() === url || report.requests.push(request.url()));
+  await page.evaluateOnNewDocument(watchCanvases);
+  await page.goto(url);
+  await page.waitForFunction(() => document.title !== "bpfthr" || !document.body?.ariaBusy);
+  const actions = actionsOn(page);
+  for (const [action, ...values] of steps) {
+    await painted(page);
+    const seen = await actions[action](...values);
+    if (seen !== undefined) report.seen.push(seen);
+  }
+  return report;
+}
+
+const [executablePath, path] = process.argv.slice(2);
+const browser = await puppeteer.launch({
+  executablePath,
+  pipe: true,
+  timeout: 0,
+  defaultViewport: { width: 1280, height: 800 },
+  // Chromium's sandbox refuses to run as root. No name resolves, so nothing leaves the machine.
+  args: [
+    ...(process.getuid() === 0 ? ["--no-sandbox"] : []),
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+  ],
+});
+try {
+  const page = await browser.newPage();
+  page.setDefaultTimeout(100_000);
+  console.log(
+    JSON.stringify(await visit(page, pathToFileURL(path).href, JSON.parse(readFileSync(0)))),
+  );
+} finally {
+  await browser.close();
+}
