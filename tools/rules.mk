@@ -14,8 +14,10 @@ tidy: $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok) ## Run clang-tidy
 -include $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.d)
 
 NODE_MODULES := build/tools/node_modules
+WEB_SOURCES = $(shell find user tests tools -name '*.js' -o -name '*.mjs' -o -name '*.css')
 
 .PHONY: eslint
 eslint:
 	NODE_PATH=$(abspath $(NODE_MODULES)) $(NODE_MODULES)/.bin/eslint --max-warnings 0 \
-		--config tools/eslint.config.js $(shell find user tests tools -name '*.js' -o -name '*.mjs')
+		--config tools/eslint.config.js $(WEB_SOURCES)
+	$(NODE_MODULES)/.bin/prettier --log-level warn --print-width 100 --check $(WEB_SOURCES)

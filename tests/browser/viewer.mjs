@@ -1,7 +1,7 @@
 // usage: viewer.mjs CHROMIUM PAGE <STEPS
 //
 // Opens a page in Chromium and carries out a JSON list of steps, each [action, ...arguments].
-// Prints, as JSON, what each "look" or "evaluate" saw, and the page's errors and requests.
+// Prints, as JSON, what the steps that look at the page saw, and the page's errors and requests.
 
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -55,11 +55,29 @@ function locate(id, text) {
   return [left + x, top + y];
 }
 
+/** Runs in speedscope's page: loads a file, and returns what its Export button then saves. */
+async function importAndExport(name, base64) {
+  const until = async (condition) => {
+    while (!condition()) await new Promise((done) => setTimeout(done, 10));
+  };
+  await until(() => window.speedscope);
+  document.title = "";
+  window.speedscope.loadFileFromBase64(name, base64);
+  await until(() => document.title.endsWith(" - speedscope"));
+  const saved = new Promise((done) => (URL.createObjectURL = done));
+  HTMLAnchorElement.prototype.click = () => {};
+  [...document.querySelectorAll("div")]
+    .findLast((div) => div.textContent.endsWith("Export"))
+    .click();
+  return JSON.parse(await (await saved).text());
+}
+
 function actionsOn(page) {
   const find = (id, text) => page.evaluate(locate, id, text);
   return {
     look: () => page.evaluate(look),
     evaluate: (expression) => page.evaluate(expression),
+    speedscope: (path) => page.evaluate(importAndExport, path, readFileSync(path, "base64")),
     screenshot: async (path) => void (await page.screenshot({ path })),
     resize: (width, height) => page.setViewport({ width, height }),
     click: (selector) => page.click(selector),

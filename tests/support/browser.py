@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -19,13 +20,38 @@ def npm_package(name):
     return NODE_MODULES / name
 
 
-def visit(page, *steps):
-    """Returns what the steps saw, once sure that the page had no error and requested nothing."""
+def _drive(page, steps):
     result = subprocess.run(
         [require("node"), ROOT / "tests/browser/viewer.mjs", require("chromium"), Path(page)],
         input=json.dumps(steps), capture_output=True, text=True, timeout=2 * TIMEOUT,
         env=os.environ | {"NODE_PATH": str(npm_package("puppeteer-core").parent)})
     assert result.returncode == 0, result.stderr
-    report = json.loads(result.stdout)
+    return json.loads(result.stdout)
+
+
+def visit(page, *steps):
+    """Returns what the steps saw, once sure that the page had no error and requested nothing."""
+    report = _drive(page, steps)
     assert (report["errors"], report["requests"]) == ([], [])
     return report["seen"]
+
+
+def _weigh_stacks(profile, frames):
+    weights, stack, last = Counter(), [], 0
+    for event in profile["events"]:
+        if stack and event["at"] > last:
+            weights[tuple(stack)] += event["at"] - last
+        if event["type"] == "O":
+            stack.append(frames[event["frame"]]["name"])
+        else:
+            stack.pop()
+        last = event["at"]
+    return weights
+
+
+def read_with_speedscope(*paths):
+    """For each file, as the real speedscope understood it: {profile's name: {stack: weight}}."""
+    steps = [["speedscope", str(path)] for path in paths]
+    saved = _drive(npm_package("speedscope") / "dist/release/index.html", steps)["seen"]
+    return [{profile["name"]: _weigh_stacks(profile, file["shared"]["frames"])
+             for profile in file["profiles"]} for file in saved]

@@ -81,6 +81,19 @@ static void move_columns(struct buffer *out, struct sample_columns *set)
 	}
 }
 
+static int gather_advice(struct advice *advice, struct query *query)
+{
+	AUTO(tally__free) struct tally tally = { .keys = TALLY_BOTH };
+	const int error = tally__add_query(&tally, query);
+
+	if (error)
+		return error;
+	const struct census census = census__take(query, &tally);
+
+	advice__gather_for_query(advice, query, &census);
+	return 0;
+}
+
 int html_data__build(struct html_data *data, struct query *query)
 {
 	*data = (struct html_data){
@@ -88,7 +101,7 @@ int html_data__build(struct html_data *data, struct query *query)
 		.waker_contexts = memory_new(query->profile->contexts.count, sizeof(bool)),
 	};
 	flame_tree__init(&data->tree, query, FLAME_BY_PROGRAM);
-	int error = flame_tree__add_samples(&data->tree);
+	int error = gather_advice(&data->advice, query) ?: flame_tree__add_samples(&data->tree);
 
 	if (error)
 		return error;
@@ -109,4 +122,5 @@ void html_data__free(struct html_data *data)
 	free(data->sampled_contexts);
 	free(data->waker_contexts);
 	buffer__free(&data->columns);
+	advice__free(&data->advice);
 }

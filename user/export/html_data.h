@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "export/flame_tree.h"
+#include "query/advice.h"
 
 struct html_data {
 	struct flame_tree tree;
@@ -10,6 +11,7 @@ struct html_data {
 	bool *sampled_contexts,
 		*waker_contexts; /* For each context: whether the columns name it. */
 	struct buffer columns;
+	struct advice advice;
 };
 
 /* Free the data after a failure too. */

@@ -213,16 +213,11 @@ static void add_facts(struct buffer *out, const struct query *query)
 	end_list(out, "],");
 }
 
-static void add_warnings(struct buffer *out, const struct profile *profile)
+static void add_warnings(struct buffer *out, const struct advice *advice)
 {
-	const uint64_t lost = profile_counters__lost_samples(&profile->counters);
-
 	buffer__add_string(out, "\"warnings\":[");
-	if (lost)
-		buffer__format(out, "\"%s samples were lost. bpfthr info says why.\",",
-			       units_count(lost).text);
-	vector_for_each(note, &profile->notes)
-		add_text(out, NULL, *note);
+	vector_for_each(sentence, &advice->items)
+		add_text(out, NULL, *sentence);
 	end_list(out, "],");
 }
 
@@ -253,7 +248,7 @@ void html_data__add_tables(const struct html_data *data, const struct query *que
 	add_number(out, "sampleCount", (int64_t)data->sample_count);
 	add_number(out, "waitCount", (int64_t)data->wait_count);
 	add_facts(out, query);
-	add_warnings(out, profile);
+	add_warnings(out, &data->advice);
 	add_words(out);
 	add_functions(out, &data->tree);
 	add_processes(&tables);

@@ -1,10 +1,14 @@
 #include "push/destination.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "push/backlog.h"
 #include "push/courier.h"
+
+#define SHORTAGE_PAUSE (30 * SECOND)
 
 struct destination {
 	const struct push_options *options;
@@ -84,18 +88,29 @@ static enum outcome send_query(struct destination *destination, struct unsent_fi
 	return OUTCOME_DONE;
 }
 
+/* A lack of descriptors or memory is no fault of the file's. */
+static enum outcome after_failed_load(struct destination *destination, int error)
+{
+	if (error != -EMFILE && error != -ENFILE && error != -ENOMEM)
+		return OUTCOME_UNREADABLE;
+	destination->next_request = clock_now() + SHORTAGE_PAUSE;
+	return OUTCOME_LATER;
+}
+
 /* The file is loaded for each attempt, so an outage holds neither memory nor deleted files. */
 static enum outcome send_file(struct destination *destination, struct unsent_file *file)
 {
 	AUTO_FREE char *path = string_format("%s/%s", destination->backlog.directory, file->name);
 	const struct query_options both_measures = { .measure = MEASURE_WALL };
-	enum outcome outcome = OUTCOME_UNREADABLE;
+
 	struct profile *profile = NULL;
 	struct query *query = NULL;
 
-	if (profile__load(path, (struct profile_period){ 0 }, &profile) == 0 &&
-	    query__new(profile, &both_measures, &query) == 0)
-		outcome = send_query(destination, file, query);
+	const int error = profile__load(path, (struct profile_period){ 0 }, &profile)
+				  ?: query__new(profile, &both_measures, &query);
+	const enum outcome outcome = error ? after_failed_load(destination, error)
+					   : send_query(destination, file, query);
+
 	query__free(query);
 	profile__free(profile);
 	return outcome;

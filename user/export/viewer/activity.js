@@ -31,12 +31,12 @@ export class Activity {
 
   /**
    * Cuts `view` into `count` bins, each with the mean number of threads in that state: one layer
-   * for CPU time, or one for each kind of wait. `peak` is the largest sum, and at least 1.
+   * for CPU time, or one for each kind of wait. `peak` is the largest sum.
    */
   bin(threads, chosen, view, count) {
     const layers = Array.from({ length: this.layerCount }, () => new Float32Array(count));
     for (const thread of threads) this.#spread(this.of(thread), chosen, view, layers);
-    let peak = 1;
+    let peak = 0;
     for (let bin = 0; bin < count; bin++) {
       peak = Math.max(
         peak,

@@ -46,7 +46,7 @@ export class TimelinePainter {
     return moment !== null && moment >= this.view.from && moment <= this.view.to;
   }
 
-  #bars({ layers, peak }, bottom, height) {
+  #bars(layers, peak, bottom, height) {
     const { pen } = this.surface;
     const step = this.width / layers[0].length;
     const stacked = new Float32Array(layers[0].length);
@@ -79,7 +79,9 @@ export class TimelinePainter {
     );
     const left = this.#x(lane.start);
     surface.fill(palette.life, left, y + 2, this.#x(lane.end ?? Infinity) - left, LANE_HEIGHT - 4);
-    this.#bars(timeline.binsOf(lane), y + LANE_HEIGHT - 2, LANE_HEIGHT - 4);
+    const { layers, peak } = timeline.binsOf(lane);
+    // A full lane is one busy thread, or more for a process that had more.
+    this.#bars(layers, Math.max(1, peak), y + LANE_HEIGHT - 2, LANE_HEIGHT - 4);
   }
 
   #events(lane) {
@@ -122,12 +124,12 @@ export class TimelinePainter {
     const unit = bins.layers.length > 1 ? "threads waiting" : "CPUs";
     surface.write(
       palette.muted,
-      `All: up to ${bins.peak.toFixed(1)} ${unit}`,
+      `All: up to ${bins.peak.toFixed(bins.peak < 1 ? 2 : 1)} ${unit}`,
       10,
       (AXIS_HEIGHT + HEAD_HEIGHT) / 2,
       GUTTER - 14,
     );
-    this.#bars(bins, HEAD_HEIGHT - 1, HEAD_HEIGHT - AXIS_HEIGHT - 3);
+    this.#bars(bins.layers, bins.peak, HEAD_HEIGHT - 1, HEAD_HEIGHT - AXIS_HEIGHT - 3);
   }
 
   #range(range) {

@@ -1,0 +1,223 @@
+"""The daemon pushing to strict receivers on loopback."""
+
+import base64
+import email.utils
+import os
+import signal
+import ssl
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import bpfthr, protobuf
+from support.environment import program, require, wait_until
+from support.receivers import HANG_UP, STALL, Collector, Pyroscope
+from support.synthetic import sample, wait, write, write_random
+
+MS = 1_000_000
+POD = {"path": "/kubepods/x", "container_id": "4f2a" * 16, "container_name": "k8s_web",
+       "pod": "web-7", "pod_namespace": "shop", "pod_container": "web", "image": "web:1"}
+each_protocol = pytest.mark.parametrize("kind", [Pyroscope, Collector])
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture
+def daemon(spawn):
+    """Starts one on an idle process, so that it sends only the files that the test left."""
+    idle = spawn(["sleep", "1000"])
+
+    def start(receiver, *options, pid=idle.pid):
+        return bpfthr.Running("daemon", "--dir", "dir", "-p", pid, receiver.option, receiver.url,
+                              *options, output="dir")
+
+    return start
+
+
+def leave_unsent(kind, name, *arguments, make=write, **recording):
+    """As an earlier run would have."""
+    marks = Path("dir/unsent", kind.option.lstrip("-"))
+    marks.mkdir(parents=True, exist_ok=True)
+    make(f"dir/{name}", *arguments, start_unix_ns=time.time_ns() - 60_000 * MS, **recording)
+    (marks / name).touch()
+    return marks / name
+
+
+def await_delivery(mark):
+    wait_until(lambda: not mark.exists(), f"{mark.name} is dealt with")
+
+
+def test_real_samples_reach_both_servers_once(daemon, spawn):
+    busy = spawn([program("spin"), 1_000_000])
+    with Pyroscope() as pyroscope, Collector() as collector:
+        with daemon(pyroscope, "--otlp", collector.url, "-F", 199, "--rotate", "1s",
+                    pid=busy.pid) as running:
+            wait_until(lambda: pyroscope.rows and collector.rows, "both have samples")
+            running.stop(signal.SIGTERM)
+        # What was left when time ran out goes at the next start.
+        left = list(Path("dir/unsent").glob("*/*"))
+        with daemon(pyroscope, "--otlp", collector.url) as running:
+            for mark in left:
+                await_delivery(mark)
+            count = len(running.stop(signal.SIGTERM).script("--pid", busy.pid))
+    assert protobuf.total(pyroscope.rows, "samples") == count
+    assert protobuf.total(collector.rows, "cpu") == protobuf.total(pyroscope.rows, "cpu")
+    assert all(row.labels["service.name"] for row in collector.rows)
+    assert any("main" in row.stack for row in collector.rows)
+
+
+@each_protocol
+def test_labels_measures_and_arguments(daemon, kind):
+    samples = [sample("main;serve", count=5, cgroup=POD),
+               sample("main;take", cgroup=POD, wait=wait(70 * MS, "lock"), weight_ns=70 * MS),
+               sample("main;log", pid=2, cgroup={"path": "/x", "unit": "cron.service"}),
+               sample("main;odd", pid=3, exe=b"/a b{,}=\xff", comm=b"\xff",
+                      cgroup=POD | {"container_id": "b" * 64, "pod": b" a,b}=\xff\n",
+                                    "pod_container": "a b{"})]
+    programs = {(100, "/usr/bin/app"): {"arguments": ["app", "--password=" + "é" * 1500]}}
+    for options in ([], ["--push-args", "--label", "service_name=all"]):
+        mark = leave_unsent(kind, "a", samples, programs=programs, host="node-1")
+        with kind() as receiver, daemon(receiver, "--label", "region=eu west", *options):
+            await_delivery(mark)
+        rows = {row.stack[1]: row for row in receiver.rows}
+        assert (rows["serve"].values["cpu"], rows["take"].values) == (5 * MS, {"off_cpu": 70 * MS})
+        assert {"node-1", "web", "web-7", "shop", "eu west"} <= set(rows["serve"].labels.values())
+        services = [rows[name].labels[kind.service_key] for name in ("serve", "log")]
+        assert services == (["all", "all"] if options else ["web", "cron.service"])
+        assert ("--password" in str(receiver.rows)) == bool(options) and "odd" in rows
+
+
+@pytest.mark.unsanitized
+def test_pyroscopes_limits_split_a_large_profile(daemon):
+    mark = leave_unsent(Pyroscope, "a", make=write_random, samples=30_000, stacks=30_000,
+                        depth=6, functions=500)
+    with Pyroscope() as receiver, daemon(receiver):
+        await_delivery(mark)
+    assert len(receiver.rows) > 16000 and set(receiver.statuses) == {200}
+    assert protobuf.total(receiver.rows, "samples") == 30_000
+
+
+@each_protocol
+def test_a_lower_limit_and_a_crash_lose_and_repeat_nothing(daemon, kind):
+    mark = leave_unsent(kind, "a", make=write_random, samples=1000, stacks=500)
+    with kind() as receiver:
+        receiver.most_bytes = 50_000
+        receiver.script = [None] * 3
+        receiver.outage = kind.failure(503, "down")
+        with daemon(receiver) as running:
+            running.wait_for_message("503: down")
+        assert 413 in receiver.statuses and 0 < protobuf.total(receiver.rows, "cpu") < 1000 * MS
+        receiver.outage = None
+        with daemon(receiver):
+            await_delivery(mark)
+    assert protobuf.total(receiver.rows, "cpu") == 1000 * MS
+
+
+@each_protocol
+def test_it_backs_off_and_honours_retry_after(daemon, kind):
+    mark = leave_unsent(kind, "a", [sample("main")])
+    date = int(time.time()) + 3
+    after = "2" if kind is Pyroscope else email.utils.formatdate(date, usegmt=True)
+    with kind() as receiver:
+        receiver.script = [kind.failure(429, "slow", {"Retry-After": after}), (HANG_UP, {}, b"")]
+        if kind is Pyroscope:
+            receiver.script.reverse()
+        with daemon(receiver) as running:
+            await_delivery(mark)
+            assert "takes profiles again" in running.messages
+    times = [request.time for request in receiver.requests]
+    assert len(receiver.rows) == 1 and len(times) == 3
+    if kind is Pyroscope:
+        assert times[1] - times[0] >= 0.5 and times[2] - times[1] >= 2
+    else:
+        assert times[1] + time.time() - time.monotonic() >= date - 0.1
+
+
+@pytest.mark.parametrize("kind, status", [(Pyroscope, 422), (Pyroscope, 401), (Collector, 400),
+                                          (Collector, 500), (Collector, 200), (Collector, 307)])
+def test_a_refusal_is_reported_and_not_retried(daemon, kind, status):
+    leave_unsent(kind, "a", [sample("refused")])
+    mark = leave_unsent(kind, "b", [sample("taken")])
+    partial = 'partial_success { rejected_profiles: 1 error_message: "no good" }'
+    with kind() as receiver:
+        receiver.script = [(200, {}, protobuf.encode("otlp.Response", partial)) if status == 200
+                           else kind.failure(status, "no good", {"Location": receiver.url})]
+        with daemon(receiver) as running:
+            await_delivery(mark)
+            assert f"{status}: no good" in running.messages
+    assert [row.stack for row in receiver.rows] == [["taken"]] and len(receiver.requests) == 2
+
+
+def test_deleted_and_damaged_files_do_not_block_the_rest(daemon):
+    marks = [leave_unsent(Collector, name, [sample(name)]) for name in "abc"]
+    os.unlink("dir/a")
+    Path("dir/b").write_text("no profile")
+    with Collector() as receiver, daemon(receiver):
+        await_delivery(marks[-1])
+    assert [row.stack for row in receiver.rows] == [["c"]]
+    assert not any(mark.exists() for mark in marks)
+
+
+@pytest.mark.unsanitized
+def test_a_silent_server_stops_neither_rotation_nor_exit(daemon):
+    mark = leave_unsent(Collector, "a", [sample("main")])
+    with Collector() as receiver:
+        receiver.outage = (STALL, {}, b"")
+        with daemon(receiver, "--rotate", "1s") as running:
+            wait_until(lambda: receiver.requests and len(os.listdir(mark.parent)) > 2, "it rotates")
+            assert "not yet sent" in running.stop(signal.SIGTERM).messages
+    assert mark.exists() and len(receiver.requests) == 1
+
+
+def test_tls_and_secrets(daemon):
+    subprocess.run([require("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
+                    "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem",
+                    "-out", "ca.pem"], check=True, capture_output=True)
+    Path("both.pem").write_text(Path("ca.pem").read_text() + Path("key.pem").read_text())
+    Path("credentials").write_text("me:pass word\n")
+    Path("headers").write_text("# The tenant\r\nX-Scope-OrgID: shop\r\n")
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile="ca.pem")
+    tls.load_cert_chain("both.pem")
+    tls.verify_mode = ssl.CERT_REQUIRED
+    mark = leave_unsent(Pyroscope, "a", [sample("main")])
+    with Pyroscope(tls) as receiver, Collector() as other:
+        with daemon(receiver) as running:
+            running.wait_for_message("certificate")
+        assert not receiver.requests
+        leave_unsent(Collector, "a", [sample("main")])
+        receiver.outage = Pyroscope.failure(503, "down", {"Retry-After": 1})
+        with daemon(receiver, "--push-ca", "ca.pem", "--push-certificate", "both.pem",
+                    "--pyroscope-credentials", "credentials", "--pyroscope-headers", "headers",
+                    "--otlp", other.url):
+            wait_until(lambda: receiver.requests and other.requests, "both are asked")
+            Path("token").write_text("t0ken")
+            Path("token").rename("credentials")
+            wait_until(lambda: receiver.requests[-1].headers["Authorization"] == "Bearer t0ken",
+                       "the new token is used")
+    first = receiver.requests[0].headers
+    assert first["Authorization"] == "Basic " + base64.b64encode(b"me:pass word").decode()
+    assert first["X-Scope-OrgID"] == "shop" and mark.exists()
+    assert not {"Authorization", "X-Scope-OrgID"} & set(other.requests[0].headers)
+
+
+@pytest.mark.parametrize("options, words", [
+    (["--otlp", "127.0.0.1:1"], "Give a URL"), (["--otlp", "file:///x"], "Give a URL"),
+    (["--otlp", "http://me:hunter2@127.0.0.1:1"], "in a file"),
+    (["--label", "a=b"], "is for pushing"), (["--otlp-headers", "headers"], "Add --otlp"),
+    (["--otlp", "URL", "--label", "1=b"], "KEY=VALUE"),
+    (["--otlp", "URL", "--label", "a=b", "--label", "a=c"], "twice"),
+    (["--otlp", "URL", "--otlp-headers", "headers"], "line 2 is no header"),
+    (["--otlp", "URL", "--otlp-credentials", "headers"], "not one line"),
+    (["--otlp", "URL", "--otlp-credentials", "none"], "No such file"),
+    (["--otlp", "URL", "--push-ca", "none"], "No such file")])
+def test_bad_options_are_refused_without_quoting_secrets(options, words):
+    Path("headers").write_text("A: b\nhunter2\n")
+    with Collector() as receiver:
+        options = [receiver.url if word == "URL" else word for word in options]
+        error = bpfthr.refusal("daemon", "--dir", "dir", *options, "--", "true")
+    assert words in error and "hunter2" not in error
