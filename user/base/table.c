@@ -54,6 +54,12 @@ uint64_t table__get(const struct table *table, uint64_t key1, uint64_t key2)
 	return table->count ? probe(table, key1, key2)->value : 0;
 }
 
+void table__prefetch(const struct table *table, uint64_t key1, uint64_t key2)
+{
+	if (table->count)
+		__builtin_prefetch(&table->entries[home_of(table, key1, key2)]);
+}
+
 static void grow(struct table *table)
 {
 	const struct table old = *table;

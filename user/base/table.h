@@ -23,6 +23,8 @@ uint64_t table__get(const struct table *table, uint64_t key1, uint64_t key2);
 /* The key's value, to read or set until the table next changes. A new key's is 0, and the caller
  * must make it non-zero. */
 uint64_t *table__slot(struct table *table, uint64_t key1, uint64_t key2);
+/* Begins to fetch the memory that a look-up of the key will need. */
+void table__prefetch(const struct table *table, uint64_t key1, uint64_t key2);
 void table__remove(struct table *table, uint64_t key1, uint64_t key2);
 /* Leaves it empty and usable. */
 void table__free(struct table *table);

@@ -28,7 +28,7 @@ struct regrouping {
 	struct breakdown *breakdown;
 	const struct query *query;
 	const struct dimensions *dimensions;
-	uint64_t *context_ns;
+	struct tally merged; /* With one context for each group, so that a stack is walked once. */
 	struct table group_ids, row_numbers;
 	VECTOR(const struct tally_cell *)
 	counted_by; /* By row: the last cell added to its total. */
@@ -36,7 +36,7 @@ struct regrouping {
 
 static void regrouping__free(struct regrouping *regrouping)
 {
-	free(regrouping->context_ns);
+	tally__free(&regrouping->merged);
 	table__free(&regrouping->group_ids);
 	table__free(&regrouping->row_numbers);
 	vector_free(&regrouping->counted_by);
@@ -67,28 +67,43 @@ static uint64_t key_of(const struct profile *profile, const struct profile_conte
 	}
 }
 
-static void group_contexts(struct regrouping *regrouping, const struct tally *tally)
+static uint32_t group_of(struct regrouping *regrouping, uint32_t context)
 {
 	const struct profile *profile = regrouping->query->profile;
+	uint32_t group = 0;
 
-	regrouping->breakdown->groups = memory_new(profile->contexts.count, sizeof(uint32_t));
-	regrouping->context_ns = memory_new(profile->contexts.count, sizeof(uint64_t));
-	vector_for_each(cell, &tally->cells) {
-		uint32_t *group = &regrouping->breakdown->groups[cell->context];
+	for (size_t i = 0; i < regrouping->dimensions->count; i++) {
+		uint64_t *id = table__slot(&regrouping->group_ids, group,
+			key_of(profile, &profile->contexts.items[context], regrouping->dimensions->items[i]));
 
-		regrouping->context_ns[cell->context] += cell->amount.ns;
-		if (*group)
-			continue;
-		for (size_t i = 0; i < regrouping->dimensions->count; i++) {
-			uint64_t *id =
-				table__slot(&regrouping->group_ids, *group,
-					    key_of(profile, &profile->contexts.items[cell->context],
-						   regrouping->dimensions->items[i]));
-
-			*id = *id ?: regrouping->group_ids.count;
-			*group = *id;
-		}
+		*id = *id ?: regrouping->group_ids.count;
+		group = *id;
 	}
+	return group;
+}
+
+static void merge_groups(struct regrouping *regrouping, const struct tally *tally)
+{
+	const size_t context_count = regrouping->query->profile->contexts.count;
+	uint32_t *groups = memory_new(context_count, sizeof(*groups));
+	AUTO_FREE uint64_t *context_ns = memory_new(context_count, sizeof(*context_ns));
+
+	regrouping->breakdown->groups = groups;
+	vector_for_each(cell, &tally->cells) {
+		context_ns[cell->context] += cell->amount.ns;
+		groups[cell->context] = groups[cell->context] ?: group_of(regrouping, cell->context);
+	}
+	AUTO_FREE uint32_t *busiest = memory_new(regrouping->group_ids.count + 1, sizeof(*busiest));
+
+	for (uint32_t context = 0; context < context_count; context++) {
+		uint32_t *known = &busiest[groups[context]];
+
+		if (groups[*known] != groups[context] || context_ns[context] > context_ns[*known])
+			*known = context;
+	}
+	regrouping->merged.keys = dimensions__have_code(regrouping->dimensions) ? TALLY_BOTH : TALLY_CONTEXT;
+	vector_for_each(cell, &tally->cells)
+		tally__add_cell(&regrouping->merged, (struct tally_cell){ busiest[groups[cell->context]], cell->stack, cell->activity, cell->amount });
 }
 
 static void add_to_row(struct regrouping *regrouping, const struct tally_cell *cell, uint64_t code,
@@ -115,8 +130,6 @@ static void add_to_row(struct regrouping *regrouping, const struct tally_cell *c
 		return;
 	regrouping->counted_by.items[*number - 1] = cell;
 	amount__add(&row->total, cell->amount);
-	if (regrouping->context_ns[cell->context] > regrouping->context_ns[row->context])
-		row->context = cell->context;
 }
 
 static void add_by_code(struct regrouping *regrouping, const struct tally *tally)
@@ -161,11 +174,11 @@ void breakdown__build(struct breakdown *breakdown, const struct query *query,
 					 .dimensions = dimensions };
 
 	*breakdown = (struct breakdown){ 0 };
-	group_contexts(&regrouping, tally);
+	merge_groups(&regrouping, tally);
 	if (dimensions__have_code(dimensions))
-		add_by_code(&regrouping, tally);
+		add_by_code(&regrouping, &regrouping.merged);
 	else
-		vector_for_each(cell, &tally->cells)
+		vector_for_each(cell, &regrouping.merged.cells)
 			add_to_row(&regrouping, cell, 0, 0, true);
 	vector_sort(&breakdown->rows, compare_rows);
 }

@@ -1,5 +1,7 @@
 #include "query/tally.h"
 
+enum { BATCH_SIZE = 64 };
+
 size_t tally_cell__self_frame(const struct tally_cell *cell, const struct functions *functions,
 			      const struct frame_list *frames)
 {
@@ -7,32 +9,42 @@ size_t tally_cell__self_frame(const struct tally_cell *cell, const struct functi
 						  : functions__first_user_frame(functions, frames);
 }
 
-static inline void add(struct tally *tally, struct tally_cell more)
+static uint64_t key_of(const struct tally *tally, const struct tally_cell *cell)
 {
-	const uint32_t context = tally->keys & TALLY_CONTEXT ? more.context : 0;
-	const uint32_t stack = tally->keys & TALLY_STACK ? more.stack : 0;
-	uint64_t *number =
-		table__slot(&tally->index, (uint64_t)context << 32 | stack, more.activity);
+	return (tally->keys & TALLY_CONTEXT ? (uint64_t)cell->context << 32 : 0) | (tally->keys & TALLY_STACK ? cell->stack : 0);
+}
+
+static size_t index_of(struct tally *tally, const struct tally_cell *like)
+{
+	const uint64_t key = key_of(tally, like);
+	uint64_t *number = table__slot(&tally->index, key, like->activity);
 
 	if (!*number) {
-		vector_push(&tally->cells, (struct tally_cell){ .context = context,
-								.stack = stack,
-								.activity = more.activity });
+		vector_push(&tally->cells, (struct tally_cell){ .context = key >> 32, .stack = (uint32_t)key, .activity = like->activity });
 		*number = tally->cells.count;
 	}
-	amount__add(&tally->cells.items[*number - 1].amount, more.amount);
-	amount__add(&tally->total, more.amount);
+	return *number - 1;
+}
+
+static void add_at(struct tally *tally, size_t index, struct amount amount)
+{
+	amount__add(&tally->cells.items[index].amount, amount);
+	amount__add(&tally->total, amount);
+}
+
+static struct tally_cell cell_of(const struct profile_sample *sample)
+{
+	return (struct tally_cell){ sample->context, sample->stack, activity_of(sample), amount_of(sample) };
 }
 
 void tally__add_cell(struct tally *tally, struct tally_cell more)
 {
-	add(tally, more);
+	add_at(tally, index_of(tally, &more), more.amount);
 }
 
 void tally__add(struct tally *tally, const struct profile_sample *sample)
 {
-	add(tally, (struct tally_cell){ sample->context, sample->stack, activity_of(sample),
-					amount_of(sample) });
+	tally__add_cell(tally, cell_of(sample));
 }
 
 int tally__visit(const struct profile_sample *sample, void *tally)
@@ -41,9 +53,56 @@ int tally__visit(const struct profile_sample *sample, void *tally)
 	return 0;
 }
 
+/* With many stacks, each sample misses the cache twice. In a batch those misses overlap. */
+struct batch {
+	struct tally *tally;
+	tally_gate *admits;
+	void *closure;
+	struct tally_cell cells[BATCH_SIZE];
+	size_t count;
+};
+
+static void add_batch(struct batch *batch)
+{
+	size_t indexes[BATCH_SIZE];
+
+	for (size_t i = 0; i < batch->count; i++) {
+		indexes[i] = index_of(batch->tally, &batch->cells[i]);
+		__builtin_prefetch(&batch->tally->cells.items[indexes[i]].amount);
+		__builtin_prefetch(&batch->tally->cells.items[indexes[i]].amount.variance);
+	}
+	for (size_t i = 0; i < batch->count; i++)
+		add_at(batch->tally, indexes[i], batch->cells[i].amount);
+	batch->count = 0;
+}
+
+static int add_to_batch(const struct profile_sample *sample, void *closure)
+{
+	struct batch *batch = closure;
+
+	if (batch->admits && !batch->admits(sample, batch->closure))
+		return 0;
+	struct tally_cell *cell = &batch->cells[batch->count++];
+
+	*cell = cell_of(sample);
+	table__prefetch(&batch->tally->index, key_of(batch->tally, cell), cell->activity);
+	if (batch->count == BATCH_SIZE)
+		add_batch(batch);
+	return 0;
+}
+
+int tally__add_query_if(struct tally *tally, struct query *query, tally_gate *admits, void *closure)
+{
+	struct batch batch = { .tally = tally, .admits = admits, .closure = closure };
+	const int error = query__visit(query, add_to_batch, &batch);
+
+	add_batch(&batch);
+	return error;
+}
+
 int tally__add_query(struct tally *tally, struct query *query)
 {
-	return query__visit(query, tally__visit, tally);
+	return tally__add_query_if(tally, query, NULL, NULL);
 }
 
 void tally__free(struct tally *tally)

@@ -21,19 +21,19 @@ static void report__free(struct report *report)
 {
 	wait_sites__free(&report->waits);
 	tally__free(&report->tally);
+	tally__free(&report->stacks);
 	time_slots__free(&report->activity);
 	advice__free(&report->advice);
 }
 
-static int add_to_overview(const struct profile_sample *sample, void *closure)
+static bool admit_to_overview(const struct profile_sample *sample, void *closure)
 {
 	struct report *report = closure;
 
-	if (!wait_sites__is_idle(&report->waits, sample)) {
-		tally__add(&report->tally, sample);
-		time_slots__add(&report->activity, sample, (const uint32_t[]){ 0 }, 1);
-	}
-	return 0;
+	if (wait_sites__is_idle(&report->waits, sample))
+		return false;
+	time_slots__add(&report->activity, sample, (const uint32_t[]){ 0 }, 1);
+	return true;
 }
 
 static int gather_overview(struct report *report, size_t width)
@@ -47,7 +47,7 @@ static int gather_overview(struct report *report, size_t width)
 	if (report->options->show_idle)
 		wait_sites__unfold(&report->waits);
 	report->activity = time_slots__over(query, slot_length_for(query, slots), 1);
-	return error ?: query__visit(query, add_to_overview, report);
+	return error ?: tally__add_query_if(&report->tally, query, admit_to_overview, report);
 }
 
 static int gather(struct report *report, size_t width)
@@ -59,11 +59,14 @@ static int gather(struct report *report, size_t width)
 
 	if (error)
 		return error;
+	report->stacks.keys = TALLY_STACK;
+	vector_for_each(cell, &report->tally.cells)
+		tally__add_cell(&report->stacks, *cell);
 	report->census = census__take(report->query, &report->tally);
 	advice__gather_for_query(&report->advice, report->query, &report->census);
 	if (!options->function)
 		return 0;
-	report->function = lookup_function(report->query, &report->tally, options->function);
+	report->function = lookup_function(report->query, &report->stacks, options->function);
 	return report->function ? 0 : -ENOENT;
 }
 

@@ -91,7 +91,7 @@ static void print_file_heading(const struct source_file *source, struct page *pa
 
 static void build_lines(const struct report *report, size_t rows, struct source_lines *lines)
 {
-	source_lines__build(lines, report->query, &report->tally, report->function);
+	source_lines__build(lines, report->query, &report->stacks, report->function);
 	source_lines__keep_hottest(lines, rows);
 }
 

@@ -10,6 +10,7 @@ enum {
 	MOST_FUNCTIONS = 15,
 	MOST_PATH_LINES = 8,
 	WALL_FUNCTIONS = 8,
+	SLIGHT_SHARE = 50,
 };
 
 typedef VECTOR(const struct call_node *) node_path;
@@ -108,14 +109,17 @@ static void print_sparkline(const struct report *report, struct page *page)
 	print_time_axis(report->query, activity->slot_ns, activity->slot_count, page);
 }
 
-/* Follows the largest callee for as long as it outweighs its caller's own time. */
+/* Follows the largest callee while it outweighs its caller's own time and is not too slight. */
 static void find_hottest_path(const struct call_tree *tree, node_path *path)
 {
-	const struct call_node *node = tree->nodes.items;
+	const struct call_node *nodes = tree->nodes.items;
 
-	while (node->first_child &&
-	       tree->nodes.items[node->first_child].total.ns >= node->self.ns) {
-		node = &tree->nodes.items[node->first_child];
+	const uint64_t slight = nodes[nodes->first_child].total.ns / SLIGHT_SHARE;
+
+	for (const struct call_node *node = nodes; node->first_child;) {
+		if (nodes[node->first_child].total.ns < MAX(node->self.ns, slight))
+			break;
+		node = &nodes[node->first_child];
 		vector_push(path, node);
 	}
 }
@@ -168,7 +172,7 @@ static void print_hot_code(const struct report *report, size_t room, struct page
 	node_path path = { 0 };
 	double kept = 0.9;
 
-	call_tree__build(&tree, report->query, &report->tally);
+	call_tree__build(&tree, report->query, &report->stacks);
 	find_hottest_path(&tree, &path);
 	while (path_height(&path, kept) > MOST_PATH_LINES)
 		kept *= 0.9;
@@ -235,7 +239,7 @@ static void add_path_json(const struct report *report, struct json *json)
 	AUTO(call_tree__free) struct call_tree tree = { 0 };
 	node_path path = { 0 };
 
-	call_tree__build(&tree, report->query, &report->tally);
+	call_tree__build(&tree, report->query, &report->stacks);
 	find_hottest_path(&tree, &path);
 	json__begin_array(json, "hottest_path");
 	vector_for_each(node, &path) {

@@ -18,8 +18,9 @@ struct report {
 	const struct report_options *options;
 	const char *function;	    /* The shown name of the one in the options. */
 	struct wait_sites waits;    /* Only in an overview. */
-	struct tally tally;	    /* With both keys. An overview leaves out idle waits, */
-	struct time_slots activity; /* and has this, with one lane. */
+	struct tally tally;	    /* With both keys. An overview leaves out idle waits. */
+	struct time_slots activity; /* Only in an overview; one lane. */
+	struct tally stacks; /* The tally, by stack alone. */
 	struct census census;
 	struct advice advice;
 };

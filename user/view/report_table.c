@@ -110,7 +110,9 @@ static void add_row(const struct table_layout *layout, const struct breakdown_ro
 static void build_sorted(const struct report *report, const struct dimensions *dimensions,
 			 struct breakdown *breakdown)
 {
-	breakdown__build(breakdown, report->query, &report->tally, dimensions);
+	const bool only_code = dimensions->count == 1 && dimensions__have_code(dimensions);
+
+	breakdown__build(breakdown, report->query, only_code ? &report->stacks : &report->tally, dimensions);
 	if (report->options->by_total)
 		breakdown__sort_by_total(breakdown);
 }

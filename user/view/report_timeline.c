@@ -117,7 +117,7 @@ static int chart__build(struct chart *chart, const struct report *report, size_t
 			LEAST_PERIODS_IN_SLOT * sampling_period_ns(query->profile)))
 		chart->slots_in_column--;
 	const int error = query__visit(query, add_to_chart, chart)
-				  ?: spikes__find(&chart->spikes, query, &report->tally,
+				  ?: spikes__find(&chart->spikes, query, &report->stacks,
 						  column_ns / chart->slots_in_column);
 
 	choose_function_lanes(chart);

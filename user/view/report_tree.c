@@ -35,9 +35,9 @@ static struct pruned_tree pruned_tree_of(const struct report *report, size_t row
 	struct pruned_tree pruned = { 0 };
 
 	if (view == VIEW_TREE)
-		call_tree__build(&pruned.tree, report->query, &report->tally);
+		call_tree__build(&pruned.tree, report->query, &report->stacks);
 	else
-		call_tree__build_around(&pruned.tree, report->query, &report->tally,
+		call_tree__build_around(&pruned.tree, report->query, &report->stacks,
 					report->function,
 					view == VIEW_CALLERS ? TOWARDS_CALLERS : TOWARDS_CALLEES);
 	const size_t count = pruned.tree.nodes.count - 1;

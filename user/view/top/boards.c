@@ -1,0 +1,117 @@
+#include "view/top/boards.h"
+
+#include "query/words.h"
+#include "view/grid.h"
+
+static int compare_rows(const void *left_row, const void *right_row, void *closure)
+{
+	const struct standing *left = *(struct standing *const *)left_row,
+			      *right = *(struct standing *const *)right_row;
+	const struct board_view *view = closure;
+	const enum measure measure = view->measure;
+	const int by_now =
+		COMPARE(right->self_ns[measure][SPAN_RECENT], left->self_ns[measure][SPAN_RECENT]);
+	const int by_self =
+		COMPARE(ns_so_far(right->self_ns[measure]), ns_so_far(left->self_ns[measure]));
+	const int by_total =
+		COMPARE(ns_so_far(right->total_ns[measure]), ns_so_far(left->total_ns[measure]));
+	const int first[] = { [RANK_NOW] = by_now,
+			      [RANK_SELF] = by_self,
+			      [RANK_TOTAL] = by_total,
+			      [RANK_NAME] = view->ranking == RANK_NAME
+						    ? strcmp(left->name, right->name)
+						    : 0 };
+
+	return first[view->ranking] ?: by_self ?: by_total ?: COMPARE(left->life, right->life)
+		?: COMPARE(right->id, left->id) ?: COMPARE(left->key, right->key);
+}
+
+static bool is_listed(const struct board_view *view, const struct standing *row)
+{
+	if (row->board != view->board || row->callee != view->callee ||
+	    (row->life == LIFE_NONE && !ns_so_far(row->total_ns[view->measure])))
+		return false;
+	return !view->filter || strcasestr(row->name, view->filter) ||
+	       strcasestr(row->detail, view->filter) ||
+	       (row->id && strcmp(id_text(row->id).text, view->filter) == 0);
+}
+
+void board__rank(const struct board_view *view, const struct feed_state *state, ranked_rows *rows)
+{
+	rows->count = 0;
+	table_for_each(entry, &state->standings.rows)
+		if (is_listed(view, table_entry__pointer(entry)))
+			vector_push(rows, table_entry__pointer(entry));
+	if (rows->count)
+		qsort_r(rows->items, rows->count, sizeof(struct standing *), compare_rows,
+			(void *)view);
+}
+
+static const struct {
+	const char *id, *name, *detail;
+} titles[BOARD_COUNT] = {
+	[BOARD_FUNCTIONS] = { NULL, "function", "module" },
+	[BOARD_THREADS] = { "tid", "thread", "process" },
+	[BOARD_PROCESSES] = { "pid", "process", "command" },
+	[BOARD_CONTAINERS] = { NULL, "container", "image" },
+	[BOARD_CALLERS] = { NULL, "caller", "module" },
+};
+
+static void add_row(const struct board_view *view, const struct feed_state *state,
+		    const struct standing *row, struct grid *grid)
+{
+	const uint64_t whole = ns_so_far(state->standings.whole_ns[view->measure]);
+	const uint64_t *self = row->self_ns[view->measure];
+	AUTO_FREE char *now = string_format("%.1f%%", 100 * (double)self[SPAN_RECENT] /
+							      (double)MAX(state->recent_ns, 1));
+	AUTO_FREE char *name =
+		string_format("%s%s", row->name, row->life == LIFE_EXITED ? " (exited)" : "");
+
+	if (!state->ended)
+		grid__add(grid, self[SPAN_RECENT] ? now : "");
+	grid__add(grid, units_share(ns_so_far(self), whole).text);
+	if (view->board == BOARD_FUNCTIONS)
+		grid__add(grid, units_share(ns_so_far(row->total_ns[view->measure]), whole).text);
+	grid__add(grid, milliseconds_text(ns_so_far(self)).text);
+	if (titles[view->board].id)
+		grid__add(grid, row->id ? id_text(row->id).text : "");
+	grid__add(grid, name);
+	grid__add(grid, row->detail);
+}
+
+void board__print(const struct board_view *view, const struct feed_state *state,
+		  const struct standing *const *rows, size_t count, struct page *page)
+{
+	AUTO(grid__free) struct grid grid = { 0 };
+
+	if (!state->ended)
+		grid__add_column(&grid, COLUMN_NUMBER, "   now");
+	grid__add_column(&grid, COLUMN_NUMBER, view->board == BOARD_FUNCTIONS ? " self" : "share");
+	if (view->board == BOARD_FUNCTIONS)
+		grid__add_column(&grid, COLUMN_NUMBER, "total");
+	grid__add_column(&grid, COLUMN_NUMBER,
+			 view->measure == MEASURE_CPU ? " CPU ms" : "wait ms");
+	if (titles[view->board].id)
+		grid__add_column(&grid, COLUMN_NUMBER, titles[view->board].id);
+	grid__add_column(&grid, COLUMN_TEXT, titles[view->board].name);
+	grid__add_column(&grid, COLUMN_DETAIL, titles[view->board].detail);
+	for (size_t i = 0; i < count; i++)
+		add_row(view, state, rows[i], &grid);
+	grid__print(&grid, page);
+}
+
+void print_top_heading(const struct feed_state *state, struct page *page)
+{
+	const uint64_t *cpu = state->standings.whole_ns[MEASURE_CPU];
+	const double cores = state->ended
+				     ? (double)ns_so_far(cpu) / (double)MAX(state->elapsed_ns, 1)
+				     : (double)cpu[SPAN_RECENT] / (double)MAX(state->recent_ns, 1);
+
+	page__add(page, STYLE_HEADING, "%s %s: %.2f cores, %s samples, %s lost",
+		  state->ended ? "In all" : "At", units_duration(state->elapsed_ns).text, cores,
+		  units_count(state->samples).text, units_count(state->lost_samples).text);
+	page__add(page, STYLE_PLAIN, "  ");
+	page__add_fitted(page, STYLE_FAINT, state->target,
+			 MAX(page->width, page->column + 1) - page->column);
+	page__end_line(page);
+}

@@ -1,0 +1,46 @@
+/*
+ * The way from the recorder to `top`: nameless temporary files, which the recorder writes and the
+ * viewing thread follows. The two share only a few atomic words, so neither waits for the other.
+ * A file whose tables have grown large is replaced by a new one, and kept only for saving.
+ */
+#pragma once
+
+#include "profile/writer.h"
+#include "view/top/standings.h"
+
+struct feed;
+
+/* Failures are logged. */
+int feed__new(struct feed **feed);
+/* Accepts NULL. */
+void feed__free(struct feed *feed);
+
+/* For the recorder's thread: the next file to write, which it takes, or -1 if none is due. */
+int feed__take_file(struct feed *feed);
+/* A recorder_file_closed; any thread. */
+void feed__file_closed(const struct profile_totals *totals, void *feed);
+/* Either side may ask for the end. The recorder's says when it has come and all files are closed.
+ */
+void feed__ask_to_end(struct feed *feed);
+bool feed__is_asked_to_end(const struct feed *feed);
+void feed__end(struct feed *feed);
+
+struct feed_state {
+	struct standings standings;
+	const char *target;
+	uint32_t rate_hz;
+	bool off_cpu;
+	uint64_t elapsed_ns, recent_ns; /* What the standings cover in all, and as SPAN_RECENT. */
+	uint64_t samples, lost_samples;
+	uint64_t ticks; /* How often SPAN_RECENT has moved on. */
+	bool ended;
+};
+
+/* The rest is for the viewing thread. The state is the feed's, and changes only in this call. */
+const struct feed_state *feed__update(struct feed *feed);
+
+/* Told of finished files, oldest first, and whether older ones had to be dropped. */
+typedef void feed_saver(const int *fds, size_t count, bool is_all);
+
+/* Finishes the present file; a later update then calls `save`. */
+void feed__save(struct feed *feed, feed_saver *save);

@@ -1,0 +1,309 @@
+#include "view/top/standings.h"
+
+#include "query/breakdown.h"
+#include "query/words.h"
+
+enum {
+	MOST_ROWS = 10000, /* On each board. */
+	MOST_NAME_BYTES = 400,
+	KEY_OF_THE_REST = 1,
+};
+
+typedef VECTOR(struct standing *) standing_list;
+
+static uint64_t key_of_words(uint64_t first, uint64_t second)
+{
+	return hash_bytes((const uint64_t[]){ first, second }, 2 * sizeof(uint64_t));
+}
+
+static uint64_t key_of_text(const char *text)
+{
+	return hash_bytes(text, strlen(text));
+}
+
+static struct standing *row_for(struct standings *standings, enum board board, uint64_t callee,
+				uint64_t key)
+{
+	struct standing *row = table__get_pointer(&standings->rows, callee + board, key);
+
+	if (!row) {
+		row = NEW(struct standing);
+		*row = (struct standing){ .board = board, .callee = callee, .key = key };
+		table__put_pointer(&standings->rows, callee + board, key, row);
+	}
+	return row;
+}
+
+static void set_text(char **field, const char *text)
+{
+	if (*field && strncmp(*field, text, MOST_NAME_BYTES) == 0)
+		return;
+	free(*field);
+	*field = string_copy_n(text, strnlen(text, MOST_NAME_BYTES));
+}
+
+static struct standing *named(struct standing *row, const char *name, const char *detail)
+{
+	if (!row->name) {
+		set_text(&row->name, name);
+		set_text(&row->detail, detail);
+	}
+	return row;
+}
+
+static struct standing *thread_row(struct standings *standings, const struct profile_thread *thread)
+{
+	return named(row_for(standings, BOARD_THREADS, 0, key_of_words(thread->tid, thread->start)),
+		     thread->comm, "");
+}
+
+static struct standing *process_row(struct standings *standings,
+				    const struct profile_process *process)
+{
+	return named(
+		row_for(standings, BOARD_PROCESSES, 0, key_of_words(process->pid, process->start)),
+		"", "");
+}
+
+static struct standing *container_row(struct standings *standings, const struct query *query,
+				      uint32_t context)
+{
+	const struct profile *profile = query->profile;
+	AUTO(buffer__free) struct buffer label = { 0 };
+
+	breakdown_row__add_label(&(struct breakdown_row){ .context = context }, query, BY_CONTAINER,
+				 &label);
+	return named(row_for(standings, BOARD_CONTAINERS, 0, key_of_text(buffer__string(&label))),
+		     buffer__string(&label),
+		     profile->cgroups.items[profile->contexts.items[context].cgroup].image);
+}
+
+/* One call of standings__add, with the rows of the ids that it has met. */
+struct addition {
+	struct standings *standings;
+	const struct query *query;
+	enum span span;
+	standing_list functions, containers;
+	struct frame_list frames;
+};
+
+static void add_time(const struct addition *addition, uint64_t ns[2][SPAN_COUNT],
+		     const struct tally_cell *cell)
+{
+	const enum measure measure =
+		cell->activity == ACTIVITY_RUNNING ? MEASURE_CPU : MEASURE_OFF_CPU;
+
+	ns[measure][addition->span] += cell->amount.ns;
+	if (addition->span == SPAN_RECENT)
+		ns[measure][SPAN_OPEN] += cell->amount.ns;
+}
+
+static void add_own_time(const struct addition *addition, struct standing *row,
+			 const struct tally_cell *cell)
+{
+	add_time(addition, row->self_ns, cell);
+	add_time(addition, row->total_ns, cell);
+}
+
+static struct standing *function_row(struct addition *addition, uint32_t id)
+{
+	const struct function *function = functions__get(addition->query->functions, id);
+
+	if (id >= addition->functions.count)
+		vector_resize(&addition->functions, functions__limit(addition->query->functions));
+	if (!addition->functions.items[id])
+		addition->functions.items[id] =
+			named(row_for(addition->standings, BOARD_FUNCTIONS, 0,
+				      key_of_words(key_of_text(function->name),
+						   key_of_text(function->module))),
+			      function->name, path_base(function->module));
+	return addition->functions.items[id];
+}
+
+/* A function that recurses is credited once, and so is the caller of its innermost call. */
+static void add_stack(struct addition *addition, const struct tally_cell *cell)
+{
+	struct standings *standings = addition->standings;
+	const struct frame_list *frames = &addition->frames;
+	const uint64_t stack = ++standings->stacks_added;
+
+	functions__expand(addition->query->functions, cell->stack, &addition->frames);
+	const size_t self = tally_cell__self_frame(cell, addition->query->functions, frames);
+
+	add_time(addition, function_row(addition, frames->items[self].function)->self_ns, cell);
+	for (size_t i = 0; i < frames->count; i++) {
+		struct standing *row = function_row(addition, frames->items[i].function);
+
+		if (row->counted_in == stack)
+			continue;
+		row->counted_in = stack;
+		add_time(addition, row->total_ns, cell);
+		if (i + 1 == frames->count)
+			break;
+		const struct standing *caller =
+			function_row(addition, frames->items[i + 1].function);
+
+		add_own_time(addition,
+			     named(row_for(standings, BOARD_CALLERS, row->key, caller->key),
+				   caller->name, caller->detail),
+			     cell);
+	}
+}
+
+void standings__add(struct standings *standings, const struct query *query,
+		    const struct tally *tally, enum span span)
+{
+	const struct profile *profile = query->profile;
+	struct addition addition = { .standings = standings, .query = query, .span = span };
+
+	vector_resize(&addition.containers, profile->cgroups.count);
+	vector_for_each(cell, &tally->cells) {
+		const struct profile_context *context = &profile->contexts.items[cell->context];
+		const struct profile_thread *thread = &profile->threads.items[context->thread];
+		struct standing **container = &addition.containers.items[context->cgroup];
+
+		*container = *container ?: container_row(standings, query, cell->context);
+		add_time(&addition, standings->whole_ns, cell);
+		add_own_time(&addition, thread_row(standings, thread), cell);
+		add_own_time(&addition,
+			     process_row(standings, &profile->processes.items[thread->process]),
+			     cell);
+		add_own_time(&addition, *container, cell);
+		add_stack(&addition, cell);
+	}
+	vector_free(&addition.functions);
+	vector_free(&addition.containers);
+	vector_free(&addition.frames);
+}
+
+static void note_life(struct standing *row, int32_t id, uint64_t end)
+{
+	row->id = id;
+	row->life = end || row->life == LIFE_EXITED ? LIFE_EXITED : LIFE_ALIVE;
+}
+
+void standings__call_roll(struct standings *standings, const struct query *query)
+{
+	const struct profile *profile = query->profile;
+	AUTO_FREE profile_ref *latest = memory_new(profile->processes.count, sizeof(*latest));
+
+	for (profile_ref ref = 1; ref < profile->programs.count; ref++) {
+		const struct profile_program *program = &profile->programs.items[ref];
+
+		if (program->start >= profile->programs.items[latest[program->process]].start)
+			latest[program->process] = ref;
+	}
+	for (profile_ref ref = 1; ref < profile->threads.count; ref++) {
+		const struct profile_thread *thread = &profile->threads.items[ref];
+		const struct profile_process *process = &profile->processes.items[thread->process];
+		const struct profile_program *program =
+			&profile->programs.items[latest[thread->process]];
+
+		if (!thread->process)
+			continue;
+		struct standing *row = thread_row(standings, thread),
+				*owner = process_row(standings, process);
+		AUTO_FREE char *command = program_command_line(program);
+
+		note_life(owner, process->pid, process->end);
+		set_text(&owner->name, *program->exe ? path_base(program->exe) : thread->comm);
+		set_text(&owner->detail, command);
+		AUTO_FREE char *detail =
+			string_format("%s %s", id_text(process->pid).text, owner->name);
+
+		note_life(row, thread->tid, thread->end);
+		set_text(&row->name, thread->comm);
+		set_text(&row->detail, detail);
+	}
+}
+
+void standings__clear(struct standings *standings, enum span span)
+{
+	for (enum measure measure = MEASURE_CPU; measure <= MEASURE_OFF_CPU; measure++) {
+		standings->whole_ns[measure][span] = 0;
+		table_for_each(entry, &standings->rows) {
+			struct standing *row = table_entry__pointer(entry);
+
+			row->self_ns[measure][span] = row->total_ns[measure][span] = 0;
+		}
+	}
+}
+
+static void standing__free(struct standing *row)
+{
+	free(row->name);
+	free(row->detail);
+	free(row);
+}
+
+static uint64_t weight_of(const struct standing *row)
+{
+	return ns_so_far(row->total_ns[MEASURE_CPU]) + ns_so_far(row->total_ns[MEASURE_OFF_CPU]);
+}
+
+static int compare_worth(const void *left_row, const void *right_row)
+{
+	const struct standing *left = *(struct standing *const *)left_row,
+			      *right = *(struct standing *const *)right_row;
+
+	return COMPARE(right->life == LIFE_ALIVE, left->life == LIFE_ALIVE)
+		       ?: COMPARE(weight_of(right), weight_of(left));
+}
+
+static void merge_into_rest(struct standings *standings, const struct standing *row)
+{
+	if (row->board == BOARD_CALLERS || !weight_of(row))
+		return;
+	struct standing *rest =
+		named(row_for(standings, row->board, 0, KEY_OF_THE_REST), "[smaller ones]", "");
+
+	for (enum measure measure = MEASURE_CPU; measure <= MEASURE_OFF_CPU; measure++)
+		for (enum span span = 0; span < SPAN_COUNT; span++)
+			rest->total_ns[measure][span] = rest->self_ns[measure][span] +=
+				row->self_ns[measure][span];
+}
+
+void standings__prune(struct standings *standings)
+{
+	size_t kept[BOARD_COUNT] = { 0 };
+	standing_list rows = { 0 };
+
+	table_for_each(entry, &standings->rows)
+		if (entry->key2 != KEY_OF_THE_REST)
+			vector_push(&rows, table_entry__pointer(entry));
+	vector_sort(&rows, compare_worth);
+	vector_for_each(each, &rows) {
+		struct standing *row = *each;
+
+		if ((weight_of(row) || row->life != LIFE_NONE) && kept[row->board]++ < MOST_ROWS)
+			continue;
+		merge_into_rest(standings, row);
+		table__remove(&standings->rows, row->callee + row->board, row->key);
+		standing__free(row);
+	}
+	vector_free(&rows);
+}
+
+struct standings standings__copy(const struct standings *standings)
+{
+	struct standings copy = *standings;
+
+	copy.rows = (struct table){ 0 };
+	table_for_each(entry, &standings->rows) {
+		const struct standing *original = table_entry__pointer(entry);
+		struct standing *row =
+			row_for(&copy, original->board, original->callee, original->key);
+
+		*row = *original;
+		row->name = string_copy(original->name);
+		row->detail = string_copy(original->detail);
+	}
+	return copy;
+}
+
+void standings__free(struct standings *standings)
+{
+	table_for_each(entry, &standings->rows)
+		standing__free(table_entry__pointer(entry));
+	table__free(&standings->rows);
+}

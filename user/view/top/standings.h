@@ -1,0 +1,62 @@
+/*
+ * What `top` has seen so far, by name rather than by any one profile's ids. It outlasts the files
+ * that it was read from, and has a bounded number of rows, so memory stays flat.
+ */
+#pragma once
+
+#include "query/tally.h"
+
+enum board {
+	BOARD_FUNCTIONS,
+	BOARD_THREADS,
+	BOARD_PROCESSES,
+	BOARD_CONTAINERS,
+	BOARD_CALLERS,
+	BOARD_COUNT,
+};
+
+enum span {
+	SPAN_CLOSED, /* Files that are finished. */
+	SPAN_OPEN,   /* Files whose names may still change. */
+	SPAN_RECENT, /* The last second or so, which the other two include. */
+	SPAN_COUNT,
+};
+
+struct standing {
+	enum board board;
+	uint64_t key;
+	uint64_t callee; /* For BOARD_CALLERS, the key of the function that it calls. */
+	char *name, *detail;
+	int32_t id; /* The pid or tid. */
+	enum {
+		LIFE_NONE,
+		LIFE_ALIVE,
+		LIFE_EXITED
+	} life;
+	/* By MEASURE_CPU or MEASURE_OFF_CPU. Only functions have a total apart from their self. */
+	uint64_t self_ns[2][SPAN_COUNT], total_ns[2][SPAN_COUNT];
+	uint64_t counted_in; /* Private: the last stack added to its total. */
+};
+
+/* Zeroed, it is empty. */
+struct standings {
+	struct table rows; /* Of struct standing, in no order. */
+	uint64_t whole_ns[2][SPAN_COUNT];
+	uint64_t stacks_added;
+};
+
+static inline uint64_t ns_so_far(const uint64_t ns[SPAN_COUNT])
+{
+	return ns[SPAN_CLOSED] + ns[SPAN_OPEN];
+}
+
+/* The tally has both keys. SPAN_RECENT is added to SPAN_OPEN too. */
+void standings__add(struct standings *standings, const struct query *query,
+		    const struct tally *tally, enum span span);
+/* Gives every thread and process a row, sampled or not, and notes those that have exited. */
+void standings__call_roll(struct standings *standings, const struct query *query);
+void standings__clear(struct standings *standings, enum span span);
+/* Drops rows with nothing to show. Past a limit, a board's smallest are merged into one. */
+void standings__prune(struct standings *standings);
+struct standings standings__copy(const struct standings *standings);
+void standings__free(struct standings *standings);
