@@ -74,7 +74,8 @@ static uint32_t group_of(struct regrouping *regrouping, uint32_t context)
 
 	for (size_t i = 0; i < regrouping->dimensions->count; i++) {
 		uint64_t *id = table__slot(&regrouping->group_ids, group,
-			key_of(profile, &profile->contexts.items[context], regrouping->dimensions->items[i]));
+					   key_of(profile, &profile->contexts.items[context],
+						  regrouping->dimensions->items[i]));
 
 		*id = *id ?: regrouping->group_ids.count;
 		group = *id;
@@ -91,7 +92,8 @@ static void merge_groups(struct regrouping *regrouping, const struct tally *tall
 	regrouping->breakdown->groups = groups;
 	vector_for_each(cell, &tally->cells) {
 		context_ns[cell->context] += cell->amount.ns;
-		groups[cell->context] = groups[cell->context] ?: group_of(regrouping, cell->context);
+		groups[cell->context] =
+			groups[cell->context] ?: group_of(regrouping, cell->context);
 	}
 	AUTO_FREE uint32_t *busiest = memory_new(regrouping->group_ids.count + 1, sizeof(*busiest));
 
@@ -101,9 +103,12 @@ static void merge_groups(struct regrouping *regrouping, const struct tally *tall
 		if (groups[*known] != groups[context] || context_ns[context] > context_ns[*known])
 			*known = context;
 	}
-	regrouping->merged.keys = dimensions__have_code(regrouping->dimensions) ? TALLY_BOTH : TALLY_CONTEXT;
+	regrouping->merged.keys =
+		dimensions__have_code(regrouping->dimensions) ? TALLY_BOTH : TALLY_CONTEXT;
 	vector_for_each(cell, &tally->cells)
-		tally__add_cell(&regrouping->merged, (struct tally_cell){ busiest[groups[cell->context]], cell->stack, cell->activity, cell->amount });
+		tally__add_cell(&regrouping->merged,
+				(struct tally_cell){ busiest[groups[cell->context]], cell->stack,
+						     cell->activity, cell->amount });
 }
 
 static void add_to_row(struct regrouping *regrouping, const struct tally_cell *cell, uint64_t code,

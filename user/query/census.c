@@ -50,13 +50,14 @@ static void count_frames(struct census *census, const struct profile *profile, u
 	}
 }
 
-struct census census__take(const struct query *query, const struct tally *tally)
+struct census census__take(const struct query *query, const struct tally *stacks,
+			   const struct tally *contexts)
 {
 	const struct profile *profile = query->profile;
 	AUTO_FREE uint64_t *samples = memory_new(profile->stacks.count, sizeof(*samples));
 	struct census census = { .totals.bytes = profile->file_bytes };
 
-	vector_for_each(cell, &tally->cells) {
+	vector_for_each(cell, &stacks->cells) {
 		const bool running = cell->activity == ACTIVITY_RUNNING;
 
 		census.activity_ns[cell->activity] += cell->amount.ns;
@@ -68,7 +69,7 @@ struct census census__take(const struct query *query, const struct tally *tally)
 		}
 	}
 	census.totals.cpu_ns = census.activity_ns[ACTIVITY_RUNNING];
-	count_owners(&census, profile, tally);
+	count_owners(&census, profile, contexts);
 	count_frames(&census, profile, samples);
 	return census;
 }

@@ -12,8 +12,9 @@ struct census {
 	const char *least_named_module; /* With the most frames that have no name; NULL if none. */
 };
 
-/* The tally must have both keys. */
-struct census census__take(const struct query *query, const struct tally *tally);
+/* The tallies are of the same samples, by those keys at least; one with both may be both. */
+struct census census__take(const struct query *query, const struct tally *stacks,
+			   const struct tally *contexts);
 
 /* Of the stacks that have a user part. */
 uint64_t user_stack_count(const struct profile_totals *totals);

@@ -1,6 +1,8 @@
 #include "query/tally.h"
 
-enum { BATCH_SIZE = 64 };
+enum {
+	BATCH_SIZE = 64
+};
 
 size_t tally_cell__self_frame(const struct tally_cell *cell, const struct functions *functions,
 			      const struct frame_list *frames)
@@ -11,7 +13,8 @@ size_t tally_cell__self_frame(const struct tally_cell *cell, const struct functi
 
 static uint64_t key_of(const struct tally *tally, const struct tally_cell *cell)
 {
-	return (tally->keys & TALLY_CONTEXT ? (uint64_t)cell->context << 32 : 0) | (tally->keys & TALLY_STACK ? cell->stack : 0);
+	return (tally->keys & TALLY_CONTEXT ? (uint64_t)cell->context << 32 : 0) |
+	       (tally->keys & TALLY_STACK ? cell->stack : 0);
 }
 
 static size_t index_of(struct tally *tally, const struct tally_cell *like)
@@ -20,7 +23,9 @@ static size_t index_of(struct tally *tally, const struct tally_cell *like)
 	uint64_t *number = table__slot(&tally->index, key, like->activity);
 
 	if (!*number) {
-		vector_push(&tally->cells, (struct tally_cell){ .context = key >> 32, .stack = (uint32_t)key, .activity = like->activity });
+		vector_push(&tally->cells, (struct tally_cell){ .context = key >> 32,
+								.stack = (uint32_t)key,
+								.activity = like->activity });
 		*number = tally->cells.count;
 	}
 	return *number - 1;
@@ -34,7 +39,8 @@ static void add_at(struct tally *tally, size_t index, struct amount amount)
 
 static struct tally_cell cell_of(const struct profile_sample *sample)
 {
-	return (struct tally_cell){ sample->context, sample->stack, activity_of(sample), amount_of(sample) };
+	return (struct tally_cell){ sample->context, sample->stack, activity_of(sample),
+				    amount_of(sample) };
 }
 
 void tally__add_cell(struct tally *tally, struct tally_cell more)

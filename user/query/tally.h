@@ -37,6 +37,7 @@ int tally__visit(const struct profile_sample *sample, void *tally);
 int tally__add_query(struct tally *tally, struct query *query);
 /* The same for those that `admits`, which sees every one, says yes to. */
 typedef bool tally_gate(const struct profile_sample *sample, void *closure);
-int tally__add_query_if(struct tally *tally, struct query *query, tally_gate *admits, void *closure);
+int tally__add_query_if(struct tally *tally, struct query *query, tally_gate *admits,
+			void *closure);
 /* Leaves it empty and usable. */
 void tally__free(struct tally *tally);

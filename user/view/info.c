@@ -18,7 +18,7 @@ static int take_census(struct query *query, struct census *census, struct advice
 
 	if (error)
 		return error;
-	*census = census__take(query, &tally);
+	*census = census__take(query, &tally, &tally);
 	advice__gather_for_query(advice, query, census);
 	return 0;
 }

@@ -20,23 +20,25 @@ static const struct {
 static void report__free(struct report *report)
 {
 	wait_sites__free(&report->waits);
-	tally__free(&report->tally);
+	tally__free(&report->contexts);
 	tally__free(&report->stacks);
 	time_slots__free(&report->activity);
 	advice__free(&report->advice);
 }
 
-static bool admit_to_overview(const struct profile_sample *sample, void *closure)
+static bool admit(const struct profile_sample *sample, void *closure)
 {
 	struct report *report = closure;
 
 	if (wait_sites__is_idle(&report->waits, sample))
 		return false;
-	time_slots__add(&report->activity, sample, (const uint32_t[]){ 0 }, 1);
+	tally__add(&report->contexts, sample);
+	if (report->activity.lane_count)
+		time_slots__add(&report->activity, sample, (const uint32_t[]){ 0 }, 1);
 	return true;
 }
 
-static int gather_overview(struct report *report, size_t width)
+static int prepare_overview(struct report *report, size_t width)
 {
 	struct query *query = report->query;
 	const size_t slots =
@@ -47,22 +49,22 @@ static int gather_overview(struct report *report, size_t width)
 	if (report->options->show_idle)
 		wait_sites__unfold(&report->waits);
 	report->activity = time_slots__over(query, slot_length_for(query, slots), 1);
-	return error ?: tally__add_query_if(&report->tally, query, admit_to_overview, report);
+	return error;
 }
 
 static int gather(struct report *report, size_t width)
 {
 	const struct report_options *options = report->options;
-	const int error = options->view == VIEW_OVERVIEW
-				  ? gather_overview(report, width)
-				  : tally__add_query(&report->tally, report->query);
+	const bool needs_both =
+		options->dimensions.count > 1 && dimensions__have_code(&options->dimensions);
+	int error = options->view == VIEW_OVERVIEW ? prepare_overview(report, width) : 0;
 
+	report->stacks.keys = needs_both ? TALLY_BOTH : TALLY_STACK;
+	report->contexts.keys = TALLY_CONTEXT;
+	error = error ?: tally__add_query_if(&report->stacks, report->query, admit, report);
 	if (error)
 		return error;
-	report->stacks.keys = TALLY_STACK;
-	vector_for_each(cell, &report->tally.cells)
-		tally__add_cell(&report->stacks, *cell);
-	report->census = census__take(report->query, &report->tally);
+	report->census = census__take(report->query, &report->stacks, &report->contexts);
 	advice__gather_for_query(&report->advice, report->query, &report->census);
 	if (!options->function)
 		return 0;
@@ -80,8 +82,8 @@ static int print_json(const struct report *report, FILE *out)
 	json__string(&json, "measure", measure_key(query->measure));
 	json__count(&json, "from_ns", query->start - query->profile->start);
 	json__count(&json, "duration_ns", query->end - query->start);
-	json__count(&json, "samples", report->tally.total.samples);
-	json__count(&json, "total_ns", report->tally.total.ns);
+	json__count(&json, "samples", report->stacks.total.samples);
+	json__count(&json, "total_ns", report->stacks.total.ns);
 	const int error = views[report->options->view].add_json(report, &json);
 
 	advice__add_json(&report->advice, &json);
@@ -94,7 +96,7 @@ static int print_json(const struct report *report, FILE *out)
 int report_print(struct query *query, const struct report_options *options, struct page *page)
 {
 	AUTO(report__free)
-	struct report report = { .query = query, .options = options, .tally.keys = TALLY_BOTH };
+	struct report report = { .query = query, .options = options };
 	const int error = gather(&report, page->width);
 
 	if (error)
@@ -118,7 +120,7 @@ const char *milliseconds_title(enum measure measure)
 void print_amounts(const struct report *report, struct page *page)
 {
 	const struct query *query = report->query;
-	const struct amount *total = &report->tally.total;
+	const struct amount *total = &report->stacks.total;
 	const uint64_t duration = query->end - query->start;
 
 	page__add(page, STYLE_PLAIN, "%s of %s in %s", units_duration(total->ns).text,

@@ -58,7 +58,7 @@ static const char *source_file__line(const struct source_file *source, uint32_t 
 static void print_line(const struct report *report, const struct source_file *source,
 		       const struct source_line *line, struct page *page)
 {
-	const uint64_t whole = report->tally.total.ns;
+	const uint64_t whole = report->stacks.total.ns;
 	AUTO(buffer__free) struct buffer text = { 0 };
 
 	for (const char *at = source_file__line(source, line->line) ?: ""; *at; at++)

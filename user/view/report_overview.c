@@ -41,7 +41,7 @@ static void print_shares(const struct report *report, const char *label, enum di
 	AUTO(breakdown__free) struct breakdown breakdown = { 0 };
 	AUTO(buffer__free) struct buffer name = { 0 };
 
-	breakdown__build(&breakdown, report->query, &report->tally, &dimensions);
+	breakdown__build(&breakdown, report->query, &report->contexts, &dimensions);
 	begin_labelled_line(page, label);
 	for (size_t i = 0; i < breakdown.rows.count; i++) {
 		const struct breakdown_row *row = &breakdown.rows.items[i];
@@ -52,7 +52,7 @@ static void print_shares(const struct report *report, const char *label, enum di
 			string_format("%s%s %s", i ? ", " : "",
 				      dimension == BY_EXE ? path_base(buffer__string(&name))
 							  : buffer__string(&name),
-				      units_share(row->self.ns, report->tally.total.ns).text);
+				      units_share(row->self.ns, report->stacks.total.ns).text);
 
 		if (i && page->column + text_width(item) + strlen(", 100 more") > page->width) {
 			page__add(page, STYLE_FAINT, ", %zu more", breakdown.rows.count - i);
@@ -157,8 +157,9 @@ static void print_hottest_path(const struct report *report, const node_path *pat
 			vector_push(&chain, functions__get(report->query->functions,
 							   path->items[i]->function)
 						    ->name);
-		page__add(page, STYLE_PLAIN, "%5s  ",
-			  units_share(path->items[end - 1]->total.ns, report->tally.total.ns).text);
+		page__add(
+			page, STYLE_PLAIN, "%5s  ",
+			units_share(path->items[end - 1]->total.ns, report->stacks.total.ns).text);
 		chain_add(&chain, 1, page);
 		page__end_line(page);
 	}
@@ -194,7 +195,7 @@ static void print_body(const struct report *report, size_t room, struct page *pa
 		print_hot_code(report, room, page);
 		return;
 	}
-	if (report->query->measure == MEASURE_WALL && report->tally.cells.count) {
+	if (report->query->measure == MEASURE_WALL && report->stacks.cells.count) {
 		print_breakdown(report, &by_function, rows ?: WALL_FUNCTIONS, page);
 		page__end_line(page);
 	}
@@ -215,14 +216,14 @@ int overview_print(const struct report *report, struct page *page)
 	const size_t advice_lines = MIN(advice__height(&report->advice, page), MOST_ADVICE_LINES);
 
 	print_title(report, page);
-	if (report->tally.cells.count) {
+	if (report->stacks.cells.count) {
 		page__end_line(page);
 		print_who_ran(report, page);
 		if (report->query->measure != MEASURE_CPU)
 			print_activities(report, page);
 		print_sparkline(report, page);
 	}
-	if (!report->tally.cells.count && !report->waits.sites.count) {
+	if (!report->stacks.cells.count && !report->waits.sites.count) {
 		advice__print(&report->advice, page, MOST_ADVICE_LINES);
 		return 0;
 	}

@@ -16,11 +16,12 @@ enum {
 struct report {
 	struct query *query;
 	const struct report_options *options;
-	const char *function;	    /* The shown name of the one in the options. */
-	struct wait_sites waits;    /* Only in an overview. */
-	struct tally tally;	    /* With both keys. An overview leaves out idle waits. */
+	const char *function;	 /* The shown name of the one in the options. */
+	struct wait_sites waits; /* Only in an overview. */
+	/* An overview leaves idle waits out of these. `stacks` has contexts too only if a table
+	 * needs both, for that multiplies its cells. */
+	struct tally stacks, contexts;
 	struct time_slots activity; /* Only in an overview; one lane. */
-	struct tally stacks; /* The tally, by stack alone. */
 	struct census census;
 	struct advice advice;
 };

@@ -88,9 +88,9 @@ static void add_row(const struct table_layout *layout, const struct breakdown_ro
 {
 	const struct report *report = layout->report;
 
-	grid__add(grid, units_share(row->self.ns, report->tally.total.ns).text);
+	grid__add(grid, units_share(row->self.ns, report->stacks.total.ns).text);
 	if (layout->total)
-		grid__add(grid, units_share(row->total.ns, report->tally.total.ns).text);
+		grid__add(grid, units_share(row->total.ns, report->stacks.total.ns).text);
 	grid__add(grid,
 		  milliseconds_text(report->options->by_total ? row->total.ns : row->self.ns).text);
 	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
@@ -110,9 +110,9 @@ static void add_row(const struct table_layout *layout, const struct breakdown_ro
 static void build_sorted(const struct report *report, const struct dimensions *dimensions,
 			 struct breakdown *breakdown)
 {
-	const bool only_code = dimensions->count == 1 && dimensions__have_code(dimensions);
-
-	breakdown__build(breakdown, report->query, only_code ? &report->stacks : &report->tally, dimensions);
+	breakdown__build(breakdown, report->query,
+			 dimensions__have_code(dimensions) ? &report->stacks : &report->contexts,
+			 dimensions);
 	if (report->options->by_total)
 		breakdown__sort_by_total(breakdown);
 }

@@ -105,7 +105,7 @@ static int chart__build(struct chart *chart, const struct report *report, size_t
 	chart->report = report;
 	chart->dimensions = report->options->dimensions.count ? report->options->dimensions
 							      : one_dimension(BY_THREAD);
-	breakdown__build(&chart->owners, query, &report->tally, &chart->dimensions);
+	breakdown__build(&chart->owners, query, &report->contexts, &chart->dimensions);
 	chart->owner_lanes = MIN(chart->owners.rows.count,
 				 MIN(report->options->rows ?: USUAL_LANES, MOST_LANES));
 	assign_lanes(chart);

@@ -84,7 +84,7 @@ static void print_node(const struct report *report, const struct call_node *node
 		       const char *indent, struct page *page)
 {
 	const struct function *function = functions__get(report->query->functions, node->function);
-	const uint64_t whole = report->tally.total.ns;
+	const uint64_t whole = report->stacks.total.ns;
 	const bool has_self = node->self.ns && report->options->view != VIEW_CALLERS;
 
 	page__add(page, STYLE_PLAIN, "%5s  %5s  %9s  ", units_share(node->total.ns, whole).text,

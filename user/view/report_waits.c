@@ -120,7 +120,7 @@ void print_waits(const struct report *report, size_t most_sites, size_t most_lin
 		const size_t room = most_lines - (page->line_count - first_line) - idle_lines - 1;
 		const size_t stack_lines = shown < 2 && room >= MOST_SITE_LINES ? 2 : 1;
 		const bool is_slight = most_sites == ALL_ROWS && most_lines != SIZE_MAX &&
-				       site->ns < report->tally.total.ns / NOTABLE_SHARE;
+				       site->ns < report->stacks.total.ns / NOTABLE_SHARE;
 
 		if (site->idle)
 			continue;
