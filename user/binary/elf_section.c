@@ -10,33 +10,60 @@ enum {
 	COMPRESSED_BY_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which glibc has from 2.37 on. */
 };
 
-static int read_stored(struct binary *binary, const struct elf_section *section, size_t limit,
+int binary__section_storage(struct binary *binary, const struct elf_section *section,
+			    struct section_storage *storage)
+{
+	if (!section || section->type == SHT_NOBITS || !section->size)
+		return -ENOENT;
+	if (section->offset > binary__size(binary) ||
+	    section->size > binary__size(binary) - section->offset)
+		return -ENODATA;
+	const bool is_gnu_style = strncmp(section->name, ".zdebug_", strlen(".zdebug_")) == 0;
+
+	*storage = (struct section_storage){ 0, section->offset, section->size, section->size };
+	if (!(section->flags & SHF_COMPRESSED) && !is_gnu_style)
+		return 0;
+	uint8_t header[sizeof(Elf64_Chdr)];
+	struct cursor in = cursor__over(header, MIN(sizeof(header), section->size));
+	const size_t word = binary__layout(binary)->is_64_bit ? 8 : 4;
+	const int error = binary__read(binary, section->offset, header, in.size);
+
+	if (error)
+		return error;
+	if (section->flags & SHF_COMPRESSED) {
+		storage->compression = cursor__number(&in, word);
+		storage->size = cursor__number(&in, word);
+		cursor__take(&in, word); /* The alignment. */
+	} else {
+		cursor__take(&in, strlen("ZLIB"));
+		storage->compression = ELFCOMPRESS_ZLIB;
+		storage->size = __builtin_bswap64(cursor__u64(&in));
+	}
+	storage->offset += in.position;
+	storage->stored_size -= in.position;
+	return in.failed || !storage->compression ? -EBADMSG : 0;
+}
+
+static int read_stored(struct binary *binary, const struct section_storage *storage,
 		       struct buffer *out)
 {
-	if (section->size > binary__size(binary))
-		return -ENODATA;
-	if (section->size > limit)
-		return -EFBIG;
-	const int error = binary__read(binary, section->offset, buffer__room(out, section->size),
-				       section->size);
+	const int error =
+		binary__read(binary, storage->offset, buffer__room(out, storage->stored_size),
+			     storage->stored_size);
 
 	if (!error)
-		out->size += section->size;
+		out->size += storage->stored_size;
 	return error;
 }
 
-static int expand(uint32_t method, struct cursor *in, uint64_t size, struct buffer *out)
+static int expand(uint32_t method, const struct buffer *packed, uint64_t size, struct buffer *out)
 {
-	const size_t packed_size = cursor__left(in);
-	const uint8_t *packed = cursor__take(in, packed_size);
 	uLongf got = size;
 
-	if (!packed)
-		return -EBADMSG;
 	if (method == COMPRESSED_BY_ZSTD)
-		got = ZSTD_decompress(buffer__room(out, size), size, packed, packed_size);
+		got = ZSTD_decompress(buffer__room(out, size), size, packed->bytes, packed->size);
 	else if (method != ELFCOMPRESS_ZLIB ||
-		 uncompress(buffer__room(out, size), &got, packed, packed_size) != Z_OK)
+		 uncompress(buffer__room(out, size), &got, packed->bytes, packed->size) != Z_OK)
 		return -EBADMSG;
 	if (got != size)
 		return -EBADMSG;
@@ -47,29 +74,16 @@ static int expand(uint32_t method, struct cursor *in, uint64_t size, struct buff
 int binary__read_section(struct binary *binary, const struct elf_section *section, size_t limit,
 			 struct buffer *out)
 {
-	if (!section || section->type == SHT_NOBITS || !section->size)
-		return -ENOENT;
-	const bool is_gnu_style = strncmp(section->name, ".zdebug_", strlen(".zdebug_")) == 0;
-
-	if (!(section->flags & SHF_COMPRESSED) && !is_gnu_style)
-		return read_stored(binary, section, limit, out);
-	AUTO(buffer__free) struct buffer stored = { 0 };
-	const int error = read_stored(binary, section, limit, &stored);
+	AUTO(buffer__free) struct buffer packed = { 0 };
+	struct section_storage storage;
+	const int error = binary__section_storage(binary, section, &storage);
 
 	if (error)
 		return error;
-	struct cursor in = cursor__over(stored.bytes, stored.size);
-	const size_t word = binary__layout(binary)->is_64_bit ? 8 : 4;
-	uint32_t method = ELFCOMPRESS_ZLIB;
-	uint64_t size;
-
-	if (section->flags & SHF_COMPRESSED) {
-		method = cursor__number(&in, word);
-		size = cursor__number(&in, word);
-		cursor__take(&in, word); /* The alignment. */
-	} else {
-		cursor__take(&in, strlen("ZLIB"));
-		size = __builtin_bswap64(cursor__u64(&in));
-	}
-	return size > limit ? -EFBIG : expand(method, &in, size, out);
+	if (MAX(storage.size, storage.stored_size) > limit)
+		return -EFBIG;
+	if (!storage.compression)
+		return read_stored(binary, &storage, out);
+	return read_stored(binary, &storage, &packed)
+		       ?: expand(storage.compression, &packed, storage.size, out);
 }
