@@ -29,6 +29,7 @@ struct program {
 	struct map_group *group;
 	uint32_t exec_count;
 	uint64_t start, end; /* `end` is 0 while it runs. */
+	uint64_t marked_at;  /* When the side band told of its exec; 0 if it did not. */
 	uint64_t loaded_at;  /* Until then, registers belong to the program before. */
 	uint64_t last_seen;
 	char *exe; /* NULL if unknown. */

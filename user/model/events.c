@@ -19,7 +19,7 @@ static void learn_ids(struct model *model, struct thread *thread, const struct t
 		process->pid = who->pid;
 		model__note_change(model, &process->entity);
 		model__doubt(model, process__current_program(process),
-			     MAX(time, *model__last_mention(model, who->pid)));
+			     MAX(time, model__last_mention(model, who->pid)));
 		process__claim_pid(model, process, time);
 	}
 }
@@ -45,12 +45,13 @@ struct attribution model__resolve(struct model *model, const struct task_identit
 	struct thread *thread = find_or_add(model, who, time);
 	struct program *program = program__of(model, thread->process, who, time);
 	/* A sibling's exec swaps tids with the leader, which has exited but may still run. */
-	const bool has_ended = thread->end && time >= thread->end;
+	const bool is_past_leader =
+		thread->end && time >= thread->end && thread->tid == thread->process->pid;
 
 	return (struct attribution){
 		.thread = thread,
 		.program = program,
-		.tid = has_ended || who->tid < 0 ? thread->tid : who->tid,
+		.tid = is_past_leader || who->tid < 0 ? thread->tid : who->tid,
 		.is_loading = program && (who->flags & TASK_IN_EXEC) && time < program->loaded_at,
 	};
 }
@@ -91,17 +92,15 @@ static void apply_presence(struct model *model, const struct task_event *event)
 	const struct task_identity *who = &event->who, *parent_identity = &event->origin.parent;
 	const struct thread *parent =
 		parent_identity->task ? thread__find(model, parent_identity, event->time) : NULL;
-	struct process *process = process__find(model, who);
+	const struct attribution found = model__resolve(model, who, event->time);
 
-	if (!process) {
-		struct program *shared =
-			parent && event->origin.shares_memory
-				? program__of(model, parent->process, parent_identity, event->time)
-				: NULL;
+	set_parent(model, found.thread->process, parent);
+	if (!parent || !event->origin.shares_memory || !found.program)
+		return;
+	struct program *lender = program__of(model, parent->process, parent_identity, event->time);
 
-		process = process__new(model, who, event->time, shared, true);
-	}
-	set_parent(model, process, parent);
+	if (lender && lender->group != found.program->group)
+		program__share_memory(model, found.program, lender, event->time);
 }
 
 static void apply_exec(struct model *model, const struct task_event *event, const char *text,
@@ -176,6 +175,7 @@ static void apply_move(struct model *model, const struct task_event *event)
 	struct program *program =
 		process ? program__of(model, process, &event->who, event->time) : NULL;
 
+	model__mention(model, event->who.pid, event->time + (program ? 0 : LONGEST_MOVE));
 	if (!program)
 		return;
 	if (event->move.to)

@@ -15,12 +15,20 @@ struct model *model__new(const struct model_observer *observer, uint64_t start)
 	return model;
 }
 
+static void free_abandoned(struct model *model)
+{
+	vector_for_each(program, &model->abandoned)
+		program__free(model, *program);
+	vector_free(&model->abandoned);
+}
+
 void model__free(struct model *model)
 {
 	VECTOR(struct process *) processes = { 0 };
 
 	if (!model)
 		return;
+	free_abandoned(model);
 	table_for_each(entry, &model->processes)
 		vector_push(&processes, table_entry__pointer(entry));
 	vector_for_each(process, &processes) {
@@ -90,6 +98,7 @@ static void retire_leftovers(struct model *model, uint64_t time)
 
 void model__retire(struct model *model, uint64_t time)
 {
+	free_abandoned(model);
 	retire_threads(model, time);
 	retire_leftovers(model, time);
 }

@@ -39,7 +39,7 @@ struct process *process__new(struct model *model, const struct task_identity *wh
 		       : program__new(model, process, who->exec_count, process->start, NULL);
 
 	program->exec_count = who->exec_count;
-	program->loaded_at = who->flags & TASK_IN_EXEC ? END_OF_TIME : 0;
+	program->loaded_at = who->flags & TASK_IN_EXEC ? END_OF_TIME : time;
 	program->last_seen = time;
 	program__begin(model, program);
 	process__claim_pid(model, process, time);
@@ -66,14 +66,14 @@ void process__claim_pid(struct model *model, struct process *process, uint64_t t
 	if (process->pid <= 0 || owner == process || (owner && owner->start > process->start))
 		return;
 	if (owner)
-		disown_pid(model, owner, MAX(time, *model__last_mention(model, process->pid)));
+		disown_pid(model, owner, MAX(time, model__last_mention(model, process->pid)));
 	table__put_pointer(&model->pid_owners, process->pid, 0, process);
 }
 
 /* The process of ours that a side-band record is about, or NULL. */
 static struct process *mentioned(struct model *model, int32_t pid, uint64_t time)
 {
-	*model__last_mention(model, pid) = time;
+	model__mention(model, pid, time);
 	return pid_owner(model, pid);
 }
 
@@ -92,10 +92,12 @@ void model__apply_exec_mark(struct model *model, int32_t pid, uint64_t time)
 	if (!process || process->end)
 		return;
 	struct program *program =
-		TAKE(process->next_program)
-			?: program__new(model, process, 0, time, map_group__new());
+		TAKE(process->next_program) ?: program__new(model, process, 0, time, NULL);
 
+	map_group__put(program->group);
+	program->group = map_group__new();
 	program->exec_count = process__current_program(process)->exec_count + 1;
+	program->marked_at = time;
 	program->from_exec = true;
 	program->loaded_at = END_OF_TIME;
 	program->last_seen = time;
@@ -128,6 +130,9 @@ void model__apply_gap(struct model *model, uint64_t from, uint64_t until)
 		struct process *process = table_entry__pointer(entry);
 		struct program *program = process__current_program(process);
 
+		/* The next exec record may now be of a later exec. */
+		if (process->next_program)
+			vector_push(&model->abandoned, TAKE(process->next_program));
 		program->awaits_exe = false;
 		map_group__lose(program->group, from, until);
 		model__note_leftovers(model, process);
@@ -139,7 +144,7 @@ bool model__repair(struct model *model, struct program *program,
 {
 	struct process *process = program->process;
 
-	if (program != process__current_program(process) ||
+	if (program != process__current_program(process) || program->loaded_at == END_OF_TIME ||
 	    process != pid_owner(model, process->pid) ||
 	    !map_group__wants_repair(program->group, snapshot->read_at))
 		return false;
@@ -164,11 +169,21 @@ void process__end(struct model *model, struct process *process, uint64_t time)
 	model__note_change(model, &program->entity);
 }
 
+/* Samples go on bearing a program's exec count for a while after the next one has begun. */
+static bool is_replaced(struct program *const *program, uint64_t time)
+{
+	const struct program *next = program[1];
+
+	return (*program)->end < time &&
+	       (next->loaded_at < time || (next->end && next->end < time));
+}
+
 bool process__prune(struct model *model, struct process *process, uint64_t time)
 {
 	size_t old = 0;
 
-	while (old + 1 < process->programs.count && process->programs.items[old]->end < time)
+	while (old + 1 < process->programs.count &&
+	       is_replaced(process->programs.items + old, time))
 		program__free(model, process->programs.items[old++]);
 	process->programs.count -= old;
 	memmove(process->programs.items, process->programs.items + old,

@@ -2,18 +2,21 @@
 #include "base/clock.h"
 #include "model/state.h"
 
+static struct map_group *unknown_mappings(struct model *model, const struct process *process)
+{
+	struct map_group *group = map_group__new();
+
+	map_group__lose(group, 0, MAX(model->gap_end, model__last_mention(model, process->pid)));
+	return group;
+}
+
 struct program *program__new(struct model *model, struct process *process, uint32_t exec_count,
 			     uint64_t start, struct map_group *group)
 {
 	struct program *program = NEW(struct program);
 
-	if (!group) {
-		group = map_group__new();
-		map_group__lose(group, 0,
-				MAX(model->gap_end, *model__last_mention(model, process->pid)));
-	}
 	*program = (struct program){ .process = process,
-				     .group = group,
+				     .group = group ?: unknown_mappings(model, process),
 				     .exec_count = exec_count,
 				     .start = start,
 				     .uid = UINT32_MAX,
@@ -84,6 +87,14 @@ void model__doubt(struct model *model, struct program *program, uint64_t time)
 	model__note_leftovers(model, program->process);
 }
 
+void program__share_memory(struct model *model, struct program *program, struct program *lender,
+			   uint64_t time)
+{
+	model__doubt(model, lender, time);
+	map_group__put(program->group);
+	program->group = map_group__get(lender->group);
+}
+
 static struct program *with_count(const struct process *process, uint32_t exec_count)
 {
 	for (size_t i = process->programs.count; i--;)
@@ -98,12 +109,13 @@ static struct program *program_after(struct model *model, struct program *old, u
 	struct process *process = old->process;
 	struct program *next = with_count(process, old->exec_count + 1);
 
-	if (time < model->gap_end)
+	/* Unless it has been seen since the last gap, that may have hidden this exec's record. */
+	if (old->last_seen < model->gap_end)
 		return NULL;
 	if (!next && old == process__current_program(process)) {
 		next = process->next_program =
 			process->next_program
-				?: program__new(model, process, 0, time, map_group__new());
+				?: program__new(model, process, old->exec_count + 1, time, NULL);
 		next->from_exec = true;
 		next->loaded_at = END_OF_TIME;
 	}
@@ -124,10 +136,18 @@ static struct program *missed_program(struct model *model, struct process *proce
 		return NULL;
 	/* With no gap since the side band's last exec record, this is that program, and only the
 	 * execs before it were missed. */
-	if (program->from_exec && program->loaded_at == END_OF_TIME &&
-	    program->start >= model->gap_end) {
+	if (program->marked_at && program->marked_at >= model->gap_end &&
+	    program->loaded_at == END_OF_TIME) {
 		program->exec_count = who->exec_count;
 		return program;
+	}
+	if (process->next_program) {
+		program = TAKE(process->next_program);
+		map_group__put(program->group);
+		program->group = unknown_mappings(model, process);
+		program__begin(model, program);
+		if (program->exec_count == who->exec_count)
+			return program;
 	}
 	program = program__new(model, process, who->exec_count, time, NULL);
 	program->from_exec = true;

@@ -18,6 +18,7 @@ struct model {
 	VECTOR(struct entity *) changed;
 	VECTOR(struct thread *) ended_threads;
 	VECTOR(struct process *) with_leftovers;
+	VECTOR(struct program *) abandoned; /* In no process's list. */
 	struct model_size size;
 	uint64_t gap_end; /* Of the latest loss in the side band. */
 	/* When the side band last spoke of any pid in the bucket. A process that is discovered late
@@ -50,9 +51,15 @@ static inline void model__note_leftovers(struct model *model, struct process *pr
 	process->has_leftovers = true;
 }
 
-static inline uint64_t *model__last_mention(struct model *model, int32_t pid)
+static inline uint64_t model__last_mention(const struct model *model, int32_t pid)
 {
-	return &model->last_mention[(uint32_t)pid % PID_BUCKETS];
+	return model->last_mention[(uint32_t)pid % PID_BUCKETS];
+}
+
+static inline void model__mention(struct model *model, int32_t pid, uint64_t time)
+{
+	model->last_mention[(uint32_t)pid % PID_BUCKETS] =
+		MAX(model__last_mention(model, pid), time);
 }
 
 /* threads.c */
@@ -88,6 +95,9 @@ void program__begin(struct model *model, struct program *program);
 void program__set_exe(struct model *model, struct program *program, const char *exe);
 void program__set_arguments(struct model *model, struct program *program, const char *arguments,
 			    uint32_t size);
+/* They have turned out to run in one address space. */
+void program__share_memory(struct model *model, struct program *program, struct program *lender,
+			   uint64_t time);
 void program__free(struct model *model, struct program *program);
 /* The program that `who` ran at `time`, which is added if it was missed; NULL if it cannot be
  * told. */

@@ -239,12 +239,12 @@ static bool drain_events(struct feed *feed)
 	}
 	const uint64_t lost = programs__counters(feed->programs).lost_events;
 
+	/* A lost event may have moved code, or made a process that shares its parent's memory. */
 	if (lost != feed->lost_events) {
-		/* One of them may have moved code. */
+		feed->lost_events = lost;
+		feed__take_census(feed);
 		timeline__add(feed->timeline, HAPPENING_GAP, latest, NULL, 0)->gap_end =
 			clock_now();
-		feed->lost_events = lost;
-		feed->wants_census = true;
 	}
 	return ring__has_passed(ring, end);
 }
