@@ -55,15 +55,8 @@ function locate(id, text) {
   return [left + x, top + y];
 }
 
-/** Runs in speedscope's page: loads a file, and returns what its Export button then saves. */
-async function importAndExport(name, base64) {
-  const until = async (condition) => {
-    while (!condition()) await new Promise((done) => setTimeout(done, 10));
-  };
-  await until(() => window.speedscope);
-  document.title = "";
-  window.speedscope.loadFileFromBase64(name, base64);
-  await until(() => document.title.endsWith(" - speedscope"));
+/** Runs in speedscope's page: what its Export button saves. */
+async function exportFromSpeedscope() {
   const saved = new Promise((done) => (URL.createObjectURL = done));
   HTMLAnchorElement.prototype.click = () => {};
   [...document.querySelectorAll("div")]
@@ -77,7 +70,13 @@ function actionsOn(page) {
   return {
     look: () => page.evaluate(look),
     evaluate: (expression) => page.evaluate(expression),
-    speedscope: (path) => page.evaluate(importAndExport, path, readFileSync(path, "base64")),
+    async speedscope(path) {
+      await page.reload();
+      await (await page.waitForSelector("input[type=file]")).uploadFile(path);
+      await page.waitForFunction(() => document.title.endsWith(" - speedscope"));
+      await painted(page);
+      return page.evaluate(exportFromSpeedscope);
+    },
     screenshot: async (path) => void (await page.screenshot({ path })),
     resize: (width, height) => page.setViewport({ width, height }),
     click: (selector) => page.click(selector),

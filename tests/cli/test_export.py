@@ -69,7 +69,7 @@ def otlp_rows(*options):
 def go_pprof(path, *options):
     result = subprocess.run([require("go"), "tool", "pprof", *options, path], check=True,
                             capture_output=True, text=True)
-    assert result.stderr == ""
+    assert all("as range" in line for line in result.stderr.splitlines())
     return result.stdout
 
 

@@ -93,7 +93,7 @@ def test_timeline_and_filters():
     assert named["flame"] == lane["flame"]
     assert typed["chips"] == ["0.025s..0.125s"]
     assert waits["total"] == "300 ms off CPU in 1 wait" and waits["flame"][-1] == "[waiting: lock]"
-    assert int(clipped["total"].split()[0]) == pytest.approx(100, abs=10)
+    assert float(clipped["total"].split()[0]) == pytest.approx(100, abs=10)
 
 
 def test_a_filtered_page_holds_nothing_of_the_rest():

@@ -70,7 +70,8 @@ def pprof_rows(profile):
              for key, location in locations.items()}
     return [Row([name for key in sample["location_id"] for name in names[key]][::-1],
                 dict(zip(types, sample["value"], strict=True)),
-                _unique([(strings[label.key], strings[label.str]) for label in sample["label"]]))
+                _unique([(strings[label.key], strings[label.str] or label.num)
+                         for label in sample["label"]]))
             for sample in profile["sample"]]
 
 

@@ -23,7 +23,7 @@ static const char *const sample_types[][MOST_VALUES] = {
 
 struct label_set {
 	size_t count;
-	uint32_t keys[MOST_LABELS], values[MOST_LABELS];
+	uint32_t keys[MOST_LABELS], texts[MOST_LABELS], numbers[MOST_LABELS];
 };
 
 struct encoder {
@@ -46,16 +46,17 @@ static void add_label(struct encoder *encoder, struct label_set *set, const char
 	while (*value && cut.size < LONGEST_LABEL)
 		text_add_character(&cut, text_next_character(&value));
 	set->keys[set->count] = dictionary__string(&encoder->dictionary, key);
-	set->values[set->count++] = dictionary__string(&encoder->dictionary, buffer__string(&cut));
+	set->texts[set->count++] = dictionary__string(&encoder->dictionary, buffer__string(&cut));
 }
 
-/* As text, since pprof treats a number as a quantity, to scale and to add up. */
+/* As a number, or -tagfocus=pid=1200 would match nothing. */
 static void add_id_label(struct encoder *encoder, struct label_set *set, const char *key,
 			 int32_t id)
 {
-	AUTO_FREE char *text = id == UNKNOWN_ID ? NULL : string_format("%d", id);
-
-	add_label(encoder, set, key, text);
+	if (id <= 0)
+		return;
+	set->keys[set->count] = dictionary__string(&encoder->dictionary, key);
+	set->numbers[set->count++] = id;
 }
 
 static struct label_set labels_of(struct encoder *encoder, const struct tally_cell *cell)
@@ -99,7 +100,8 @@ static Pprof__Sample *new_sample(struct encoder *encoder, uint32_t stack_id,
 		messages__list(&encoder->messages, &pprof__label__descriptor, labels->count);
 	for (size_t i = 0; i < labels->count; i++) {
 		sample->label[i]->key = labels->keys[i];
-		sample->label[i]->str = labels->values[i];
+		sample->label[i]->str = labels->texts[i];
+		sample->label[i]->num = labels->numbers[i];
 	}
 	return sample;
 }
