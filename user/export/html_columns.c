@@ -88,7 +88,7 @@ static int gather_advice(struct advice *advice, struct query *query)
 
 	if (error)
 		return error;
-	const struct census census = census__take(query, &tally);
+	const struct census census = census__take(query, &tally, &tally);
 
 	advice__gather_for_query(advice, query, &census);
 	return 0;
