@@ -211,19 +211,6 @@ static const char *or_unknown(const char *text)
 	return *text ? text : "[unknown]";
 }
 
-static void add_container_label(const struct profile_cgroup *cgroup, struct buffer *label)
-{
-	if (!*cgroup->container_id)
-		buffer__format(label, "[host]%s%s", *cgroup->unit ? " " : "", cgroup->unit);
-	else if (*cgroup->pod)
-		buffer__format(label, "%s/%s/%s", cgroup->pod_namespace, cgroup->pod,
-			       cgroup->pod_container);
-	else if (*cgroup->container_name)
-		buffer__add_string(label, cgroup->container_name);
-	else
-		buffer__format(label, "%.12s", cgroup->container_id);
-}
-
 void breakdown_row__add_label(const struct breakdown_row *row, const struct query *query,
 			      enum dimension dimension, struct buffer *label)
 {
@@ -248,7 +235,7 @@ void breakdown_row__add_label(const struct breakdown_row *row, const struct quer
 		buffer__add_string(label, or_unknown(context->comm));
 		break;
 	case BY_CONTAINER:
-		add_container_label(&profile->cgroups.items[context->cgroup], label);
+		container_add_label(&profile->cgroups.items[context->cgroup], label);
 		break;
 	case BY_CGROUP:
 		buffer__add_string(label, or_unknown(profile->cgroups.items[context->cgroup].path));

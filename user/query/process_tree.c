@@ -54,8 +54,8 @@ static bool passes_unsampled(const struct builder *builder, profile_ref ref)
 		builder->options.part_of_profile || query->filter->from || query->filter->to;
 
 	if (query->filter->focus.count ||
-	    (is_narrowed &&
-	     (thread->start >= query->end || (thread->end && thread->end < query->start))))
+	    (is_narrowed && (query->start == query->end || thread->start >= query->end ||
+			     (thread->end && thread->end < query->start))))
 		return false;
 	vector_for_each(program, &process->programs) {
 		context.program = *program;

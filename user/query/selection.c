@@ -109,9 +109,15 @@ static bool is_container_name(const struct profile *profile, const char *text)
 static bool takes_container(const struct selection *selection, const struct profile_cgroup *cgroup)
 {
 	const filter_patterns *patterns = &selection->filter->containers;
+	AUTO(buffer__free) struct buffer label = { 0 };
 
-	if (!patterns->count || !*cgroup->container_id)
-		return !patterns->count;
+	if (!patterns->count)
+		return true;
+	container_add_label(cgroup, &label);
+	if (any_matches(patterns, buffer__string(&label)))
+		return true;
+	if (!*cgroup->container_id)
+		return false;
 	/* "db" means the container of that name, if there is one, not those whose ids begin so. */
 	vector_for_each(pattern, patterns)
 		if (strncmp(cgroup->container_id, *pattern, strlen(*pattern)) == 0 &&

@@ -85,6 +85,19 @@ const char *container_title(const struct profile_cgroup *cgroup)
 	return *cgroup->container_name ? cgroup->container_name : cgroup->container_id;
 }
 
+void container_add_label(const struct profile_cgroup *cgroup, struct buffer *label)
+{
+	if (!*cgroup->container_id)
+		buffer__format(label, "[host]%s%s", *cgroup->unit ? " " : "", cgroup->unit);
+	else if (*cgroup->pod && *cgroup->pod_container)
+		buffer__format(label, "%s/%s/%s", cgroup->pod_namespace, cgroup->pod,
+			       cgroup->pod_container);
+	else if (*cgroup->container_name)
+		buffer__add_string(label, cgroup->container_name);
+	else
+		buffer__format(label, "%.12s", cgroup->container_id);
+}
+
 char *program_command_line(const struct profile_program *program)
 {
 	char *line = memory_new(program->arguments_size + 1, 1);

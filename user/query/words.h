@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/units.h"
 #include "profile/profile.h"
 #include "query/amount.h"
@@ -25,6 +26,8 @@ struct short_text id_text(int32_t id);
 const char *path_base(const char *path);
 /* The container's name, else its id; NULL outside a container. */
 const char *container_title(const struct profile_cgroup *cgroup);
+/* Appends "web", "NAMESPACE/POD/CONTAINER", a short id, or "[host]" and systemd's unit. */
+void container_add_label(const struct profile_cgroup *cgroup, struct buffer *label);
 /* Its arguments with spaces between them. The caller frees the result. */
 char *program_command_line(const struct profile_program *program);
 /* The pid that a process has in its own namespace, or UNKNOWN_ID. */

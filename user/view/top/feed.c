@@ -280,7 +280,7 @@ const struct feed_state *feed__update(struct feed *feed)
 		recount(feed);
 	if (feed->save && (state->ended || feed->settled_count >= feed->save_count))
 		TAKE(feed->save)
-		(feed->kept.items, feed->kept.count, feed->kept.count == feed->settled_count);
+	(feed->kept.items, feed->kept.count, feed->kept.count == feed->settled_count);
 	if (!state->ended && feed->next_fd < 0 && is_large(vector_last(&feed->open)) &&
 	    begin_file(feed))
 		feed__ask_to_end(feed);

@@ -1,6 +1,5 @@
 #include "view/top/standings.h"
 
-#include "query/breakdown.h"
 #include "query/words.h"
 
 enum {
@@ -65,17 +64,14 @@ static struct standing *process_row(struct standings *standings,
 		"", "");
 }
 
-static struct standing *container_row(struct standings *standings, const struct query *query,
-				      uint32_t context)
+static struct standing *container_row(struct standings *standings,
+				      const struct profile_cgroup *cgroup)
 {
-	const struct profile *profile = query->profile;
 	AUTO(buffer__free) struct buffer label = { 0 };
 
-	breakdown_row__add_label(&(struct breakdown_row){ .context = context }, query, BY_CONTAINER,
-				 &label);
+	container_add_label(cgroup, &label);
 	return named(row_for(standings, BOARD_CONTAINERS, 0, key_of_text(buffer__string(&label))),
-		     buffer__string(&label),
-		     profile->cgroups.items[profile->contexts.items[context].cgroup].image);
+		     buffer__string(&label), cgroup->image);
 }
 
 /* One call of standings__add, with the rows of the ids that it has met. */
@@ -162,7 +158,9 @@ void standings__add(struct standings *standings, const struct query *query,
 		const struct profile_thread *thread = &profile->threads.items[context->thread];
 		struct standing **container = &addition.containers.items[context->cgroup];
 
-		*container = *container ?: container_row(standings, query, cell->context);
+		*container = *container
+				     ?: container_row(standings,
+						      &profile->cgroups.items[context->cgroup]);
 		add_time(&addition, standings->whole_ns, cell);
 		add_own_time(&addition, thread_row(standings, thread), cell);
 		add_own_time(&addition,
