@@ -13,6 +13,13 @@
 #define LARGEST_XZ_STATE (80 * MIB)
 #define BLOCK (64 * KIB)
 
+bool is_build_id(const char *text)
+{
+	const size_t length = strspn(text, "0123456789abcdef");
+
+	return !text[length] && length % 2 == 0 && length > 2 && length / 2 <= ELF_MAX_BUILD_ID;
+}
+
 static bool has_section(const struct binary *binary, const char *name)
 {
 	const struct elf_section *section = elf_layout__section(binary__layout(binary), name);

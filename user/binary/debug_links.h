@@ -5,6 +5,9 @@
 
 #include "binary/contents.h"
 
+/* Whether the text is a build id in hex, and so is safe in a path or a URL. */
+bool is_build_id(const char *text);
+
 bool binary__has_dwarf(const struct binary *binary);
 bool binary__has_symtab(const struct binary *binary);
 

@@ -82,7 +82,7 @@ static void try_build_id(struct attempt *attempt, const char *id)
 	struct debug_dirs *dirs = attempt->search->dirs;
 	const char *path;
 
-	if (strlen(id) < 3 || id[strspn(id, "0123456789abcdef")])
+	if (!is_build_id(id))
 		return;
 	for (const char *const *dir = debug_dirs__paths(dirs); *dir; dir++)
 		try_path(attempt, ON_HOST, "%s/.build-id/%.2s/%s.debug", *dir, id, id + 2);

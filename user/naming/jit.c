@@ -1,0 +1,191 @@
+#include "naming/jit.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "naming/growing_file.h"
+#include "naming/jit_formats.h"
+#include "naming/runtimes.h"
+
+/* About 10 ms of work, and at the end 200 ms. */
+#define READ_PER_REFRESH (4 * MIB)
+#define READ_AT_END (64 * MIB)
+/* Files are stamped by a clock that moves once a tick, and /proc rounds start times likewise. */
+#define FILE_CLOCK_LAG (10 * MILLISECOND)
+
+enum source_kind {
+	JITDUMP, /* First, because it has lines and exact times. */
+	PERF_MAP,
+	SOURCE_KINDS,
+};
+
+struct source {
+	struct growing_file file;
+	struct file_mark own; /* What was written before the program ended. */
+	struct jit_code *code;
+	uint64_t read_up_to; /* Whatever is unread was written after this time. */
+	bool is_behind;
+};
+
+struct jit {
+	struct origin origin;
+	uint64_t start, end;
+	struct source sources[SOURCE_KINDS];
+	struct jitdump dump;
+	struct jit *parent;
+	uint32_t references;
+};
+
+struct jit *jit__new(const struct jit_program *program)
+{
+	const struct runtime *runtime = runtime_of(program->exe);
+	struct jit *jit = NEW(struct jit);
+	char path[32];
+
+	*jit = (struct jit){ .origin = program->origin,
+			     .start = program->start,
+			     .end = END_OF_TIME,
+			     .dump.line_bias = runtime ? runtime->line_bias : 0,
+			     .parent = program->forked_from,
+			     .references = 1 };
+	file_root__get(jit->origin.root);
+	if (jit->parent)
+		jit->parent->references++;
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", program->inner_pid);
+	jit->sources[JITDUMP] = (struct source){ .file.fd = -1, .code = jit_code__new() };
+	jit->sources[PERF_MAP] =
+		(struct source){ .file = growing_file_at(path), .code = jit_code__new() };
+	if (program->replaced)
+		jit->sources[PERF_MAP].file.mark = program->replaced->sources[PERF_MAP].own;
+	return jit;
+}
+
+static void release_files(struct jit *jit)
+{
+	for (size_t i = 0; i < SOURCE_KINDS; i++)
+		growing_file__close(&jit->sources[i].file);
+	jitdump__reset(&jit->dump);
+	file_root__put(TAKE(jit->origin.root));
+}
+
+void jit__put(struct jit *jit)
+{
+	while (jit && --jit->references == 0) {
+		struct jit *parent = jit->parent;
+
+		release_files(jit);
+		for (size_t i = 0; i < SOURCE_KINDS; i++)
+			jit_code__free(jit->sources[i].code);
+		free(jit);
+		jit = parent;
+	}
+}
+
+void jit__add_dump(struct jit *jit, const char *path)
+{
+	struct growing_file *file = &jit->sources[JITDUMP].file;
+
+	if (jit->end != END_OF_TIME || (file->path && strcmp(file->path, path) == 0))
+		return;
+	growing_file__close(file);
+	*file = growing_file_at(path);
+}
+
+/* Parses up to `limit` of the `unread` bytes. True if that left whole records unread. */
+static bool read_records(struct jit *jit, enum source_kind kind, uint64_t unread, size_t limit,
+			 uint64_t since)
+{
+	struct source *source = &jit->sources[kind];
+	AUTO(buffer__free) struct buffer bytes = { 0 };
+
+	for (size_t read = 0; unread; read += READ_PER_REFRESH) {
+		if (read >= limit)
+			return true;
+		growing_file__read(&source->file, MIN(unread, READ_PER_REFRESH), &bytes);
+		const struct cursor in = cursor__over(bytes.bytes, bytes.size);
+		const size_t used = kind == PERF_MAP
+					    ? perf_map_parse(in, since, source->code)
+					    : jitdump__parse(&jit->dump, in, since, source->code);
+
+		/* No real record is that long, and what follows it cannot be read. */
+		if (!used && bytes.size == READ_PER_REFRESH)
+			growing_file__close(&source->file);
+		growing_file__advance(&source->file, used);
+		if (!used || bytes.size == unread)
+			break;
+		unread -= used;
+	}
+	return false;
+}
+
+static void read_source(struct jit *jit, enum source_kind kind, uint64_t now, size_t limit)
+{
+	struct source *source = &jit->sources[kind];
+	const struct file_news news = growing_file__poll(&source->file, &jit->origin);
+	const bool may_be_successors = jit->end != END_OF_TIME && news.modified > jit->end;
+
+	if (news.rewritten && kind == JITDUMP)
+		jitdump__reset(&jit->dump);
+	/* A map that is older than the program was left by another that had its pid. */
+	if (kind == PERF_MAP && news.unread && news.modified + FILE_CLOCK_LAG < jit->start)
+		growing_file__advance(&source->file, news.unread);
+	else
+		source->is_behind = read_records(jit, kind, news.unread, limit,
+						 may_be_successors ? jit->end : source->read_up_to);
+	if (!source->is_behind)
+		source->read_up_to = now;
+	if (!may_be_successors)
+		source->own = source->file.mark;
+}
+
+static uint64_t piece_count(const struct jit *jit)
+{
+	return jit_code__count(jit->sources[JITDUMP].code) +
+	       jit_code__count(jit->sources[PERF_MAP].code);
+}
+
+bool jit__refresh(struct jit *jit, uint64_t now)
+{
+	const uint64_t before = piece_count(jit);
+
+	for (enum source_kind kind = 0; kind < SOURCE_KINDS && jit->end == END_OF_TIME; kind++)
+		read_source(jit, kind, now, READ_PER_REFRESH);
+	return piece_count(jit) != before;
+}
+
+void jit__end(struct jit *jit, uint64_t time)
+{
+	if (jit->end != END_OF_TIME)
+		return;
+	jit->end = time;
+	for (enum source_kind kind = 0; kind < SOURCE_KINDS; kind++)
+		read_source(jit, kind, time, READ_AT_END);
+	release_files(jit);
+}
+
+bool jit__find(const struct jit *jit, uint64_t address, uint64_t time, struct jit_symbol *symbol)
+{
+	for (; jit; time = MIN(time, jit->start), jit = jit->parent) {
+		for (size_t i = 0; i < SOURCE_KINDS; i++) {
+			const struct source *source = &jit->sources[i];
+
+			/* What is still unread may have put other code at the address. */
+			if (source->is_behind && time >= source->read_up_to)
+				return false;
+			if (jit_code__find(source->code, address, time, symbol))
+				return true;
+		}
+	}
+	return false;
+}
+
+const char *jit_advice(const char *exe, const struct jit *jit)
+{
+	const struct runtime *runtime = runtime_of(exe);
+
+	for (; jit; jit = jit->parent)
+		if (piece_count(jit))
+			return NULL;
+	return runtime ? runtime->advice : NULL;
+}

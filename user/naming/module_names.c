@@ -1,0 +1,221 @@
+#include "naming/module_names.h"
+
+#include "naming/name_sources.h"
+
+/* What the pool spends on a string beyond its text. */
+#define STRING_OVERHEAD 80
+
+struct answer {
+	uint64_t function_start;
+	uint32_t first_frame;
+	uint16_t count;
+	bool is_final;
+};
+
+struct module_names {
+	char *build_id;
+	struct name_sources *sources;
+	struct binary *binary; /* While it is open; the sources hold the reference. */
+	bool saw_change;       /* The file changed while it was read, so answers may be missing. */
+	char *last_download;
+
+	struct table by_address; /* To an index in `answers`, plus 1. */
+	VECTOR(struct answer) answers;
+	VECTOR(struct profile_frame) frames;
+	struct string_pool strings;
+	size_t string_bytes, measured_strings;
+};
+
+struct module_names *module_names__new(const char *build_id)
+{
+	struct module_names *names = NEW(struct module_names);
+
+	names->build_id = string_copy(build_id);
+	names->sources = name_sources__new(build_id);
+	return names;
+}
+
+static void forget_answers(struct module_names *names)
+{
+	table__free(&names->by_address);
+	vector_free(&names->answers);
+	vector_free(&names->frames);
+	string_pool__free(&names->strings);
+	names->string_bytes = names->measured_strings = 0;
+}
+
+void module_names__free(struct module_names *names)
+{
+	forget_answers(names);
+	name_sources__free(names->sources);
+	free(names->last_download);
+	free(names->build_id);
+	free(names);
+}
+
+size_t module_names__footprint(const struct module_names *names)
+{
+	return sizeof(*names) + name_sources__footprint(names->sources) + names->string_bytes +
+	       names->by_address.capacity * sizeof(struct table_entry) +
+	       names->answers.capacity * sizeof(struct answer) +
+	       names->frames.capacity * sizeof(struct profile_frame);
+}
+
+void module_names__open(struct module_names *names, struct binary *binary,
+			const struct debug_search *search)
+{
+	if (names->saw_change && binary__is_intact(binary)) {
+		forget_answers(names);
+		name_sources__free(names->sources);
+		names->sources = name_sources__new(names->build_id);
+		names->saw_change = false;
+	}
+	names->binary = binary;
+	if (name_sources__open(names->sources, binary, search))
+		forget_answers(names);
+}
+
+void module_names__close(struct module_names *names)
+{
+	name_sources__close(names->sources);
+	names->binary = NULL;
+}
+
+const char *module_names__next_download(struct module_names *names)
+{
+	const char *wanted = name_sources__wanted(names->sources);
+
+	if (!wanted || (names->last_download && strcmp(wanted, names->last_download) == 0))
+		return NULL;
+	free(names->last_download);
+	names->last_download = string_copy(wanted);
+	return names->last_download;
+}
+
+void module_names__supply(struct module_names *names, int fd, const struct debug_search *search)
+{
+	if (name_sources__supply(names->sources, fd, search))
+		forget_answers(names);
+}
+
+static void after_reading(struct module_names *names)
+{
+	names->saw_change |= names->binary && !binary__is_intact(names->binary);
+	for (; names->measured_strings < names->strings.strings.count; names->measured_strings++)
+		names->string_bytes +=
+			strlen(names->strings.strings.items[names->measured_strings]) +
+			STRING_OVERHEAD;
+}
+
+static void set_frames(struct module_names *names, struct answer *answer,
+		       const struct source_frame *frames, size_t count)
+{
+	answer->first_frame = names->frames.count;
+	answer->count = count;
+	for (const struct source_frame *frame = frames; frame < frames + count; frame++)
+		vector_push(&names->frames,
+			    (struct profile_frame){ frame->symbol, frame->file, frame->line });
+}
+
+static struct answer *answer_for(struct module_names *names, uint64_t address)
+{
+	const uint64_t number = table__get(&names->by_address, address, 0);
+	struct source_frame frames[MOST_INLINED_FRAMES];
+
+	if (number)
+		return &names->answers.items[number - 1];
+	const struct table_name name =
+		name_sources__find(names->sources, address, &names->strings, frames);
+
+	vector_push(&names->answers, (struct answer){ .function_start = name.function_start,
+						      .is_final = name.is_final });
+	table__put(&names->by_address, address, 0, names->answers.count);
+	set_frames(names, vector_last(&names->answers), frames, name.count);
+	after_reading(names);
+	return vector_last(&names->answers);
+}
+
+struct code_name module_names__find(struct module_names *names, uint64_t address)
+{
+	const struct answer *answer = answer_for(names, address);
+
+	return (struct code_name){
+		.frames = answer->count ? &names->frames.items[answer->first_frame] : NULL,
+		.count = answer->count,
+		.function_start = answer->function_start,
+		.is_final = answer->is_final,
+	};
+}
+
+bool module_names__have_dwarf(const struct module_names *names)
+{
+	return name_sources__have_dwarf(names->sources);
+}
+
+/*
+ * The symbol is the name that callers know, where DWARF may have an internal one or lack the
+ * namespace. But GCC's "parse.cold" and "parse.isra.0" are only pieces and copies of `parse`.
+ */
+static const char *outer_symbol(const char *symbol, const char *from_dwarf)
+{
+	const size_t length = strlen(from_dwarf);
+
+	if (!symbol ||
+	    (length && strncmp(symbol, from_dwarf, length) == 0 && symbol[length] == '.'))
+		return from_dwarf;
+	return symbol;
+}
+
+static void take_dwarf_frames(void *closure, uint64_t address, struct source_frame *frames,
+			      size_t count)
+{
+	struct module_names *names = closure;
+	struct answer *answer = answer_for(names, address);
+	struct source_frame *outer = &frames[count - 1];
+
+	outer->symbol =
+		outer_symbol(answer->count ? names->frames.items[answer->first_frame].symbol : NULL,
+			     outer->symbol);
+	/* Without dwz's supplement, inlined functions have no names; their caller's line is right.
+	 */
+	for (const struct source_frame *frame = outer; frame > frames; frame--) {
+		if (!*frame[-1].symbol) {
+			count -= frame - frames;
+			frames += frame - frames;
+			break;
+		}
+	}
+	if (*outer->symbol)
+		set_frames(names, answer, frames, count);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+void module_names__read_dwarf(struct module_names *names, const uint64_t *addresses, size_t count,
+			      const struct debug_search *search)
+{
+	if (!module_names__have_dwarf(names))
+		return;
+	AUTO_FREE uint64_t *unread = memory_new(count, sizeof(*unread));
+	struct dwarf_lookup lookup = { .addresses = unread,
+				       .search = search,
+				       .strings = &names->strings,
+				       .found = take_dwarf_frames,
+				       .closure = names };
+
+	for (size_t i = 0; i < count; i++) {
+		struct answer *answer = answer_for(names, addresses[i]);
+
+		if (!answer->is_final)
+			unread[lookup.count++] = addresses[i];
+		answer->is_final = true;
+	}
+	if (!lookup.count)
+		return;
+	qsort(unread, lookup.count, sizeof(*unread), compare_addresses);
+	name_sources__look_in_dwarf(names->sources, &lookup);
+	after_reading(names);
+}

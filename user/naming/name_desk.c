@@ -1,0 +1,291 @@
+#include "naming/name_desk.h"
+
+#include "base/clock.h"
+#include "base/table.h"
+#include "naming/module_names.h"
+
+#define CACHE_BUDGET (16 * MIB)
+/* A pass over DWARF costs about the same for one address of a unit as for a thousand. */
+#define SHORTEST_WAIT (2 * SECOND)
+#define LONGEST_WAIT (10 * SECOND)
+#define LINGER (2 * SECOND)
+
+enum {
+	/* The next pass waits this many times what the last one cost. */
+	WAIT_PER_COST = 100,
+	/* Batches hold descriptors. */
+	MOST_HELD_BATCHES = 64,
+	MOST_MODULES = 256,
+};
+
+struct module {
+	struct binary_identity identity;
+	struct module_names *names;
+	VECTOR(struct name_batch *) held; /* By epoch. */
+	uint64_t due, wait;		  /* For the pass over DWARF. */
+	uint64_t last_use;
+	size_t footprint;
+	bool is_open, is_downloading;
+};
+
+struct name_desk {
+	struct debug_dirs *dirs;
+	struct downloads *downloads;
+	struct table modules; /* By identity. */
+	size_t footprint;
+	size_t held_batches, held_locations;
+};
+
+struct name_desk *name_desk__new(const char *const *debug_dirs, struct downloads *downloads)
+{
+	struct name_desk *desk = NEW(struct name_desk);
+
+	desk->dirs = debug_dirs__new(debug_dirs);
+	desk->downloads = downloads;
+	return desk;
+}
+
+void name_desk__free(struct name_desk *desk)
+{
+	name_desk__drop_caches(desk);
+	table__free(&desk->modules);
+	debug_dirs__free(desk->dirs);
+	free(desk);
+}
+
+static void measure(struct name_desk *desk, struct module *module)
+{
+	desk->footprint -= module->footprint;
+	module->footprint = module_names__footprint(module->names);
+	desk->footprint += module->footprint;
+}
+
+/* Frees the module that was used least recently, of those that nothing waits for. */
+static bool evict_one(struct name_desk *desk)
+{
+	struct module *oldest = NULL;
+
+	table_for_each(entry, &desk->modules) {
+		struct module *module = table_entry__pointer(entry);
+
+		if (!module->held.count && (!oldest || module->last_use < oldest->last_use))
+			oldest = module;
+	}
+	if (!oldest)
+		return false;
+	table__remove(&desk->modules, oldest->identity.words[0], oldest->identity.words[1]);
+	desk->footprint -= oldest->footprint;
+	module_names__free(oldest->names);
+	vector_free(&oldest->held);
+	free(oldest);
+	return true;
+}
+
+static void keep_budget(struct name_desk *desk)
+{
+	while ((desk->footprint > CACHE_BUDGET || desk->modules.count > MOST_MODULES) &&
+	       evict_one(desk))
+		;
+}
+
+void name_desk__drop_caches(struct name_desk *desk)
+{
+	while (evict_one(desk))
+		;
+}
+
+static struct module *module_of(struct name_desk *desk, const struct binary *binary)
+{
+	const struct binary_identity identity = binary__identity(binary);
+	struct module *module =
+		table__get_pointer(&desk->modules, identity.words[0], identity.words[1]);
+
+	if (module)
+		return module;
+	module = NEW(struct module);
+	*module = (struct module){ .identity = identity,
+				   .names = module_names__new(binary__build_id(binary)),
+				   .wait = SHORTEST_WAIT };
+	table__put_pointer(&desk->modules, identity.words[0], identity.words[1], module);
+	return module;
+}
+
+static struct debug_search open_for(struct name_desk *desk, struct module *module,
+				    const struct name_batch *batch)
+{
+	const struct debug_search search = { desk->dirs, batch->origin, batch->path };
+
+	module_names__open(module->names, batch->binary, &search);
+	module->is_open = true;
+	return search;
+}
+
+static void start_download(struct name_desk *desk, struct module *module, const char *path)
+{
+	const char *build_id = desk->downloads && !module->is_downloading
+				       ? module_names__next_download(module->names)
+				       : NULL;
+
+	if (!build_id)
+		return;
+	downloads__start(desk->downloads, build_id, path, module);
+	module->is_downloading = true;
+}
+
+static void write_name(const struct name_batch *batch, uint32_t location, struct code_name name)
+{
+	profile_writer__name_location(batch->writer, location, name.function_start, name.frames,
+				      name.count);
+}
+
+static void hold(struct name_desk *desk, struct module *module, struct name_batch *batch)
+{
+	struct name_batch *last = module->held.count ? *vector_last(&module->held) : NULL;
+
+	desk->held_locations += batch->locations.count;
+	if (!last)
+		module->due = clock_now() + module->wait;
+	if (last && last->writer == batch->writer && last->epoch == batch->epoch &&
+	    last->binary == batch->binary) {
+		vector_for_each(location, &batch->locations)
+			vector_push(&last->locations, *location);
+		name_batch__free(batch);
+		return;
+	}
+	vector_push(&module->held, batch);
+	desk->held_batches++;
+}
+
+/* One pass over the DWARF for all that is held. What it cannot better stays as it was written. */
+static void answer_held(struct name_desk *desk, struct module *module)
+{
+	const struct debug_search search = open_for(desk, module, *vector_last(&module->held));
+	const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	VECTOR(uint64_t) addresses = { 0 };
+
+	vector_for_each(batch, &module->held)
+		vector_for_each(location, &(*batch)->locations)
+			vector_push(&addresses, location->address);
+	module_names__read_dwarf(module->names, addresses.items, addresses.count, &search);
+	vector_for_each(batch, &module->held) {
+		vector_for_each(location, &(*batch)->locations) {
+			const struct code_name name =
+				module_names__find(module->names, location->address);
+
+			if (name.count)
+				write_name(*batch, location->id, name);
+		}
+		name_batch__free(*batch);
+	}
+	desk->held_locations -= addresses.count;
+	desk->held_batches -= module->held.count;
+	module->held.count = 0;
+	vector_free(&addresses);
+	const uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+
+	module->wait = MIN(MAX(cost * WAIT_PER_COST, SHORTEST_WAIT), LONGEST_WAIT);
+	measure(desk, module);
+}
+
+void name_desk__accept(struct name_desk *desk, struct name_batch *batch)
+{
+	struct module *module = module_of(desk, batch->binary);
+	size_t unfinished = 0;
+
+	open_for(desk, module, batch);
+	vector_for_each(location, &batch->locations) {
+		const struct code_name name = module_names__find(module->names, location->address);
+
+		write_name(batch, location->id, name);
+		if (!name.is_final)
+			batch->locations.items[unfinished++] = *location;
+	}
+	batch->locations.count = unfinished;
+	if (unfinished)
+		start_download(desk, module, batch->path);
+	if (unfinished && (module->is_downloading || module_names__have_dwarf(module->names)))
+		hold(desk, module, batch);
+	else
+		name_batch__free(batch);
+	if (module->held.count && !module->is_downloading && desk->held_batches > MOST_HELD_BATCHES)
+		answer_held(desk, module);
+	module->last_use = clock_now();
+	measure(desk, module);
+	keep_budget(desk);
+}
+
+static void collect_downloads(struct name_desk *desk)
+{
+	struct download_result result;
+
+	while (desk->downloads && downloads__take(desk->downloads, false, &result)) {
+		struct module *module = result.tag;
+		const struct debug_search search =
+			open_for(desk, module, *vector_last(&module->held));
+
+		module->is_downloading = false;
+		module->due = 0;
+		if (result.fd >= 0)
+			module_names__supply(module->names, result.fd, &search);
+		start_download(desk, module, search.path);
+	}
+}
+
+/* When the module next needs attention. */
+static uint64_t next_step(const struct module *module, uint64_t urgent_epochs)
+{
+	if (module->is_downloading)
+		return END_OF_TIME;
+	if (module->held.count)
+		return module->held.items[0]->epoch < urgent_epochs ? 0 : module->due;
+	return module->is_open ? module->last_use + LINGER : END_OF_TIME;
+}
+
+static struct module *most_pressing(const struct name_desk *desk, uint64_t urgent_epochs)
+{
+	struct module *first = NULL;
+
+	table_for_each(entry, &desk->modules) {
+		struct module *module = table_entry__pointer(entry);
+
+		if (!first || next_step(module, urgent_epochs) < next_step(first, urgent_epochs))
+			first = module;
+	}
+	return first;
+}
+
+uint64_t name_desk__work(struct name_desk *desk, uint64_t urgent_epochs)
+{
+	collect_downloads(desk);
+	for (struct module *module; (module = most_pressing(desk, urgent_epochs));) {
+		if (next_step(module, urgent_epochs) > clock_now())
+			return next_step(module, urgent_epochs);
+		if (module->held.count) {
+			answer_held(desk, module);
+			keep_budget(desk);
+		} else {
+			module_names__close(module->names);
+			module->is_open = false;
+			measure(desk, module);
+		}
+	}
+	return END_OF_TIME;
+}
+
+uint64_t name_desk__oldest_epoch(const struct name_desk *desk)
+{
+	uint64_t oldest = UINT64_MAX;
+
+	table_for_each(entry, &desk->modules) {
+		const struct module *module = table_entry__pointer(entry);
+
+		if (module->held.count)
+			oldest = MIN(oldest, module->held.items[0]->epoch);
+	}
+	return oldest;
+}
+
+size_t name_desk__held_locations(const struct name_desk *desk)
+{
+	return desk->held_locations;
+}
