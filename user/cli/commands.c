@@ -2,6 +2,9 @@
 
 #include "cli/command.h"
 
+extern const struct command record_command;
+extern const struct command top_command;
+extern const struct command daemon_command;
 extern const struct command report_command;
 extern const struct command threads_command;
 extern const struct command diff_command;
@@ -11,6 +14,9 @@ extern const struct command info_command;
 
 /* clang-format off */
 const struct command *const commands[] = {
+	&record_command,
+	&top_command,
+	&daemon_command,
 	&report_command,
 	&threads_command,
 	&diff_command,
