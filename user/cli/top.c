@@ -23,7 +23,7 @@ static const struct session_defaults defaults = {
 
 /* The viewing thread's. A slow terminal or a full pipe holds up only that thread. */
 struct viewer {
-	struct feed *feed;
+	struct top_feed *feed;
 	struct screen_options screen;
 	bool full_screen, as_json;
 	int error;
@@ -41,20 +41,20 @@ static void *view(void *argument)
 	return NULL;
 }
 
-static struct recorder_file file_on(int fd, struct session *session, struct feed *feed)
+static struct recorder_file file_on(int fd, struct session *session, struct top_feed *feed)
 {
 	return (struct recorder_file){ .fd = fd,
 				       .flush_interval_ns = FLUSH_INTERVAL,
 				       .description = session__description(session),
-				       .closed = feed__file_closed,
+				       .closed = top_feed__file_closed,
 				       .closure = feed };
 }
 
-static int keep_recording(struct session *session, struct feed *feed)
+static int keep_recording(struct session *session, struct top_feed *feed)
 {
 	struct recorder *recorder = session__recorder(session);
 
-	while (!feed__is_asked_to_end(feed) && session__step(session, END_OF_TIME)) {
+	while (!top_feed__is_asked_to_end(feed) && session__step(session, END_OF_TIME)) {
 		const int error = recorder__status(recorder).file.error;
 
 		if (error)
@@ -62,7 +62,7 @@ static int keep_recording(struct session *session, struct feed *feed)
 				error,
 				"cannot write a temporary file: %s. Set TMPDIR to a folder with room.",
 				strerror(-error));
-		const struct recorder_file next = file_on(feed__take_file(feed), session, feed);
+		const struct recorder_file next = file_on(top_feed__take_file(feed), session, feed);
 
 		if (next.fd >= 0)
 			recorder__rotate(recorder, &next);
@@ -85,7 +85,7 @@ static void await_viewer(pthread_t thread)
 static int watch(struct session *session, struct viewer *viewer)
 {
 	const struct recorder_file first =
-		file_on(feed__take_file(viewer->feed), session, viewer->feed);
+		file_on(top_feed__take_file(viewer->feed), session, viewer->feed);
 	int status = session__start(session, &first);
 
 	if (status)
@@ -93,9 +93,9 @@ static int watch(struct session *session, struct viewer *viewer)
 	const pthread_t thread = thread_start("bpfthr-view", view, viewer);
 	const int error = keep_recording(session, viewer->feed);
 
-	feed__ask_to_end(viewer->feed);
+	top_feed__ask_to_end(viewer->feed);
 	status = session__stop(session);
-	feed__end(viewer->feed);
+	top_feed__end(viewer->feed);
 	await_viewer(thread);
 	if (!viewer->error)
 		return status ?: error != 0;
@@ -138,9 +138,9 @@ static int run_top(const struct arguments *arguments)
 		return status;
 	if (viewer.full_screen)
 		screen_prepare();
-	status = feed__new(&viewer.feed) ? EXIT_FAILURE : watch(session, &viewer);
+	status = top_feed__new(&viewer.feed) ? EXIT_FAILURE : watch(session, &viewer);
 	session__free(session);
-	feed__free(viewer.feed);
+	top_feed__free(viewer.feed);
 	return status;
 }
 

@@ -27,7 +27,7 @@ struct followed_file {
 	size_t threads_at_start; /* A new file would have them too. */
 };
 
-struct feed {
+struct top_feed {
 	atomic_int next_fd;
 	atomic_size_t closed_count;
 	atomic_bool asked_to_end, ended;
@@ -63,7 +63,7 @@ static int open_temporary(void)
 	return fd;
 }
 
-static int begin_file(struct feed *feed)
+static int begin_file(struct top_feed *feed)
 {
 	AUTO_CLOSE int fd = open_temporary();
 
@@ -97,26 +97,26 @@ static void stop_following(struct followed_file *file)
 	profile__free(file->profile);
 }
 
-int feed__new(struct feed **feed)
+int top_feed__new(struct top_feed **feed)
 {
-	struct feed *made = NEW(struct feed);
+	struct top_feed *made = NEW(struct top_feed);
 
 	made->next_fd = -1;
 	made->state.target = "";
 	const int error = begin_file(made);
 
 	if (error)
-		feed__free(made);
+		top_feed__free(made);
 	else
 		*feed = made;
 	return error;
 }
 
-void feed__free(struct feed *feed)
+void top_feed__free(struct top_feed *feed)
 {
 	if (!feed)
 		return;
-	AUTO_CLOSE int untaken = feed__take_file(feed);
+	AUTO_CLOSE int untaken = top_feed__take_file(feed);
 
 	vector_for_each(file, &feed->open) {
 		stop_following(file);
@@ -131,27 +131,27 @@ void feed__free(struct feed *feed)
 	free(feed);
 }
 
-int feed__take_file(struct feed *feed)
+int top_feed__take_file(struct top_feed *feed)
 {
 	return atomic_exchange(&feed->next_fd, -1);
 }
 
-void feed__file_closed(UNUSED const struct profile_totals *totals, void *feed)
+void top_feed__file_closed(UNUSED const struct profile_totals *totals, void *feed)
 {
-	((struct feed *)feed)->closed_count++;
+	((struct top_feed *)feed)->closed_count++;
 }
 
-void feed__ask_to_end(struct feed *feed)
+void top_feed__ask_to_end(struct top_feed *feed)
 {
 	feed->asked_to_end = true;
 }
 
-bool feed__is_asked_to_end(const struct feed *feed)
+bool top_feed__is_asked_to_end(const struct top_feed *feed)
 {
 	return feed->asked_to_end;
 }
 
-void feed__end(struct feed *feed)
+void top_feed__end(struct top_feed *feed)
 {
 	feed->ended = true;
 }
@@ -176,7 +176,7 @@ static bool is_large(const struct followed_file *file)
 }
 
 /* Returns the time up to which the files now reach. */
-static uint64_t catch_up(struct feed *feed)
+static uint64_t catch_up(struct top_feed *feed)
 {
 	struct feed_state *state = &feed->state;
 	uint64_t end = feed->start + state->elapsed_ns;
@@ -186,7 +186,7 @@ static uint64_t catch_up(struct feed *feed)
 		const struct profile *profile = file->profile;
 
 		if (profile__catch_up(file->profile, tally__visit, &file->fresh) < 0)
-			feed__ask_to_end(feed);
+			top_feed__ask_to_end(feed);
 		if (!feed->target && profile->recording.rate_hz) {
 			state->target = feed->target = string_copy(profile->recording.target);
 			state->rate_hz = profile->recording.rate_hz;
@@ -201,7 +201,7 @@ static uint64_t catch_up(struct feed *feed)
 	return end;
 }
 
-static void tick(struct feed *feed, uint64_t end)
+static void tick(struct top_feed *feed, uint64_t end)
 {
 	struct feed_state *state = &feed->state;
 
@@ -220,7 +220,7 @@ static void tick(struct feed *feed, uint64_t end)
 	}
 }
 
-static void drop_oldest_kept(struct feed *feed)
+static void drop_oldest_kept(struct top_feed *feed)
 {
 	uint64_t bytes = 0;
 
@@ -234,7 +234,7 @@ static void drop_oldest_kept(struct feed *feed)
 	}
 }
 
-static void settle_oldest(struct feed *feed)
+static void settle_oldest(struct top_feed *feed)
 {
 	struct followed_file *file = feed->open.items;
 
@@ -249,7 +249,7 @@ static void settle_oldest(struct feed *feed)
 }
 
 /* Names arrive after the samples that need them, so the open files are counted anew at times. */
-static void recount(struct feed *feed)
+static void recount(struct top_feed *feed)
 {
 	const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
@@ -261,7 +261,7 @@ static void recount(struct feed *feed)
 		clock_now() + RECOUNT_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
 }
 
-const struct feed_state *feed__update(struct feed *feed)
+const struct feed_state *top_feed__update(struct top_feed *feed)
 {
 	struct feed_state *state = &feed->state;
 
@@ -283,11 +283,11 @@ const struct feed_state *feed__update(struct feed *feed)
 	(feed->kept.items, feed->kept.count, feed->kept.count == feed->settled_count);
 	if (!state->ended && feed->next_fd < 0 && is_large(vector_last(&feed->open)) &&
 	    begin_file(feed))
-		feed__ask_to_end(feed);
+		top_feed__ask_to_end(feed);
 	return state;
 }
 
-void feed__save(struct feed *feed, feed_saver *save)
+void top_feed__save(struct top_feed *feed, feed_saver *save)
 {
 	if (feed->save || (feed->next_fd < 0 && begin_file(feed)))
 		return;

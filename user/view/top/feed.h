@@ -8,22 +8,22 @@
 #include "profile/writer.h"
 #include "view/top/standings.h"
 
-struct feed;
+struct top_feed;
 
 /* Failures are logged. */
-int feed__new(struct feed **feed);
+int top_feed__new(struct top_feed **feed);
 /* Accepts NULL. */
-void feed__free(struct feed *feed);
+void top_feed__free(struct top_feed *feed);
 
 /* For the recorder's thread: the next file to write, which it takes, or -1 if none is due. */
-int feed__take_file(struct feed *feed);
+int top_feed__take_file(struct top_feed *feed);
 /* A recorder_file_closed; any thread. */
-void feed__file_closed(const struct profile_totals *totals, void *feed);
+void top_feed__file_closed(const struct profile_totals *totals, void *feed);
 /* Either side may ask for the end. The recorder's says when it has come and all files are closed.
  */
-void feed__ask_to_end(struct feed *feed);
-bool feed__is_asked_to_end(const struct feed *feed);
-void feed__end(struct feed *feed);
+void top_feed__ask_to_end(struct top_feed *feed);
+bool top_feed__is_asked_to_end(const struct top_feed *feed);
+void top_feed__end(struct top_feed *feed);
 
 struct feed_state {
 	struct standings standings;
@@ -37,10 +37,10 @@ struct feed_state {
 };
 
 /* The rest is for the viewing thread. The state is the feed's, and changes only in this call. */
-const struct feed_state *feed__update(struct feed *feed);
+const struct feed_state *top_feed__update(struct top_feed *feed);
 
 /* Told of finished files, oldest first, and whether older ones had to be dropped. */
 typedef void feed_saver(const int *fds, size_t count, bool is_all);
 
 /* Finishes the present file; a later update then calls `save`. */
-void feed__save(struct feed *feed, feed_saver *save);
+void top_feed__save(struct top_feed *feed, feed_saver *save);

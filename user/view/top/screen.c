@@ -123,8 +123,8 @@ static void draw(struct controls *controls, const struct feed_state *state, bool
 	paint(text, controls, message ?: controls__help(controls, state));
 }
 
-static void take_keys(struct controls *controls, const struct feed_state *state, struct feed *feed,
-		      feed_saver *save)
+static void take_keys(struct controls *controls, const struct feed_state *state,
+		      struct top_feed *feed, feed_saver *save)
 {
 	for (int key; (key = getch()) != ERR;) {
 		if (key == KEY_RESIZE) {
@@ -135,22 +135,22 @@ static void take_keys(struct controls *controls, const struct feed_state *state,
 		const enum wish wish = controls__press(controls, state, key, rows_on_screen());
 
 		if (wish == WISH_QUIT)
-			feed__ask_to_end(feed);
+			top_feed__ask_to_end(feed);
 		if (wish == WISH_SAVE)
-			feed__save(feed, save);
+			top_feed__save(feed, save);
 	}
 }
 
 /* While paused, the feed goes on, and the screen shows a copy of its state. */
-static void interact(struct feed *feed, const struct screen_options *options)
+static void interact(struct top_feed *feed, const struct screen_options *options)
 {
 	const bool unicode = page__on(stdout).unicode;
 	AUTO(controls__free) struct controls controls = { 0 };
 	struct pollfd keyboard = { .fd = STDIN_FILENO, .events = POLLIN };
 	uint64_t drawn_tick = 0;
 
-	while (!feed__is_asked_to_end(feed)) {
-		const struct feed_state *live = feed__update(feed);
+	while (!top_feed__is_asked_to_end(feed)) {
+		const struct feed_state *live = top_feed__update(feed);
 
 		take_keys(&controls, live, feed, options->save);
 		if (options->shares_terminal && live->ticks != drawn_tick)
@@ -158,11 +158,11 @@ static void interact(struct feed *feed, const struct screen_options *options)
 		drawn_tick = live->ticks;
 		draw(&controls, controls__shown(&controls, live), unicode);
 		if (poll(&keyboard, 1, POLL_MS) > 0 && (keyboard.revents & ~POLLIN))
-			feed__ask_to_end(feed);
+			top_feed__ask_to_end(feed);
 	}
 }
 
-void screen_run(struct feed *feed, const struct screen_options *options)
+void screen_run(struct top_feed *feed, const struct screen_options *options)
 {
 	mask_terminal_signals(SIG_UNBLOCK);
 	SCREEN *screen = newterm(NULL, stdout, stdin);

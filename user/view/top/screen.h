@@ -15,4 +15,4 @@ void screen_prepare(void);
 
 /* Returns, with the terminal restored, once the user quits or the feed ends; at once if the
  * terminal is of an unknown type. Messages are shown at the foot, and repeated afterwards. */
-void screen_run(struct feed *feed, const struct screen_options *options);
+void screen_run(struct top_feed *feed, const struct screen_options *options);

@@ -97,14 +97,14 @@ static void print_snapshot_json(const struct feed_state *state, FILE *out)
 	vector_free(&rows);
 }
 
-int snapshots_run(struct feed *feed, struct page *page, bool as_json)
+int snapshots_run(struct top_feed *feed, struct page *page, bool as_json)
 {
 	const struct timespec pause = timespec_of(POLL_INTERVAL);
 
 	for (uint64_t shown = 0;; nanosleep(&pause, NULL)) {
-		const struct feed_state *state = feed__update(feed);
+		const struct feed_state *state = top_feed__update(feed);
 
-		if (!state->ended && (state->ticks == shown || feed__is_asked_to_end(feed)))
+		if (!state->ended && (state->ticks == shown || top_feed__is_asked_to_end(feed)))
 			continue;
 		shown = state->ticks;
 		if (as_json)
@@ -112,7 +112,7 @@ int snapshots_run(struct feed *feed, struct page *page, bool as_json)
 		else
 			print_snapshot(state, page);
 		if (fflush(page->out) != 0 || ferror(page->out)) {
-			feed__ask_to_end(feed);
+			top_feed__ask_to_end(feed);
 			return -errno;
 		}
 		if (state->ended)

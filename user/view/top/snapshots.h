@@ -6,4 +6,4 @@
 
 /* Prints one each second, and one of the whole run once the feed has ended, and then returns. A
  * failure to write asks the feed to end; its errno is the result, not logged. */
-int snapshots_run(struct feed *feed, struct page *page, bool as_json);
+int snapshots_run(struct top_feed *feed, struct page *page, bool as_json);
