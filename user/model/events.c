@@ -18,8 +18,7 @@ static void learn_ids(struct model *model, struct thread *thread, const struct t
 	if (process->pid < 0 && who->pid > 0) {
 		process->pid = who->pid;
 		model__note_change(model, &process->entity);
-		model__doubt(model, process__current_program(process),
-			     MAX(time, model__last_mention(model, who->pid)));
+		model__doubt(model, process__current_program(process), time);
 		process__claim_pid(model, process, time);
 	}
 }

@@ -66,7 +66,7 @@ void process__claim_pid(struct model *model, struct process *process, uint64_t t
 	if (process->pid <= 0 || owner == process || (owner && owner->start > process->start))
 		return;
 	if (owner)
-		disown_pid(model, owner, MAX(time, model__last_mention(model, process->pid)));
+		disown_pid(model, owner, time);
 	table__put_pointer(&model->pid_owners, process->pid, 0, process);
 }
 

@@ -83,7 +83,8 @@ void program__map(struct model *model, struct program *program, const struct map
 
 void model__doubt(struct model *model, struct program *program, uint64_t time)
 {
-	map_group__lose(program->group, time, time);
+	/* A sample may raise the doubt, when later changes have been applied already. */
+	map_group__lose(program->group, time, MAX(time, model->latest_mention));
 	model__note_leftovers(model, program->process);
 }
 
@@ -171,6 +172,7 @@ struct program *program__of(struct model *model, struct process *process,
 		return program_after(model, program, time);
 	if (!(who->flags & TASK_IN_EXEC))
 		program->loaded_at = MIN(program->loaded_at, time);
-	program->last_seen = MAX(program->last_seen, time);
+	if (!(who->flags & TASK_HAS_NO_IMAGE))
+		program->last_seen = MAX(program->last_seen, time);
 	return program;
 }

@@ -24,6 +24,7 @@ struct model {
 	/* When the side band last spoke of any pid in the bucket. A process that is discovered late
 	 * has missed no record after that. */
 	uint64_t last_mention[PID_BUCKETS];
+	uint64_t latest_mention; /* Of any pid. */
 };
 
 static inline void model__note_change(struct model *model, struct entity *entity)
@@ -58,6 +59,7 @@ static inline uint64_t model__last_mention(const struct model *model, int32_t pi
 
 static inline void model__mention(struct model *model, int32_t pid, uint64_t time)
 {
+	model->latest_mention = MAX(model->latest_mention, time);
 	model->last_mention[(uint32_t)pid % PID_BUCKETS] =
 		MAX(model__last_mention(model, pid), time);
 }
