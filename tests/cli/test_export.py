@@ -153,7 +153,8 @@ def test_waiting_is_a_separate_measure(mixed):
     assert sum(count for _, count in folded("--wall")) == 355_000
     assert "of 300ms total" in go_pprof(export("pprof", "--off-cpu"), "-top")
     both = pprof_rows("--wall")
-    assert [protobuf.total(both, kind) / MS for kind in ("cpu", "off_cpu", "wall")] == [55, 300, 355]
+    totals = [protobuf.total(both, kind) / MS for kind in ("cpu", "off_cpu", "wall")]
+    assert totals == [55, 300, 355]
     assert [protobuf.total(otlp_rows(), kind) / MS for kind in ("cpu", "off_cpu")] == [55, 300]
     assert [(header[4:], stack) for header, stack in perf_samples("--off-cpu")] == [
         ((str(300 * MS), "off-cpu"), WAIT)]
@@ -211,7 +212,8 @@ def test_speedscope_reads_both_of_its_formats(mixed):
     assert set(sum(script.values(), Counter())) == set(STACKS)
     assert [round(1000 * weights.total()) for weights in script.values()] == [41, 7, 4]
     for profiles in hostile:
-        assert [len(stack) for weights in profiles.values() for stack in weights] == [2] * len(HOSTILE)
+        depths = [len(stack) for weights in profiles.values() for stack in weights]
+        assert depths == [2] * len(HOSTILE)
 
 
 @pytest.mark.parametrize("kind", FORMATS)

@@ -9,7 +9,7 @@
 struct output;
 
 /* "-" is standard output. `path` must outlive the output. */
-int output__open(const char *path, struct output **output);
+int output__open(const char *path, struct output **result);
 /* Discards what was not committed. Accepts NULL. */
 void output__free(struct output *output);
 

@@ -17,9 +17,9 @@ void sample_frames(const struct query *query, uint32_t stack, unsigned activity,
 	};
 }
 
-const char *program_title(const struct profile *profile, uint32_t id)
+const char *program_title(const struct profile *profile, uint32_t context_id)
 {
-	const struct profile_context *context = &profile->contexts.items[id];
+	const struct profile_context *context = &profile->contexts.items[context_id];
 	const char *name = path_base(profile->programs.items[context->program].exe);
 
 	return *name ? name : thread_title(context->comm);

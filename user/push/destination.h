@@ -7,7 +7,7 @@ struct destination;
 
 /* Logs a failure. Nothing is sent until it is started. */
 int destination__new(const struct push_options *options, enum push_protocol protocol,
-		     const char *directory, struct destination **destination);
+		     const char *directory, struct destination **result);
 void destination__start(struct destination *destination);
 /* Lets the thread go on until `deadline`, unless it runs out of files or the server fails. */
 void destination__stop(struct destination *destination, uint64_t deadline);

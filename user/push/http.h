@@ -28,7 +28,7 @@ struct http_client;
  */
 int http_client__new(const struct push_options *options, const struct push_server *server,
 		     const char *path, const atomic_uint_least64_t *deadline,
-		     struct http_client **client);
+		     struct http_client **result);
 /* Accepts NULL. */
 void http_client__free(struct http_client *client);
 

@@ -31,7 +31,7 @@ struct pusher;
 
 /* The arguments must outlive the pusher. With no server in `options`, it does nothing. Logs a
  * failure. */
-int pusher__new(const struct push_options *options, const char *directory, struct pusher **pusher);
+int pusher__new(const struct push_options *options, const char *directory, struct pusher **result);
 /* Allows a few seconds for what is unsent; the rest waits for the next start. */
 void pusher__free(struct pusher *pusher);
 
