@@ -49,7 +49,7 @@ spec:
               drop: [ALL]
               # Where kernel.perf_event_paranoid is 2 or less, SYS_ADMIN can be replaced with
               # BPF, PERFMON, CHECKPOINT_RESTORE.
-              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, IPC_LOCK]
+              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, IPC_LOCK]
             seccompProfile:
               type: RuntimeDefault
             # The runtimes' own profiles keep a container from reading the node's processes.

@@ -162,7 +162,8 @@ class DockerLike(Runtime):
         # Podman's own limits are above what a process without CAP_SYS_RESOURCE may set.
         return self.call("run", how, "--name", name, "--network", "none", "--cgroup-parent",
                          self.cgroup.path, "--ulimit", "nofile=1024:1024", "--ulimit",
-                         "nproc=1024:1024", image_name(fruit), APP, argument)
+                         "nproc=1024:1024", "--security-opt", "apparmor=unconfined",
+                         image_name(fruit), APP, argument)
 
     def run(self, name, fruit, argument):
         self.launch("--rm", name, fruit, argument)

@@ -42,10 +42,10 @@ static void add_meta(struct buffer *out, uint64_t root, uint64_t transaction)
 	const uint64_t words[] = { UINT64_C(0x2ED0CDAED), PAGE, root, 0, 0, 0, transaction };
 	uint64_t hash = UINT64_C(0xcbf29ce484222325);
 
-	for (size_t i = 0; i < sizeof(words); i++)
-		hash = (hash ^ ((const uint8_t *)words)[i]) * UINT64_C(0x100000001b3);
 	add_header(out, out->size / PAGE, 4, 0);
 	buffer__add(out, words, sizeof(words));
+	for (size_t i = out->size - sizeof(words); i < out->size; i++)
+		hash = (hash ^ out->bytes[i]) * UINT64_C(0x100000001b3);
 	buffer__add_number(out, hash, 8);
 	end_page(out);
 }

@@ -34,7 +34,7 @@ long kernel_setting(const char *name, long fallback)
 	return strtol(buffer__string(&text), NULL, 10);
 }
 
-static int check_version(void)
+int requirements_check_version(void)
 {
 	struct utsname system = { 0 };
 	char *rest;
@@ -52,7 +52,7 @@ static int check_version(void)
 }
 
 /* The pids in /proc must be those that perf and the programs report. */
-static int check_proc(void)
+int requirements_check_proc(void)
 {
 	char self[16] = "";
 
@@ -64,23 +64,28 @@ static int check_proc(void)
 		"/proc is missing, or shows another pid namespace. Mount this one's: mount -t proc proc /proc");
 }
 
+int requirements_check_capabilities(void)
+{
+	if (has_capability(CAP_SYS_ADMIN) ||
+	    (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		return 0;
+	return log_error(
+		-EPERM,
+		"recording needs root privileges (CAP_BPF and CAP_PERFMON at least). Run it with sudo.");
+}
+
+int requirements_check_btf(void)
+{
+	if (access(KERNEL_BTF_PATH, R_OK) == 0)
+		return 0;
+	return log_error(-ENOENT,
+			 "cannot read the kernel's BTF, " KERNEL_BTF_PATH
+			 ": %m. Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
+}
+
 int requirements_check(void)
 {
-	const int error = check_version();
-
-	if (error)
-		return error;
-	if (!has_capability(CAP_SYS_ADMIN) &&
-	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
-		return log_error(
-			-EPERM,
-			"recording needs root privileges (CAP_BPF and CAP_PERFMON at least). Run it with sudo.");
-	if (access(KERNEL_BTF_PATH, R_OK) != 0)
-		return log_error(
-			-ENOENT,
-			"cannot read the kernel's BTF, " KERNEL_BTF_PATH
-			": %m. Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
-	return check_proc();
+	return requirements_check_version() ?: requirements_check_capabilities() ?: requirements_check_btf() ?: requirements_check_proc();
 }
 
 int requirements_check_rate(uint32_t rate_hz)

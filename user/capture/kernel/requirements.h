@@ -6,8 +6,13 @@
 
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
-/* The kernel's version and BTF, /proc, and the capabilities to load programs. */
+int requirements_check_version(void);
+int requirements_check_capabilities(void);
+int requirements_check_btf(void);
+int requirements_check_proc(void);
+/* Those four, up to the first failure. */
 int requirements_check(void);
+
 int requirements_check_rate(uint32_t rate_hz);
 
 bool has_capability(int capability);

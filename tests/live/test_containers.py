@@ -1,0 +1,129 @@
+"""Containers of real runtimes."""
+
+import contextlib
+import os
+import platform
+from pathlib import Path
+
+import pytest
+
+from support import bpfthr
+from support.cgroups import mounts
+from support.environment import BINARY, program, wait_until
+from support.runtimes import (APP, Containerd, Crun, Docker, Podman, Runc, image_name, make_root)
+
+# crun refuses hosts that mix both cgroup versions, as the one that runs the tests may. Debian's
+# arm64 root has only runc.
+ALL_RUNTIMES = [pytest.param(Runc, marks=pytest.mark.guest), Podman, Containerd, Docker]
+if platform.machine() == "x86_64" and len({kind for _, kind in mounts()}) == 1:
+    ALL_RUNTIMES.append(Crun)
+
+
+@pytest.fixture(scope="module", params=ALL_RUNTIMES, ids=lambda kind: kind.name)
+def runtime(request, tmp_path_factory):
+    with request.param.running(tmp_path_factory.mktemp("rt")) as running:
+        yield running
+
+
+@pytest.fixture
+def runc(tmp_path):
+    with Runc.running(tmp_path) as running:
+        yield running
+
+
+def attach_to_all(runtime):
+    return bpfthr.attach("--cgroup", runtime.cgroup.path, *runtime.options)
+
+
+def working(profile, fruit):
+    samples = [sample for sample in profile.samples if f"{fruit}_work" in sample.names]
+    assert samples, profile.samples
+    return samples
+
+
+def assert_of_container(samples, runtime, name, fruit):
+    for sample in samples:
+        assert sample.container, sample.cgroup
+        assert (sample.container["name"], sample.container["runtime"]) == (name, runtime.name)
+        assert sample.container["image"] == (image_name(fruit) if runtime.knows_images else None)
+        assert sample.cgroup.startswith(runtime.cgroup.path)
+        assert sample.exe == APP and sample.complete and "main" in sample.names
+
+
+def test_short_lived_containers_with_one_path_keep_their_own_names(runtime):
+    with attach_to_all(runtime) as recorder:
+        runtime.run("first", "apple", 50)
+        runtime.run("second", "pear", 50)
+        profile = recorder.stop()
+    for name, fruit in (("first", "apple"), ("second", "pear")):
+        samples = working(profile, fruit)
+        assert_of_container(samples, runtime, name, fruit)
+        assert all(sample.inner_pid == 1 < sample.pid for sample in samples)
+    by_container = profile.text("report", "--by", "container")
+    assert "first" in by_container and "second" in by_container
+    filtered = profile.text("export", "-f", "folded", "--container", "second")
+    assert "pear_work" in filtered and "apple_work" not in filtered
+
+
+def test_a_container_is_chosen_by_name_and_later_visitors_are_sampled(runtime):
+    web_id = runtime.start("web", "apple")
+    runtime.start("cache", "pear")
+    with bpfthr.attach("--container", "web", *runtime.options) as recorder:
+        runtime.execute("cache", 50)
+        runtime.execute("web", 100)
+        profile = recorder.stop()
+    assert_of_container(working(profile, "apple"), runtime, "web", "apple")
+    assert {sample.container["id"] for sample in profile.samples} == {web_id}
+
+    bpfthr.run("record", "--container", web_id[:12], "-d", "1ms", *runtime.options)
+    refusal = bpfthr.run("record", "--container", "wbe", *runtime.options, status=None)
+    assert refusal.returncode and " web " in refusal.stderr and " cache " in refusal.stderr
+
+
+def files_held_by(pid):
+    """The paths of a process's descriptors and mappings, and the devices of the former."""
+    held = Path(f"/proc/{pid}/maps").read_text().split()
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            held += [os.readlink(link), link.stat().st_dev]
+    return held
+
+
+def test_a_finished_containers_file_system_is_let_go(runc):
+    with attach_to_all(runc) as recorder:
+        runc.start("web", "apple")
+        pid = (runc.cgroup.folder / "web/cgroup.procs").read_text().strip()
+        devices = {os.stat(f"/proc/{pid}/root{path}").st_dev for path in ("/", APP)}
+        runc.execute("web", 100)
+        runc.call("delete", "--force", "web")
+        wait_until(lambda: not {APP, *devices} & set(files_held_by(recorder.process.pid)),
+                   "bpfthr holds nothing of the container")
+        profile = recorder.stop()
+    assert_of_container(working(profile, "apple"), runc, "web", "apple")
+
+
+def test_containers_of_one_image_have_names_after_the_first_is_gone(runc):
+    with attach_to_all(runc) as recorder:
+        for name in ("first", "second"):
+            runc.start(name, "apple")
+        runc.call("delete", "--force", "first")
+        runc.execute("second", 50)
+        profile = recorder.stop()
+    assert_of_container(working(profile, "apple"), runc, "second", "apple")
+
+
+@pytest.mark.unsanitized
+def test_bpfthr_records_inside_a_container(runc, tmp_path):
+    root = make_root(make_root(tmp_path / "root", BINARY, "/bin/bpfthr"), program("tenant-pear"))
+
+    def allow_profiling(config):
+        allowed = ["CAP_SYS_ADMIN", "CAP_SYS_PTRACE", "CAP_IPC_LOCK"]
+        config["process"]["capabilities"] = dict.fromkeys(("bounding", "effective", "permitted"),
+                                                          allowed)
+        config["mounts"].append({"destination": "/out", "source": str(tmp_path),
+                                 "options": ["bind"]})
+
+    command = ["bpfthr", "record", "-o", "/out/inside.data", "--", APP, 100]
+    runc.call("run", "--bundle", runc.bundle("inside", root, command, allow_profiling), "inside")
+    samples = working(bpfthr.Profile("inside.data"), "pear")
+    assert all(sample.complete and sample.pid == sample.inner_pid < 10 for sample in samples)
