@@ -23,8 +23,10 @@ def own_cgroup() -> Iterator[Path]:
     finally:
         (folder / "cgroup.kill").write_text("1")
         wait_until(lambda: "populated 0" in (folder / "cgroup.events").read_text(), "it is empty")
-        for beneath, _, _ in os.walk(folder, topdown=False):
-            os.rmdir(beneath)
+        # A container runtime makes its cgroups in every hierarchy.
+        for point in (point for _, point, kind, *_ in mounts if kind.startswith("cgroup")):
+            for beneath, _, _ in os.walk(Path(point) / folder.name, topdown=False):
+                os.rmdir(beneath)
 
 
 def inside(cgroup: Path, command: Command) -> Command:
