@@ -24,7 +24,7 @@
 DEFINE_LIBRARY(mhd, "libmicrohttpd.so.12", "libmicrohttpd12", MHD_FUNCTIONS);
 
 /* In all. The library's own timeout starts again with every byte, so a trickle would defeat it. */
-#define TIME_TO_ASK (10 * SECOND)
+#define TIME_TO_ASK (5 * SECOND)
 #define TIME_TO_RECEIVE (60 * SECOND)
 
 enum {
