@@ -51,6 +51,8 @@ const struct option_group name_options = {
 	"Names",
 	(const struct option_spec[]){
 		{ "full-names", 0, NULL, "Keep template arguments and parameters in names" },
+		{ "debug-dir", 0, "DIR",
+		  "Name the profile anew from the debug files in this folder" },
 		{ 0 },
 	},
 };
@@ -132,6 +134,18 @@ static int read_period(const struct arguments *arguments, struct profile_period 
 			    period);
 }
 
+static int rename_anew(struct profile *profile, const struct arguments *arguments)
+{
+	struct string_list folders = { 0 };
+
+	arguments__texts(arguments, "debug-dir", &folders);
+	vector_push(&folders, NULL);
+	const int error = profile__rename(profile, folders.items);
+
+	vector_free(&folders);
+	return error;
+}
+
 static int require_waits(const struct reader *reader, const struct arguments *arguments)
 {
 	if (reader->profile->recording.off_cpu || reader->profile->wait_count ||
@@ -164,7 +178,7 @@ int reader__open(struct reader *reader, const struct arguments *arguments,
 	    read_period(arguments, &request.period))
 		return EXIT_USAGE;
 	if (profile__load(reader->path, request.period, &reader->profile) ||
-	    require_waits(reader, arguments))
+	    require_waits(reader, arguments) || rename_anew(reader->profile, arguments))
 		return EXIT_FAILURE;
 	if (query__new(reader->profile, &reader->options, &reader->query))
 		return EXIT_USAGE;
