@@ -139,28 +139,20 @@ static void sort_order(struct builder *builder, int (*compare)(const void *, con
 		compare, builder);
 }
 
-/* A file may claim any parents, so a link that would close a loop is left out. */
 static void choose_parents(const struct builder *builder)
 {
 	const struct profile *profile = builder->profile;
-	struct tree_process *processes = builder->tree->processes.items;
-	AUTO_FREE profile_ref *reached_from =
-		memory_new(profile->processes.count, sizeof(*reached_from));
 	AUTO_FREE bool *shown = memory_new(profile->processes.count, sizeof(*shown));
 
 	vector_for_each(ref, &builder->tree->order)
 		shown[*ref] = true;
-	vector_for_each(first, &builder->tree->order)
-		for (profile_ref ref = *first; ref && !reached_from[ref];
-		     ref = processes[ref].parent) {
-			const profile_ref parent =
-				profile->threads.items[profile->processes.items[ref].parent_thread]
-					.process;
+	vector_for_each(ref, &builder->tree->order) {
+		const profile_ref parent =
+			profile->threads.items[profile->processes.items[*ref].parent_thread]
+				.process;
 
-			reached_from[ref] = *first;
-			processes[ref].parent =
-				shown[parent] && reached_from[parent] != *first ? parent : 0;
-		}
+		builder->tree->processes.items[*ref].parent = shown[parent] ? parent : 0;
+	}
 }
 
 /* Links siblings in the present order, and then makes that order depth first. */

@@ -1,0 +1,132 @@
+/* The recorder's part is played by a writer, so that hours of processes pass in a moment. */
+#include "base/clock.h"
+#include "unit.h"
+#include "view/top/feed.h"
+
+enum {
+	BATCHES = 30,
+	PROCESSES_IN_BATCH = 1000
+};
+
+static struct profile_writer *writer_on(int fd, uint64_t time)
+{
+	return profile_writer__new(fd, &(struct profile_recording){ .id = 1, .rate_hz = 1000 },
+				   time, SECOND);
+}
+
+/* One that has its own function, is sampled once, and has exited. Returns its location. */
+static uint32_t add_process(struct profile_writer *writer, int32_t pid, uint64_t time)
+{
+	const uint32_t module = profile_writer__add_module(
+		writer, &(struct profile_module){ .kind = MODULE_FILE, .path = "/app" });
+	const uint32_t location = profile_writer__add_location(writer, module, pid);
+
+	profile_writer__set_process(
+		writer, pid, &(struct profile_process){ .pid = pid, .start = time, .end = time });
+	profile_writer__set_thread(
+		writer, pid,
+		&(struct profile_thread){ .process = pid, .tid = pid, .start = time, .end = time });
+	profile_writer__add_sample(
+		writer,
+		&(struct profile_sample){
+			.time = time,
+			.weight_ns = MILLISECOND,
+			.context = profile_writer__add_context(
+				writer,
+				&(struct profile_context){ .thread = pid, .pid = pid, .tid = pid }),
+			.stack = profile_writer__intern_stack(writer, STACK_WHOLE, &location, 1) });
+	return location;
+}
+
+static const struct feed_state *advance(struct top_feed *feed, struct profile_writer *writer,
+					uint64_t time)
+{
+	profile_writer__advance(writer, time, &(struct profile_counters){ 0 });
+	profile_writer__flush(writer);
+	return top_feed__update(feed);
+}
+
+static void close_file(struct top_feed *feed, struct profile_writer *writer)
+{
+	const struct profile_totals totals = profile_writer__close(writer);
+
+	top_feed__file_closed(&totals, feed);
+}
+
+/* Of the rows with that name, or of all for NULL. */
+static uint64_t cpu_ns_on(const struct feed_state *top, enum board board, const char *name)
+{
+	uint64_t ns = 0;
+
+	table_for_each(entry, &top->standings.rows) {
+		const struct standing *row = table_entry__pointer(entry);
+
+		if (row->board == board && (!name || strcmp(row->name, name) == 0))
+			ns += ns_so_far(row->self_ns[MEASURE_CPU]);
+	}
+	return ns;
+}
+
+TEST(rows_level_off_and_no_time_is_dropped)
+{
+	struct top_feed *feed;
+	size_t files = 1;
+	int32_t pid = 0;
+
+	assert_int_equal(top_feed__new(&feed), 0);
+	struct profile_writer *writer = writer_on(top_feed__take_file(feed), SECOND);
+
+	for (uint64_t time = 2 * SECOND; pid < BATCHES * PROCESSES_IN_BATCH; time += SECOND) {
+		const int next = top_feed__take_file(feed);
+
+		if (next >= 0) {
+			close_file(feed, writer);
+			writer = writer_on(next, time - SECOND);
+			files++;
+		}
+		for (int i = 0; i < PROCESSES_IN_BATCH; i++)
+			add_process(writer, ++pid, time);
+		advance(feed, writer, time);
+	}
+	close_file(feed, writer);
+	top_feed__end(feed);
+	const struct feed_state *top = top_feed__update(feed);
+
+	assert_true(files > 3);
+	assert_in_range(top->standings.rows.count, 30000, 30010);
+	assert_int_equal(top->samples, pid);
+	for (enum board board = 0; board < BOARD_CALLERS; board++)
+		assert_int_equal(cpu_ns_on(top, board, NULL), pid * MILLISECOND);
+	top_feed__free(feed);
+}
+
+TEST(a_name_that_comes_late_takes_over_its_samples)
+{
+	struct top_feed *feed;
+
+	assert_int_equal(top_feed__new(&feed), 0);
+	struct profile_writer *writer = writer_on(top_feed__take_file(feed), SECOND);
+	const uint32_t location = add_process(writer, 0x40, 2 * SECOND);
+
+	assert_int_equal(cpu_ns_on(advance(feed, writer, 2 * SECOND), BOARD_FUNCTIONS, "app+0x40"),
+			 MILLISECOND);
+	profile_writer__name_location(writer, location, 0x40,
+				      &(struct profile_frame){ .symbol = "work" }, 1);
+	close_file(feed, writer);
+	top_feed__end(feed);
+	const struct feed_state *top = top_feed__update(feed);
+
+	assert_int_equal(cpu_ns_on(top, BOARD_FUNCTIONS, "work"), MILLISECOND);
+	assert_int_equal(cpu_ns_on(top, BOARD_FUNCTIONS, NULL), MILLISECOND);
+	top_feed__free(feed);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(rows_level_off_and_no_time_is_dropped),
+		cmocka_unit_test(a_name_that_comes_late_takes_over_its_samples),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
