@@ -52,7 +52,7 @@ def time_limit():
         pytest.fail("the test ran out of time")
 
     signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(3 * environment.TIMEOUT)
+    signal.alarm(environment.TIMEOUT * 3 // 2)
     yield
     signal.alarm(0)
 

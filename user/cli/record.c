@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
@@ -48,6 +50,17 @@ static void keep_recording(struct session *session, uint64_t start, bool has_com
 	log_clear_status();
 }
 
+/* The other end of a pipe must see it close when the command closes it. */
+static void leave_streams_to_command(void)
+{
+	AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (nothing > STDERR_FILENO) {
+		dup2(nothing, STDIN_FILENO);
+		dup2(nothing, STDOUT_FILENO);
+	}
+}
+
 static int record_into(struct profile_output *output, struct session *session, bool has_command)
 {
 	struct recorder *recorder = session__recorder(session);
@@ -65,6 +78,8 @@ static int record_into(struct profile_output *output, struct session *session, b
 		return status;
 	const int misplaced = profile_output__publish(output);
 
+	if (has_command)
+		leave_streams_to_command();
 	log_info("recording %.200s at %u Hz", session__description(session),
 		 recorder__recording(recorder)->rate_hz);
 	keep_recording(session, start, has_command);
