@@ -1,0 +1,297 @@
+/* usage: shapes NAME [stop]. Spins on a stack of that shape, or stops there for a debugger. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <ucontext.h>
+
+#include "witness/witness.h"
+
+#define AUTODISARM (1U << 31)
+
+enum {
+	MILLISECONDS = 150,
+	STACK_SIZE = 256 << 10,
+};
+
+static bool stops;
+static volatile int sink;
+
+static OWN_FRAME void leaf(void)
+{
+	WITNESS();
+	if (stops)
+		raise(SIGSTOP);
+	witness_spin(MILLISECONDS);
+}
+
+static OWN_FRAME void recurse(int levels)
+{
+	WITNESS();
+	volatile char locals[96] = { 0 };
+
+	levels ? recurse(levels - 1) : leaf();
+	locals[0]++;
+}
+
+static void deep(void)
+{
+	recurse(1000);
+}
+
+static OWN_FRAME void untouched(int levels)
+{
+	WITNESS();
+	volatile char locals[64 << 10];
+
+	locals[0] = 0; /* The pages above stay absent. */
+	levels ? untouched(levels - 1) : leaf();
+	locals[0]++;
+}
+
+static void large_frames(void)
+{
+	untouched(4);
+}
+
+static void beyond_the_limit(void)
+{
+	untouched(64);
+}
+
+static OWN_FRAME void realigned(void)
+{
+	WITNESS();
+	_Alignas(256) volatile char aligned[64];
+	volatile char *sized = __builtin_alloca(100 + sink);
+
+	aligned[0] = sized[0] = 1;
+	leaf();
+	sink = aligned[0] + sized[0];
+}
+
+static OWN_FRAME _Noreturn void never_returns(void)
+{
+	WITNESS();
+	leaf();
+	_exit(0);
+}
+
+static OWN_FRAME void last_call(void)
+{
+	WITNESS();
+	never_returns();
+}
+
+static OWN_FRAME void inner_handler(int signal)
+{
+	WITNESS();
+	leaf();
+	sink = signal;
+}
+
+static OWN_FRAME void outer_handler(int signal)
+{
+	WITNESS();
+	raise(SIGUSR2);
+	sink = signal;
+}
+
+static OWN_FRAME void signalled(void *stack, unsigned stack_flags)
+{
+	WITNESS();
+	struct sigaction action = { .sa_handler = outer_handler, .sa_flags = SA_ONSTACK };
+
+	if (stack)
+		CHECK(sigaltstack(&(stack_t){ stack, (int)stack_flags, STACK_SIZE }, NULL) == 0);
+	CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
+	action.sa_handler = inner_handler;
+	CHECK(sigaction(SIGUSR2, &action, NULL) == 0);
+	raise(SIGUSR1);
+}
+
+static void signals(void)
+{
+	signalled(NULL, 0);
+}
+
+static void alternate_stack(void)
+{
+	signalled(malloc(STACK_SIZE), 0);
+}
+
+static void alternate_stack_in_frame(void)
+{
+	char stack[STACK_SIZE];
+
+	signalled(stack, 0);
+}
+
+static void disarmed_stack(void)
+{
+	signalled(malloc(STACK_SIZE), AUTODISARM);
+}
+
+static OWN_FRAME void *thread_main(void *unused)
+{
+	WITNESS();
+	recurse(400);
+	return unused;
+}
+
+static void allocated_stack(void)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	CHECK(pthread_attr_setstack(&attributes, aligned_alloc(4096, STACK_SIZE), STACK_SIZE) == 0);
+	CHECK(pthread_create(&thread, &attributes, thread_main, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
+#ifdef __GLIBC__
+static OWN_FRAME void coroutine_main(int levels)
+{
+	WITNESS();
+	recurse(levels);
+}
+
+static void run_coroutine(int levels)
+{
+	static ucontext_t caller, callee;
+
+	CHECK(getcontext(&callee) == 0);
+	callee.uc_stack = (stack_t){ .ss_sp = malloc(STACK_SIZE), .ss_size = STACK_SIZE };
+	callee.uc_link = &caller;
+	makecontext(&callee, (void (*)(void))coroutine_main, 1, levels);
+	CHECK(swapcontext(&caller, &callee) == 0);
+}
+
+static void coroutine(void)
+{
+	run_coroutine(20);
+}
+
+/* Deeper than what is copied of an unknown stack at first. */
+static void deep_coroutine(void)
+{
+	for (int i = 0; i < 8; i++)
+		run_coroutine(400);
+}
+#endif
+
+static OWN_FRAME void vforked(void)
+{
+	WITNESS();
+	const pid_t child = vfork();
+
+	if (child == 0) {
+		leaf();
+		_exit(0);
+	}
+	waitpid(child, NULL, 0);
+}
+
+static OWN_FRAME void in_vdso(void)
+{
+	WITNESS();
+	const struct witness_window window = witness_window__open();
+	struct timespec now;
+
+	while (!witness_window__lasted(&window, MILLISECONDS))
+		for (int i = 0; i < 5000; i++)
+			clock_gettime(CLOCK_MONOTONIC, &now);
+	witness_window__close(&window);
+}
+
+/* Calls its argument from a frame record. */
+static OWN_FRAME void generated(void)
+{
+	WITNESS();
+#ifdef __x86_64__
+	static const uint8_t text[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+#else
+	static const uint32_t text[] = { 0xa9be7bfd, 0x910003fd, 0xd63f0000, 0xa8c27bfd,
+					 0xd65f03c0 };
+#endif
+	char *code = mmap(NULL, sizeof(text), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
+
+	memcpy(code, text, sizeof(text));
+	CHECK(mprotect(code, sizeof(text), PROT_READ | PROT_EXEC) == 0);
+	__builtin___clear_cache(code, code + sizeof(text));
+	((void (*)(void (*)(void)))code)(leaf);
+}
+
+/* Calls its argument, with neither CFI nor a frame pointer. */
+void bare_call(void (*function)(void));
+
+__asm__(".text\n"
+	".type bare_call, %function\n"
+	"bare_call:\n"
+#ifdef __x86_64__
+	"push %rbx; push %rbp; mov %rsp, %rax; sub $200, %rsp; and $-64, %rsp; mov %rax, 8(%rsp)\n"
+	"xor %ebp, %ebp; call *%rdi\n"
+	"mov 8(%rsp), %rsp; pop %rbp; pop %rbx; ret\n"
+#else
+	"sub sp, sp, 208; str x30, [sp, 24]; str x29, [sp, 56]; mov x29, 0; blr x0\n"
+	"ldr x30, [sp, 24]; ldr x29, [sp, 56]; add sp, sp, 208; ret\n"
+#endif
+	".size bare_call, . - bare_call\n");
+
+static OWN_FRAME void call_bare(void)
+{
+	WITNESS_AS("bare_call");
+	bare_call(leaf);
+}
+
+static OWN_FRAME void assembly(void)
+{
+	WITNESS();
+	call_bare();
+}
+
+#define SHAPE(function)             \
+	{                           \
+#function, function \
+	}
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} shapes[] = {
+	SHAPE(deep),
+	SHAPE(large_frames),
+	SHAPE(beyond_the_limit),
+	SHAPE(realigned),
+	SHAPE(last_call),
+	SHAPE(signals),
+	SHAPE(alternate_stack),
+	SHAPE(alternate_stack_in_frame),
+	SHAPE(disarmed_stack),
+	SHAPE(allocated_stack),
+	SHAPE(vforked),
+	SHAPE(in_vdso),
+	SHAPE(generated),
+	SHAPE(assembly),
+#ifdef __GLIBC__
+	SHAPE(coroutine),
+	SHAPE(deep_coroutine),
+#endif
+};
+
+int main(int count, char **arguments)
+{
+	stops = count > 2;
+	for (size_t i = 0; count > 1 && i < sizeof(shapes) / sizeof(*shapes); i++) {
+		if (strcmp(arguments[1], shapes[i].name) == 0) {
+			shapes[i].run();
+			return 0;
+		}
+	}
+	return 2;
+}
