@@ -15,7 +15,14 @@ enum {
 	SIGNAL_FRAME_STEP = 64,
 	SIGNAL_FRAME_SKEW = 48,
 	SIGNAL_FRAME_SAVED_SP = 144, /* and the interrupted stack pointer this far above it. */
+	GO_THREAD_LOCAL_G = -8, /* From the thread pointer, unless C code has taken that place. */
 };
+
+/* Go code keeps its `g` here. */
+static __always_inline uint64_t go_register(const struct pt_regs *registers)
+{
+	return registers->r14;
+}
 
 static __always_inline uint64_t user_pc(const struct pt_regs *registers)
 {

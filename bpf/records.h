@@ -142,6 +142,13 @@ struct copied_segment {
 	uint64_t present[PRESENT_WORDS]; /* A bit for each COPY_BLOCK that it touches. */
 };
 
+/* What Go's runtime has noted about a thread's stacks; see `struct go_state`. */
+struct go_stacks {
+	uint64_t low, high;
+	uint64_t sp, pc, link;
+	uint64_t system_sp;
+};
+
 /* A stretch of time off the CPU. A weight of 0 leaves it out. */
 struct wait_part {
 	uint64_t start, ns, weight_ns;
@@ -166,5 +173,6 @@ struct stack_record {
 	};
 	uint64_t pc;
 	struct copied_segment segments[RECORD_SEGMENTS];
+	struct go_stacks go;
 	uint64_t registers[RECORD_REGISTERS]; /* By DWARF number. */
 };

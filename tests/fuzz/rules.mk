@@ -8,7 +8,9 @@ FUZZ_MAKE = $(MAKE) BUILD=$(FUZZ_BUILD) CC=$(CLANG) SANITIZE=1 \
 	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
 
 $(BUILD)/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(ARCHIVE)
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(PROJECT_LIBS)
+	$(LINK) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(ARCHIVE) $(PROJECT_LIBS)
+
+$(BUILD)/tests/fuzz/unwind_fuzz: $(BUILD)/tests/unit/code_image.o
 
 .PHONY: fuzzers
 fuzzers:

@@ -57,6 +57,8 @@ static struct stack_snapshot snapshot_of(const struct stack_record *record)
 		.pc = record->pc,
 		.registers = record->registers,
 		.in_system_call = record->flags & IN_SYSTEM_CALL,
+		.go = { record->go.low, record->go.high, record->go.sp, record->go.pc,
+			record->go.link, record->go.system_sp },
 	};
 
 	for (int i = 0; i < RECORD_SEGMENTS; i++) {

@@ -22,12 +22,13 @@ enum {
 	SIGNAL_REGISTERS = 128 + 176 + 8,
 };
 
+#define SVC_0 0xd4000001
 #define NOP 0xd503201f
 #define PUSH_IP0_AND_LR 0xa9bf7bf0
 
 #define BYTES(word) (word) & 0xff, (word) >> 8 & 0xff, (word) >> 16 & 0xff, (word) >> 24
 #define SET_X8(number) BYTES(0xd2800008 | (number) << 5)
-#define SVC BYTES(0xd4000001)
+#define SVC BYTES(SVC_0)
 #define COMPARE_X0_TO_ZERO BYTES(0xf100001f)
 #define MOVE_X19_TO_X0 BYTES(0xaa1303e0)
 #define WITH_ANY_TARGET(top) ANY_BYTE, ANY_BYTE, ANY_BYTE, top
@@ -81,6 +82,11 @@ static bool is_call(uint32_t word)
 static bool follows_call(const uint8_t *code)
 {
 	return is_call(word_at(code, -1));
+}
+
+static bool follows_system_call(const uint8_t *code)
+{
+	return word_at(code, -1) == SVC_0;
 }
 
 /* br, ret and their authenticating forms. */
@@ -241,6 +247,7 @@ const struct machine machine_arm64 = {
 	.idiom_count = ARRAY_SIZE(idioms),
 	.decode = decode,
 	.follows_call = follows_call,
+	.follows_system_call = follows_system_call,
 	.describe_signal_frame = describe_signal_frame,
 	.address_mask = address_mask,
 };

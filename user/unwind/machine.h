@@ -95,6 +95,7 @@ struct machine {
 	/* False if it is no instruction. */
 	bool (*decode)(const uint8_t *code, uint64_t address, struct instruction *instruction);
 	bool (*follows_call)(const uint8_t *code);
+	bool (*follows_system_call)(const uint8_t *code);
 	/* The locations in the frame that the kernel builds for a signal handler. */
 	void (*describe_signal_frame)(struct rule *rule);
 	/* The bits of a saved return address that are the address, and no signature. */

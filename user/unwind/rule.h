@@ -63,7 +63,7 @@ struct rule {
 	uint8_t kind;
 	bool interrupts_caller; /* The caller's pc is an instruction to run, not a return address.
 				 */
-	bool is_return_planted; /* A return address here is no call's, and names this very place. */
+	bool is_pc_exact;	/* However the frame arrived, its pc names this very place. */
 	/* The first `saved_count` registers are simply in memory at an offset from the CFA. */
 	uint8_t saved_count, count;
 	uint8_t expression_size;

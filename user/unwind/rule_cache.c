@@ -91,7 +91,7 @@ struct place rule_cache__add(struct rule_cache *cache, struct binary *binary, ui
 		rule.kind = RULE_FRAME_POINTER; /* Data that the process made executable. */
 	else if (!rule__search(&rule, binary, place.address + (offset - instruction), arrival))
 		return place;
-	if (rule.is_return_planted && arrival == ARRIVAL_AFTER_CALL)
+	if (rule.is_pc_exact && arrival != ARRIVAL_INTERRUPTED)
 		place.address++;
 	note_if_plain(&rule, machine__of(binary__architecture(binary)));
 	place.rule = intern(cache, &rule);

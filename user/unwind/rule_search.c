@@ -4,11 +4,13 @@
 
 #include "binary/contents.h"
 #include "unwind/cfi_rule.h"
+#include "unwind/go_rule.h"
 #include "unwind/trace.h"
 
 /* Kept with a binary from its first frame on. */
 struct unwind_data {
 	struct cfi *cfi;
+	struct go_table *go;
 };
 
 static void unwind_data__free(void *pointer)
@@ -16,6 +18,7 @@ static void unwind_data__free(void *pointer)
 	struct unwind_data *data = pointer;
 
 	cfi__free(data->cfi);
+	go_table__free(data->go);
 	free(data);
 }
 
@@ -26,32 +29,25 @@ static struct unwind_data *unwind_data__of(struct binary *binary)
 	if (!data) {
 		data = NEW(struct unwind_data);
 		data->cfi = cfi__new(binary);
+		data->go = go_table__open(binary);
 		binary__attach(binary, data, unwind_data__free);
 	}
 	return data;
 }
 
-static bool follows_call(struct code *code, uint64_t pc)
-{
-	const uint8_t *bytes = code__at(code, pc);
-
-	return bytes && code->machine->follows_call(bytes);
-}
-
-/* For the idioms that decide by themselves. */
-static bool rule__from_idiom(struct rule *rule, struct code *code, enum idiom_kind kind,
+static bool rule__from_idiom(struct rule *rule, const struct machine *machine, enum idiom_kind kind,
 			     bool is_planted)
 {
 	if (kind == IDIOM_SIGNAL_RETURN) {
 		rule->kind = RULE_LOCATIONS;
 		rule->interrupts_caller = true;
-		code->machine->describe_signal_frame(rule);
+		machine->describe_signal_frame(rule);
 	} else if (kind == IDIOM_OUTERMOST || (kind == IDIOM_COROUTINE_EXIT && is_planted)) {
 		rule->kind = RULE_OUTERMOST;
 	} else {
 		return false;
 	}
-	rule->is_return_planted = kind != IDIOM_OUTERMOST;
+	rule->is_pc_exact |= is_planted;
 	return true;
 }
 
@@ -65,19 +61,22 @@ static void rule__from_instructions(struct rule *rule, struct code *code, uint64
 		rule->kind = RULE_FRAME_POINTER;
 }
 
-static void search(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
+/* A planted return address is one that no call pushed. Only a few kinds are known to be frames. */
+static void rule__from_tables(struct rule *rule, struct code *code, uint64_t pc,
+			      enum arrival arrival, bool is_planted)
 {
 	const struct unwind_data *data = unwind_data__of(code->binary);
 	const uint64_t address = arrival__instruction(arrival, pc);
-	const bool is_planted = arrival == ARRIVAL_AFTER_CALL && !follows_call(code, pc);
-	const struct idiom *idiom =
-		code__idiom_at(code, arrival == ARRIVAL_AFTER_SYSTEM_CALL
-					     ? pc - code->machine->instruction_alignment
-					     : pc);
 	struct cfi_function function;
+	struct go_frame go_function;
 
-	if (idiom && rule__from_idiom(rule, code, idiom->kind, is_planted))
+	if (data->go && go_table__frame(data->go, address, &go_function)) {
+		if (is_planted && !(go_function.flags & GO_TOP_FRAME))
+			rule->kind = RULE_NOT_CALLED;
+		else
+			rule__from_go(rule, &go_function, code, pc, arrival);
 		return;
+	}
 	const int error = cfi__find(data->cfi, address, &function);
 
 	code->is_unreadable |= error && error != -ENOENT;
@@ -85,16 +84,29 @@ static void search(struct rule *rule, struct code *code, uint64_t pc, enum arriv
 		rule->kind = RULE_NOT_CALLED;
 	else if (error || !rule__from_cfi(rule, code->machine, &function, address))
 		rule__from_instructions(rule, code, pc, arrival);
-	if (idiom && idiom->kind == IDIOM_AFTER_CLONE && rule->kind == RULE_LOCATIONS)
-		rule->kind = RULE_AFTER_CLONE;
 }
 
 bool rule__search(struct rule *rule, struct binary *binary, uint64_t pc, enum arrival arrival)
 {
-	struct code code = { .binary = binary,
-			     .machine = machine__of(binary__architecture(binary)) };
+	const struct machine *machine = machine__of(binary__architecture(binary));
+	struct code code = { .binary = binary, .machine = machine };
+	const uint8_t *bytes = machine ? code__at(&code, pc) : NULL;
 
-	if (code.machine)
-		search(rule, &code, pc, arrival);
+	if (!bytes)
+		return !code.is_unreadable;
+	/* The call has moved the pc: it was an exec, or is to be restarted, or a handler is due. */
+	if (arrival == ARRIVAL_AFTER_SYSTEM_CALL && !machine->follows_system_call(bytes)) {
+		arrival = ARRIVAL_INTERRUPTED;
+		rule->is_pc_exact = true;
+	}
+	const bool is_planted = arrival == ARRIVAL_AFTER_CALL && !machine->follows_call(bytes);
+	const struct idiom *idiom = code__idiom_at(
+		&code,
+		arrival == ARRIVAL_AFTER_SYSTEM_CALL ? pc - machine->instruction_alignment : pc);
+
+	if (!idiom || !rule__from_idiom(rule, machine, idiom->kind, is_planted))
+		rule__from_tables(rule, &code, pc, arrival, is_planted);
+	if (idiom && idiom->kind == IDIOM_AFTER_CLONE && rule->kind == RULE_LOCATIONS)
+		rule->kind = RULE_AFTER_CLONE;
 	return !code.is_unreadable;
 }

@@ -117,6 +117,15 @@ static bool describe_return(struct rule *rule, const struct path *path)
 	return true;
 }
 
+static bool has_left_frame_record(const struct path *path)
+{
+	const unsigned number = path->machine->fp;
+	const struct location fp = path->registers[number], sp = path->registers[path->machine->sp];
+
+	return fp.kind == LOCATION_MEMORY && fp.base == number && !fp.offset &&
+	       sp.kind == LOCATION_VALUE && sp.base == number;
+}
+
 bool rule__from_epilogue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
 {
 	AUTO(search__free) struct search search = { .code = code, .steps_left = MAX_STEPS };
@@ -124,10 +133,17 @@ bool rule__from_epilogue(struct rule *rule, struct code *code, uint64_t pc, enum
 
 	if (arrival == ARRIVAL_AFTER_CALL)
 		path__note_call(&start);
-	for (search__restart(&search, &start); search__advance(&search);)
+	for (search__restart(&search, &start); search__advance(&search);) {
 		if (search.flow == FLOW_RETURN && describe_return(rule, &search.path))
 			return true;
-	return false;
+		/* That is enough for V8's builtins, which go on to drop a varying number of
+		 * arguments. */
+		if (has_left_frame_record(&search.path)) {
+			rule->kind = RULE_FRAME_POINTER;
+			search.pending.count = 0;
+		}
+	}
+	return rule->kind == RULE_FRAME_POINTER;
 }
 
 /* Where a path from a function's start has left the caller's value of a register. */
@@ -263,22 +279,21 @@ bool code__is_entry(struct code *code, uint64_t pc, enum arrival arrival)
 	const uint64_t entry = binary__layout(code->binary)->entry;
 	const uint64_t position = arrival__instruction(arrival, pc) - entry;
 	struct instruction instruction;
-	bool has_called = false;
+	struct rule unused = { 0 };
+	uint64_t size = 0;
 
-	if (!entry || position >= MAX_ENTRY_SIZE)
+	/* Some linkers give a library its first function as an entry, and that returns. */
+	if (!entry || position >= MAX_ENTRY_SIZE ||
+	    rule__from_epilogue(&unused, code, entry, ARRIVAL_INTERRUPTED))
 		return false;
-	/* Some linkers give libraries their first function as an entry; it branches or returns. */
-	for (uint64_t size = 0;
-	     size < MAX_ENTRY_SIZE && code__decode(code, entry + size, &instruction);) {
+	while (size < MAX_ENTRY_SIZE && code__decode(code, entry + size, &instruction) &&
+	       instruction.flow != FLOW_BRANCH) {
 		size += instruction.size;
-		if (instruction.flow == FLOW_BRANCH ||
-		    (instruction.flow == FLOW_RETURN && !has_called))
-			return false;
-		has_called |= instruction.flow == FLOW_CALL;
 		const bool calls_next = instruction.flow == FLOW_CALL &&
 					instruction.target - (entry + size) < FUNCTION_ALIGNMENT;
 
-		if (calls_next || instruction.flow >= FLOW_JUMP)
+		if (calls_next || instruction.flow == FLOW_JUMP ||
+		    instruction.flow == FLOW_RETURN || instruction.flow == FLOW_UNKNOWN)
 			return position < size;
 	}
 	return false;

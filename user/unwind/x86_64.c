@@ -91,6 +91,11 @@ static bool follows_call(const uint8_t *code)
 	return code[-5] == 0xe8;
 }
 
+static bool follows_system_call(const uint8_t *code)
+{
+	return code[-2] == 0x0f && code[-1] == 0x05;
+}
+
 /* REGISTER_NONE unless it is a whole general register. */
 static unsigned number_of(ZydisRegister name)
 {
@@ -294,6 +299,7 @@ const struct machine machine_x86_64 = {
 	.idiom_count = ARRAY_SIZE(idioms),
 	.decode = decode,
 	.follows_call = follows_call,
+	.follows_system_call = follows_system_call,
 	.describe_signal_frame = describe_signal_frame,
 	.address_mask = address_mask,
 };

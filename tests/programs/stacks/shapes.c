@@ -13,10 +13,10 @@
 #define AUTODISARM (1U << 31)
 
 enum {
-	MILLISECONDS = 150,
 	STACK_SIZE = 256 << 10,
 };
 
+static double milliseconds = 150;
 static bool stops;
 static volatile int sink;
 
@@ -25,7 +25,7 @@ static OWN_FRAME void leaf(void)
 	WITNESS();
 	if (stops)
 		raise(SIGSTOP);
-	witness_spin(MILLISECONDS);
+	witness_spin(milliseconds);
 }
 
 static OWN_FRAME void recurse(int levels)
@@ -132,6 +132,7 @@ static void alternate_stack_in_frame(void)
 
 static void disarmed_stack(void)
 {
+	milliseconds *= 4;
 	signalled(malloc(STACK_SIZE), AUTODISARM);
 }
 
@@ -179,8 +180,8 @@ static void coroutine(void)
 /* Deeper than what is copied of an unknown stack at first. */
 static void deep_coroutine(void)
 {
-	for (int i = 0; i < 8; i++)
-		run_coroutine(400);
+	milliseconds *= 4;
+	run_coroutine(400);
 }
 #endif
 
@@ -202,7 +203,7 @@ static OWN_FRAME void in_vdso(void)
 	const struct witness_window window = witness_window__open();
 	struct timespec now;
 
-	while (!witness_window__lasted(&window, MILLISECONDS))
+	while (!witness_window__lasted(&window, milliseconds))
 		for (int i = 0; i < 5000; i++)
 			clock_gettime(CLOCK_MONOTONIC, &now);
 	witness_window__close(&window);
@@ -255,6 +256,16 @@ static OWN_FRAME void assembly(void)
 	call_bare();
 }
 
+static void mixture(void)
+{
+	milliseconds /= 3;
+	recurse(50);
+	realigned();
+	signals();
+	allocated_stack();
+	last_call();
+}
+
 #define SHAPE(function)             \
 	{                           \
 #function, function \
@@ -264,6 +275,7 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } shapes[] = {
+	SHAPE(mixture),
 	SHAPE(deep),
 	SHAPE(large_frames),
 	SHAPE(beyond_the_limit),

@@ -1,0 +1,133 @@
+/* Which bytes of a user stack to copy: only the part in use, and that of the stack it came from. */
+#pragma once
+
+#include "bpf/go_threads.h"
+
+enum {
+	ABOVE_TOP = 64, /* An outermost frame may reach a little above the top that is known. */
+	/* The kernel maps nothing else this near below the main stack. */
+	MAIN_STACK_GAP = 128 << 20,
+	COPY_UNDER_PRESSURE = 16 << 10,
+	SIGNAL_FRAME_REACH = 16 << 10, /* From the top of an alternate stack, past the FPU state. */
+};
+
+struct stack_range {
+	uint64_t start;
+	uint32_t size;
+};
+
+struct copy_plan {
+	struct stack_range ranges[RECORD_SEGMENTS];
+	struct go_stacks go;
+};
+
+struct known_tops {
+	uint64_t thread, main;
+};
+
+static __always_inline struct stack_range range_up_to(uint64_t sp, uint64_t top)
+{
+	return (struct stack_range){ sp - RED_ZONE, MIN(top - sp + RED_ZONE, MAX_STACK_COPY) };
+}
+
+/* A top is trusted only when sp lies a plausible way below it. 0 if none is. */
+static __always_inline uint64_t top_above(uint64_t sp, const struct known_tops *tops,
+					  const struct go_stacks *go)
+{
+	if (sp - go->low < go->high - go->low)
+		return go->high;
+	if (tops->thread - sp <= MAX_STACK_COPY)
+		return tops->thread;
+	return tops->main - sp <= MAIN_STACK_GAP ? tops->main : 0;
+}
+
+struct signal_search {
+	uint64_t base, size; /* Of the alternate stack. */
+	uint64_t sp;
+	uint64_t interrupted_sp;
+	struct task_struct *task;
+};
+
+/* The frame's place depends on the FPU state above it, but it names the stack that it is on. */
+static __always_inline long try_signal_frame(uint32_t step, struct signal_search *search,
+					     struct task_struct *remote)
+{
+	const uint64_t top = (search->base + search->size) & -(uint64_t)SIGNAL_FRAME_STEP;
+	const uint64_t place = top - (step + 1) * SIGNAL_FRAME_STEP - SIGNAL_FRAME_SKEW;
+	uint64_t uc_stack[3];
+
+	if (place < search->sp)
+		return 1;
+	read_user(uc_stack, sizeof(uc_stack), place, remote);
+	if (uc_stack[0] != search->base || uc_stack[2] != search->size)
+		return 0;
+	read_user(&search->interrupted_sp, sizeof(uint64_t), place + SIGNAL_FRAME_SAVED_SP, remote);
+	return 1;
+}
+
+/* bpf_loop's callbacks come in pairs, so that the sleepable helper appears only where it may. */
+static long try_own_signal_frame(uint32_t step, struct signal_search *search)
+{
+	return try_signal_frame(step, search, NULL);
+}
+
+static long try_remote_signal_frame(uint32_t step, struct signal_search *search)
+{
+	return try_signal_frame(step, search, search->task);
+}
+
+/* Where a Go thread's other stack is in use from; 0 if it has none. */
+static __always_inline uint64_t other_go_sp(uint64_t sp, const struct go_thread *thread,
+					    const struct go_stacks *go)
+{
+	const uint64_t size = go->high - go->low;
+
+	if (sp - go->low < size)
+		return go->system_sp;
+	/* To call the vDSO, the runtime changes stacks without saving the goroutine's place. */
+	return thread->is_goroutine_current || go->sp - go->low >= size
+		       ? go->high - MIN(size, MAX_STACK_COPY - RED_ZONE)
+		       : go->sp;
+}
+
+static __always_inline void plan_copy(struct copy_plan *plan, struct task_struct *task,
+				      uint64_t clone_top, uint64_t sp, const bool is_remote)
+{
+	struct signal_search search = { task->sas_ss_sp, task->sas_ss_size, sp, .task = task };
+	struct go_thread go = { 0 };
+
+	read_go_thread(&go, &plan->go, task, is_remote ? task : NULL);
+	const uint64_t thread_top = clone_top ?: go.system_top ?: thread_pointer(task);
+	const uint8_t doublings = controls.copy_doublings[(uint32_t)task->tgid % COPY_HINT_SLOTS];
+	const uint64_t blind_size = (uint64_t)BLIND_STACK_COPY << (doublings & 7);
+	const struct known_tops tops = { thread_top + ABOVE_TOP,
+					 task->mm->start_stack + ABOVE_TOP };
+	uint64_t top = top_above(sp, &tops, &plan->go);
+	uint64_t other_sp = other_go_sp(sp, &go, &plan->go);
+
+	if (sp - search.base < search.size) {
+		top = search.base + search.size;
+		bpf_loop(SIGNAL_FRAME_REACH / SIGNAL_FRAME_STEP,
+			 is_remote ? try_remote_signal_frame : try_own_signal_frame, &search, 0);
+		other_sp = search.interrupted_sp;
+	} else if (!top && doublings) {
+		/* Walks from unknown stacks have been cut, so they may lead back to the thread's.
+		 */
+		other_sp = (clone_top || task->pid != task->tgid ? tops.thread : tops.main) -
+			   BLIND_STACK_COPY;
+	}
+	plan->ranges[0] = range_up_to(sp, top ?: sp + blind_size);
+	if (other_sp)
+		plan->ranges[1] = range_up_to(other_sp, top_above(other_sp, &tops, &plan->go)
+								?: other_sp + blind_size);
+}
+
+/* Returns whether anything was cut. */
+static __always_inline bool shrink_plan(struct copy_plan *plan, uint32_t limit)
+{
+	if (plan->ranges[0].size + plan->ranges[1].size <= limit)
+		return false;
+	plan->ranges[0].size = MIN(plan->ranges[0].size, limit);
+	plan->ranges[1].size = limit - plan->ranges[0].size;
+	return true;
+}

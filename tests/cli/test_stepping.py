@@ -1,0 +1,34 @@
+"""The unwinder at every instruction of a program's life, against the calls that it really made."""
+
+import platform
+import subprocess
+
+import pytest
+
+from support.environment import BUILD, TIMEOUT, program
+
+X86 = platform.machine() == "x86_64"
+
+
+def faults_in(linking, **environment):
+    """The places at which the walk was cut or wrong."""
+    command = [BUILD / "tests/tools/step_through", program(f"stacks/tour-{linking}")]
+    result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True,
+                            timeout=TIMEOUT, check=True)
+    *faults, total = result.stdout.splitlines()
+    assert int(total.split()[0]) > 3000
+    return faults
+
+
+# With lld, the PLT has no CFI on either architecture, as with every linker on arm64.
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("linking", ["lld" if X86 else "signed", "static"])
+def test_every_instruction_from_the_entry_to_exit_unwinds_exactly(linking):
+    assert faults_in(linking) == []
+
+
+if X86:
+    def test_musl_has_no_cfi_and_is_never_unwound_wrongly():
+        faults = faults_in("musl-static")
+        assert [fault for fault in faults if not fault.startswith("cut")] == []
+        assert len(faults) < 20

@@ -1,0 +1,130 @@
+"""Stacks of every shape, from every kind of build, are whole; a cut one says why."""
+
+import os
+import platform
+import re
+import signal
+import subprocess
+
+import pytest
+
+from support import bpfthr, witness
+from support.environment import ROOT, TIMEOUT, program, require, wait_until
+
+X86 = platform.machine() == "x86_64"
+SHAPES = ["deep", "large_frames", "realigned", "last_call", "signals", "alternate_stack",
+          "alternate_stack_in_frame", "allocated_stack", "coroutine", "vforked", "in_vdso",
+          "generated", "assembly"]
+LINKINGS = ["fixed", "static", "static-pie", "no-header", "debug-frame", "no-cfi",
+            "frame-pointers", "high"]
+LINKINGS += ["gold", "lld", "mold", "musl", "musl-static"] if X86 else ["signed"]
+
+
+def record_shapes(linking, shape):
+    return bpfthr.record([program(f"stacks/shapes-{linking}"), shape])
+
+
+def judged(profile):
+    return [sample for sample, _ in witness.pair(profile.samples, witness.windows())]
+
+
+def assert_nearly_all_whole(samples, share=0.99):
+    samples = [sample for sample in samples if sample.names]
+    cut = [sample for sample in samples if not sample.complete]
+    assert len(samples) > 50 and len(cut) <= max(1, (1 - share) * len(samples)), cut[:5]
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("shape", SHAPES)
+def test_shape(shape):
+    samples = record_shapes("pie", shape).samples
+    witness.score(samples).assert_exact()
+
+
+@pytest.mark.parametrize("linking", LINKINGS)
+def test_linking(linking):
+    samples = record_shapes(linking, "mixture").samples
+    witness.score(samples).assert_exact()
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("shape", ["deep_coroutine", "disarmed_stack"])
+def test_more_is_copied_once_a_stack_with_no_known_top_was_cut(shape):
+    profile = record_shapes("pie", shape)
+    witness.score(profile.samples).assert_never_wrong()
+    assert all(sample.complete for sample in judged(profile)[-20:]) and judged(profile)
+
+
+def test_a_stack_beyond_the_copy_limit_says_so():
+    profile = record_shapes("pie", "beyond_the_limit")
+    witness.score(profile.samples).assert_never_wrong()
+    assert judged(profile) and not any(sample.complete for sample in judged(profile))
+    assert re.search(r"^[^ ]*\[.*copy limit.*\];untouched;", profile.text("export", "-f", "folded"),
+                     re.MULTILINE)
+
+
+@pytest.mark.parametrize("shape", ["deep", "realigned", "last_call", "alternate_stack"])
+def test_gdb_sees_the_same_stack(shape, spawn):
+    """The program stops inside the function that then spins, so the frames above it are the same."""
+    target = spawn([program("stacks/shapes-pie"), shape, "stop"])
+    os.waitpid(target.pid, os.WUNTRACED)
+    script = ("import gdb\nframe = gdb.newest_frame()\n"
+              "while frame:\n"
+              " if frame.type() != gdb.TAILCALL_FRAME: print('frame', frame.name())\n"
+              " frame = frame.older()")
+    seen = subprocess.run([require("gdb"), "-nx", "-batch", "-p", str(target.pid),
+                           "-ex", "set backtrace past-main", "-ex", f"python exec({script!r})"],
+                          capture_output=True, text=True, timeout=TIMEOUT, check=True).stdout
+    theirs = re.findall(r"^frame (.*)", seen, re.MULTILINE)
+    with bpfthr.attach("-p", target.pid) as recorder:
+        wait_until(lambda: target.send_signal(signal.SIGCONT) or target.poll() is not None, "it has run")
+        samples = judged(recorder.wait())
+
+    def above_leaf(names):
+        """The C library's functions have several names each; the program's own have one."""
+        return [name if name in own else "libc" for name in names[names.index("leaf"):]]
+
+    own = {"main", "_start", *witness.windows()[0].stack}
+    assert samples and all(above_leaf(sample.names) == above_leaf(theirs) for sample in samples)
+
+
+def test_hand_written_assembly_in_openssl():
+    command = [require("openssl"), "speed", "-seconds", 1, "-bytes", 4096, "sha512"]
+    assert_nearly_all_whole(bpfthr.record(command).samples)
+
+
+def test_a_shell_loop_of_short_commands():
+    loop = "i=0; while [ $i -lt 400 ]; do /bin/true; i=$((i + 1)); done"
+    assert_nearly_all_whole(bpfthr.record(["sh", "-c", loop], "-F", 4999).samples)
+
+
+def test_go_across_its_stacks_and_through_c(tmp_path):
+    subprocess.run([require("go"), "build", "-buildvcs=false", "-ldflags=-s", "-o", tmp_path / "go"],
+                   cwd=ROOT / "tests/programs/stacks/go", check=True, timeout=TIMEOUT,
+                   env=os.environ | {"GOCACHE": str(tmp_path / "cache")})
+    samples = bpfthr.record(["./go", "200ms"]).samples
+    assert_nearly_all_whole(samples)
+    for path in (["runtime.asmcgocall", "runtime.cgocall", "main.callC", "main.main"],
+                 ["main.allocate", "runtime.cgocallback", "runtime.asmcgocall", "main.main"],
+                 ["runtime.systemstack", "runtime.mallocgc", "main.allocate"],
+                 ["runtime.newstack", "runtime.morestack", "main.recurse", "runtime.goexit"],
+                 ["time.Now", "main.readClock", "main.main"]):
+        assert any(witness.is_subsequence(path, sample.names) for sample in samples), path
+
+
+def test_rust():
+    subprocess.run([require("rustc"), "-O", ROOT / "tests/programs/stacks/threads.rs"], check=True,
+                   timeout=TIMEOUT)
+    samples = bpfthr.record(["./threads", 600]).samples
+    assert_nearly_all_whole(samples)
+    assert len({sample.tid for sample in samples if "threads::count_words" in sample.names}) == 2
+
+
+if X86:
+    @pytest.mark.guest
+    def test_a_32_bit_program_is_named_at_its_leaf_and_marked():
+        profile = bpfthr.record([program("stacks/spin32")])
+        samples = [sample for sample in profile.samples if sample.names]
+        assert samples and all(sample.names == ["spin"] and not sample.complete
+                               for sample in samples if sample.exe.endswith("spin32"))
+        assert "32-bit" in profile.text("export", "-f", "folded")

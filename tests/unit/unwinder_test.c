@@ -1,0 +1,432 @@
+/* Walks of made-up stacks through made-up code, for both architectures on either. */
+#include <dwarf.h>
+
+#include "base/vector.h"
+#include "tests/unit/code_image.h"
+#include "tests/unit/unit.h"
+#include "unwind/unwinder.h"
+
+#define LOAD_ADDRESS UINT64_C(0x7f0000010000)
+#define STACK UINT64_C(0x7ffc00000000)
+#define GENERATED UINT64_C(0x10000000)
+#define PC(place) (LOAD_ADDRESS + IMAGE_CODE_OFFSET + (place))
+#define SLOT(index) (STACK + UINT64_C(8) * (index))
+#define WORDS(...) (const uint32_t[]){ __VA_ARGS__ }, sizeof((const uint32_t[]){ __VA_ARGS__ })
+
+enum {
+	RBX = 3,
+	RBP = 6,
+	RSP = 7,
+	RIP = 16,
+	FP = 29,
+	LR = 30,
+	SP = 31
+};
+
+/* Every image has an outermost function, and a function with a call in it. */
+enum {
+	ROOT = 0x10,
+	IN_ROOT = 0x18,
+	MIDDLE = 0x40,
+	IN_MIDDLE = 0x48,
+	LEAF = 0x100,
+	FUNCTION_SIZE = 0x20
+};
+
+#define BL 0x94000000
+
+struct scene {
+	struct code_image image;
+	uint64_t registers[SNAPSHOT_REGISTERS];
+	uint64_t stack[2 * UNWIND_MAX_FRAMES];
+	uint64_t absent_blocks;
+	struct stack_snapshot snapshot;
+	uint64_t mapped_from; /* The file offset that the mapping starts at. */
+	enum stack_end end;
+	VECTOR(uint64_t) addresses;
+};
+
+static struct scene scene;
+
+static bool is_x86(void)
+{
+	return scene.image.architecture == ARCHITECTURE_X86_64;
+}
+
+static void put_call_before(size_t place)
+{
+	if (is_x86())
+		code_image__put(&scene.image, place - 2, BYTES(0xff, 0xd0));
+	else
+		code_image__put(&scene.image, place - 4, WORDS(BL));
+}
+
+static void begin_with_format(enum architecture architecture, enum image_format format)
+{
+	vector_free(&scene.addresses);
+	memset(&scene, 0, sizeof(scene));
+	scene.image.architecture = architecture;
+	scene.image.format = format;
+	scene.registers[is_x86() ? RSP : SP] = STACK;
+	scene.snapshot = (struct stack_snapshot){ architecture, .registers = scene.registers,
+						  .segments = { { STACK, sizeof(scene.stack),
+								  (uint8_t *)scene.stack } } };
+	put_call_before(IN_ROOT);
+	put_call_before(IN_MIDDLE);
+	code_image__add_function(&scene.image, ROOT, FUNCTION_SIZE,
+				 BYTES(DW_CFA_undefined, is_x86() ? RIP : LR));
+	/* Its frame is a frame record. */
+	code_image__add_function(&scene.image, MIDDLE, FUNCTION_SIZE,
+				 BYTES(DW_CFA_def_cfa_offset, 16,
+				       DW_CFA_offset | (is_x86() ? RBP : FP), 2,
+				       DW_CFA_offset | (is_x86() ? RIP : LR), 1));
+}
+
+static void begin(enum architecture architecture)
+{
+	begin_with_format(architecture, IMAGE_WITH_TABLE);
+}
+
+static void walk_from(uint64_t pc)
+{
+	struct mapped_file file = { MAPPED_FILE, "image", code_image__open(&scene.image), 1, NULL };
+	struct mapped_file generated = { MAPPED_ANONYMOUS, "", NULL, 1, NULL };
+	struct map_group *group = map_group__new();
+	struct unwinder *unwinder = unwinder__new();
+	const uint64_t present[] = { ~scene.absent_blocks, UINT64_MAX, UINT64_MAX };
+
+	map_group__add(group,
+		       &(struct mapping){ LOAD_ADDRESS + scene.mapped_from, LOAD_ADDRESS + 0x10000,
+					  scene.mapped_from, 0, &file });
+	map_group__add(group, &(struct mapping){ GENERATED, GENERATED + 0x1000, 0, 0, &generated });
+	scene.snapshot.pc = pc;
+	scene.snapshot.segments[0].present = scene.snapshot.segments[1].present = present;
+	const struct unwound_stack first = unwinder__walk(unwinder, &scene.snapshot, group, 1);
+	const struct unwound_stack cached = unwinder__walk(unwinder, &scene.snapshot, group, 1);
+
+	assert_int_equal(cached.count, first.count);
+	assert_int_equal(cached.end, first.end);
+	for (size_t i = 0; i < cached.count; i++)
+		vector_push(&scene.addresses,
+			    cached.frames[i].address -
+				    (cached.frames[i].file == &file ? IMAGE_CODE : 0));
+	scene.end = cached.end;
+	unwinder__free(unwinder);
+	map_group__put(group);
+	binary__put(file.binary);
+}
+
+#define assert_walk(pc, expected_end, ...)                                              \
+	do {                                                                            \
+		const uint64_t expected[] = { __VA_ARGS__ };                            \
+		walk_from(pc);                                                          \
+		assert_int_equal(scene.end, expected_end);                              \
+		assert_int_equal(scene.addresses.count, ARRAY_SIZE(expected));          \
+		assert_memory_equal(scene.addresses.items, expected, sizeof(expected)); \
+	} while (0)
+
+static void add_leaf(const uint8_t *instructions, size_t size)
+{
+	code_image__add_function(&scene.image, LEAF, FUNCTION_SIZE, instructions, size);
+}
+
+TEST(every_format_of_cfi_gives_the_same_frames)
+{
+	for (enum image_format format = IMAGE_WITH_TABLE; format <= IMAGE_DEBUG_FRAME; format++) {
+		begin_with_format(ARCHITECTURE_X86_64, format);
+		add_leaf(BYTES(DW_CFA_advance_loc | 4, DW_CFA_def_cfa_offset, 32,
+			       DW_CFA_advance_loc | 1, DW_CFA_def_cfa_offset, 8));
+		scene.stack[3] = PC(IN_MIDDLE);
+		scene.stack[5] = PC(IN_ROOT);
+		assert_walk(PC(LEAF + 4), STACK_WHOLE, LEAF + 4, IN_MIDDLE - 1, IN_ROOT - 1);
+	}
+}
+
+TEST(a_table_of_many_pages_is_searched)
+{
+	for (size_t target = 0x200; target < 0x900; target += 0x1ff) {
+		begin(ARCHITECTURE_X86_64);
+		for (size_t place = 0x200; place < 0x900; place++)
+			code_image__add_function(
+				&scene.image, place, 1,
+				BYTES(DW_CFA_def_cfa_offset, place == target ? 24 : 8));
+		scene.stack[2] = PC(IN_ROOT);
+		assert_walk(PC(target), STACK_WHOLE, target, IN_ROOT - 1);
+	}
+}
+
+TEST(a_remembered_row_comes_back)
+{
+	begin(ARCHITECTURE_X86_64);
+	add_leaf(BYTES(DW_CFA_def_cfa_offset, 24, DW_CFA_remember_state, DW_CFA_def_cfa_offset, 8,
+		       DW_CFA_advance_loc1, 2, DW_CFA_restore_state));
+	scene.stack[2] = PC(IN_ROOT);
+	assert_walk(PC(LEAF + 2), STACK_WHOLE, LEAF + 2, IN_ROOT - 1);
+}
+
+TEST(the_plt_expression_depends_on_the_pc)
+{
+	for (size_t position = 10; position <= 11; position++) {
+		begin(ARCHITECTURE_X86_64);
+		add_leaf(BYTES(DW_CFA_def_cfa_expression, 11, DW_OP_breg7, 8, DW_OP_breg16, 0,
+			       DW_OP_lit15, DW_OP_and, DW_OP_lit11, DW_OP_ge, DW_OP_lit3, DW_OP_shl,
+			       DW_OP_plus));
+		scene.stack[position == 11] = PC(IN_ROOT);
+		assert_walk(PC(LEAF + position), STACK_WHOLE, LEAF + position, IN_ROOT - 1);
+	}
+}
+
+TEST(a_register_saved_by_a_callee_can_hold_the_cfa)
+{
+	begin(ARCHITECTURE_X86_64);
+	add_leaf(BYTES(DW_CFA_def_cfa_offset, 16, DW_CFA_offset | RBX, 2));
+	code_image__add_function(&scene.image, 0x200, FUNCTION_SIZE,
+				 BYTES(DW_CFA_def_cfa, RBX, 16));
+	put_call_before(0x208);
+	scene.stack[0] = SLOT(20);
+	scene.stack[1] = PC(IN_MIDDLE);
+	scene.stack[3] = PC(0x208);
+	scene.stack[21] = PC(IN_ROOT);
+	assert_walk(PC(LEAF), STACK_WHOLE, LEAF, IN_MIDDLE - 1, 0x207, IN_ROOT - 1);
+}
+
+TEST(a_system_call_may_end_its_function)
+{
+	begin(ARCHITECTURE_X86_64);
+	add_leaf(BYTES(DW_CFA_def_cfa_offset, 16));
+	scene.stack[1] = PC(IN_ROOT);
+	scene.snapshot.in_system_call = true;
+	code_image__put(&scene.image, LEAF + FUNCTION_SIZE - 2, BYTES(0x0f, 0x05));
+	assert_walk(PC(LEAF + FUNCTION_SIZE), STACK_WHOLE, LEAF + FUNCTION_SIZE - 1, IN_ROOT - 1);
+}
+
+TEST(a_system_call_may_have_moved_the_pc)
+{
+	begin(ARCHITECTURE_X86_64);
+	scene.snapshot.in_system_call = true;
+	assert_walk(PC(ROOT), STACK_WHOLE, ROOT);
+}
+
+TEST(a_function_that_drops_its_arguments_is_left_by_its_frame_record)
+{
+	begin(ARCHITECTURE_X86_64);
+	/* je 1f; leave; pop %rcx; add %rbx,%rsp; push %rcx; ret; 1: call *%rax; pop %rax; ret */
+	code_image__put(
+		&scene.image, LEAF,
+		BYTES(0x74, 7, 0xc9, 0x59, 0x48, 0x01, 0xdc, 0x51, 0xc3, 0xff, 0xd0, 0x58, 0xc3));
+	scene.registers[RBP] = SLOT(4);
+	scene.stack[5] = PC(IN_ROOT);
+	assert_walk(PC(LEAF), STACK_WHOLE, LEAF, IN_ROOT - 1);
+}
+
+static void assert_ends_after_middle(uint64_t return_address, enum stack_end end)
+{
+	scene.stack[1] = return_address;
+	assert_walk(PC(MIDDLE), end, MIDDLE);
+}
+
+TEST(a_cut_stack_says_why_and_invents_nothing)
+{
+	begin(ARCHITECTURE_X86_64);
+	assert_ends_after_middle(PC(IN_ROOT + 1), STACK_BAD_FRAME);
+	begin(ARCHITECTURE_X86_64);
+	assert_ends_after_middle(0x1234, STACK_UNMAPPED);
+	begin(ARCHITECTURE_X86_64);
+	scene.snapshot.segments[0].size = 15;
+	assert_ends_after_middle(PC(IN_ROOT), STACK_COPY_LIMIT);
+	begin(ARCHITECTURE_X86_64);
+	scene.absent_blocks = 1;
+	assert_ends_after_middle(0, STACK_MISSING_PAGE);
+	begin(ARCHITECTURE_X86_64);
+	assert_ends_after_middle(0, STACK_WHOLE);
+	begin(ARCHITECTURE_X86_64);
+	assert_walk(PC(0x800), STACK_NO_UNWIND_DATA, 0x800);
+	begin(ARCHITECTURE_X86_64);
+	scene.snapshot.architecture = ARCHITECTURE_OTHER;
+	assert_ends_after_middle(PC(IN_ROOT), STACK_32_BIT);
+}
+
+TEST(a_walk_in_circles_or_too_deep_ends)
+{
+	begin(ARCHITECTURE_X86_64);
+	add_leaf(BYTES(DW_CFA_def_cfa, RBX, 8));
+	put_call_before(LEAF + 8);
+	scene.registers[RBX] = STACK;
+	scene.stack[0] = PC(LEAF + 8);
+	assert_walk(PC(LEAF), STACK_BAD_FRAME, LEAF, LEAF + 7);
+
+	begin(ARCHITECTURE_X86_64);
+	for (size_t i = 0; i < ARRAY_SIZE(scene.stack); i++)
+		scene.stack[i] = PC(IN_MIDDLE);
+	walk_from(PC(MIDDLE));
+	assert_int_equal(scene.end, STACK_DEPTH_LIMIT);
+	assert_int_equal(scene.addresses.count, UNWIND_MAX_FRAMES);
+}
+
+TEST(frame_records_cross_generated_code)
+{
+	for (enum architecture architecture = ARCHITECTURE_X86_64;
+	     architecture <= ARCHITECTURE_ARM64; architecture++) {
+		begin(architecture);
+		/* On arm64 the record may be at the bottom of its frame. */
+		const size_t middle = is_x86() ? 8 : 12;
+
+		scene.registers[is_x86() ? RBP : FP] = SLOT(2);
+		scene.stack[2] = SLOT(6);
+		scene.stack[3] = GENERATED + 0x21;
+		scene.stack[6] = SLOT(middle);
+		scene.stack[7] = PC(IN_MIDDLE);
+		scene.stack[middle + 1] = PC(IN_ROOT);
+		assert_walk(GENERATED, STACK_WHOLE, GENERATED, GENERATED + 0x20, IN_MIDDLE - 1,
+			    IN_ROOT - 1);
+	}
+}
+
+TEST(a_frame_pointer_to_a_function_pointer_is_no_frame)
+{
+	begin(ARCHITECTURE_X86_64);
+	scene.registers[RBP] = SLOT(2);
+	scene.stack[3] = PC(ROOT);
+	assert_walk(GENERATED, STACK_NO_UNWIND_DATA, GENERATED);
+}
+
+TEST(tracing_does_not_run_on_past_a_call_that_never_returns)
+{
+	begin(ARCHITECTURE_X86_64);
+	/* call abort; and then the next function: push %rbx; call; pop %rbx; ret */
+	code_image__put(&scene.image, LEAF, BYTES(0xff, 0xd0, 0x53, 0xff, 0xd0, 0x5b, 0xc3));
+	scene.stack[0] = PC(IN_ROOT); /* Left over from some earlier call. */
+	assert_walk(PC(LEAF), STACK_NO_UNWIND_DATA, LEAF);
+}
+
+TEST(after_clone_only_the_parent_has_a_caller)
+{
+	for (uint64_t result = 0; result <= 1; result++) {
+		begin(ARCHITECTURE_X86_64);
+		code_image__put(&scene.image, LEAF,
+				BYTES(0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c, 0x18, 0x74, 0x01, 0xc3,
+				      0x31, 0xed));
+		scene.registers[0] = result;
+		scene.stack[0] = PC(IN_ROOT);
+		walk_from(PC(LEAF + 2));
+		assert_int_equal(scene.end, STACK_WHOLE);
+		assert_int_equal(scene.addresses.count, 1 + result);
+	}
+}
+
+TEST(an_entry_is_outermost_unless_it_is_a_function)
+{
+	begin(ARCHITECTURE_X86_64);
+	scene.image.entry = LEAF;
+	/* mov %rsp,%rdi; call *%rax; jmp *%r12 */
+	code_image__put(&scene.image, LEAF, BYTES(0x48, 0x89, 0xe7, 0xff, 0xd0, 0x41, 0xff, 0xe4));
+	assert_walk(PC(LEAF + 3), STACK_WHOLE, LEAF + 3);
+
+	begin(ARCHITECTURE_X86_64);
+	scene.image.entry = LEAF;
+	/* push %rbx; call *%rax; pop %rbx; ret */
+	code_image__put(&scene.image, LEAF, BYTES(0x53, 0xff, 0xd0, 0x5b, 0xc3));
+	scene.stack[0] = PC(IN_ROOT);
+	assert_walk(PC(LEAF), STACK_WHOLE, LEAF, IN_ROOT - 1);
+}
+
+TEST(an_arm64_leaf_returns_through_its_link_register_and_signatures_are_dropped)
+{
+	begin(ARCHITECTURE_ARM64);
+	add_leaf(BYTES(DW_CFA_AARCH64_negate_ra_state));
+	scene.registers[LR] = PC(IN_MIDDLE) | UINT64_C(0x70) << 48;
+	scene.stack[1] = PC(IN_ROOT) | UINT64_C(0x20) << 48;
+	assert_walk(PC(LEAF), STACK_WHOLE, LEAF, IN_MIDDLE - 1, IN_ROOT - 1);
+}
+
+TEST(a_link_register_serves_only_the_leaf)
+{
+	begin(ARCHITECTURE_ARM64);
+	add_leaf(BYTES(DW_CFA_nop));
+	put_call_before(LEAF + 8);
+	scene.registers[LR] = PC(LEAF + 8);
+	assert_walk(PC(LEAF), STACK_NO_UNWIND_DATA, LEAF, LEAF + 7);
+}
+
+TEST(an_arm64_signal_frame_leads_to_the_other_stack)
+{
+	enum {
+		TRAMPOLINE = 0x200,
+		SAVED = 312 / 8
+	};
+	const uint64_t interrupted[] = { 0, PC(IN_ROOT) };
+
+	begin(ARCHITECTURE_ARM64);
+	add_leaf(BYTES(DW_CFA_nop));
+	code_image__put(&scene.image, TRAMPOLINE, WORDS(0xd2801168, 0xd4000001));
+	scene.snapshot.segments[1] = (struct stack_segment){ 0x5000, sizeof(interrupted),
+							     (const uint8_t *)interrupted, NULL };
+	scene.registers[LR] = PC(TRAMPOLINE);
+	scene.stack[SAVED + LR] = PC(IN_MIDDLE);
+	scene.stack[SAVED + SP] = 0x5000;
+	scene.stack[SAVED + SP + 1] = PC(LEAF);
+	assert_walk(PC(LEAF + 4), STACK_WHOLE, LEAF + 4, TRAMPOLINE, LEAF, IN_MIDDLE - 1,
+		    IN_ROOT - 1);
+}
+
+TEST(arm64_code_without_cfi_is_traced)
+{
+	for (size_t done = 0; done < 5; done++) {
+		begin(ARCHITECTURE_ARM64);
+		/* stp x29, x30, [sp, -16]!; mov x29, sp; bl; ldp x29, x30, [sp], 16; ret */
+		code_image__put(&scene.image, LEAF,
+				WORDS(0xa9bf7bfd, 0x910003fd, BL, 0xa8c17bfd, 0xd65f03c0));
+		if (done == 0 || done == 4)
+			scene.registers[LR] = PC(IN_ROOT);
+		else
+			scene.stack[1] = PC(IN_ROOT);
+		assert_walk(PC(LEAF + 4 * done), STACK_WHOLE, LEAF + 4 * done, IN_ROOT - 1);
+	}
+}
+
+/* With 64 KiB pages a mapping starts well before its code, and absence comes in larger runs. */
+TEST(the_page_size_does_not_matter)
+{
+	enum {
+		PAGE = 64 << 10
+	};
+
+	for (uint64_t from = 0; from <= IMAGE_CODE_OFFSET; from += IMAGE_CODE_OFFSET) {
+		begin(ARCHITECTURE_ARM64);
+		add_leaf(BYTES(DW_CFA_def_cfa_offset, 0x80, 0x80, 4));
+		scene.mapped_from = from;
+		scene.absent_blocks = (1 << PAGE / SNAPSHOT_BLOCK) - 1;
+		scene.registers[LR] = PC(IN_MIDDLE);
+		scene.stack[PAGE / 8 + 1] = PC(IN_ROOT);
+		assert_walk(PC(LEAF), STACK_WHOLE, LEAF, IN_MIDDLE - 1, IN_ROOT - 1);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_format_of_cfi_gives_the_same_frames),
+		cmocka_unit_test(a_table_of_many_pages_is_searched),
+		cmocka_unit_test(a_remembered_row_comes_back),
+		cmocka_unit_test(the_plt_expression_depends_on_the_pc),
+		cmocka_unit_test(a_register_saved_by_a_callee_can_hold_the_cfa),
+		cmocka_unit_test(a_system_call_may_end_its_function),
+		cmocka_unit_test(a_system_call_may_have_moved_the_pc),
+		cmocka_unit_test(a_function_that_drops_its_arguments_is_left_by_its_frame_record),
+		cmocka_unit_test(a_cut_stack_says_why_and_invents_nothing),
+		cmocka_unit_test(a_walk_in_circles_or_too_deep_ends),
+		cmocka_unit_test(frame_records_cross_generated_code),
+		cmocka_unit_test(a_frame_pointer_to_a_function_pointer_is_no_frame),
+		cmocka_unit_test(tracing_does_not_run_on_past_a_call_that_never_returns),
+		cmocka_unit_test(after_clone_only_the_parent_has_a_caller),
+		cmocka_unit_test(an_entry_is_outermost_unless_it_is_a_function),
+		cmocka_unit_test(
+			an_arm64_leaf_returns_through_its_link_register_and_signatures_are_dropped),
+		cmocka_unit_test(a_link_register_serves_only_the_leaf),
+		cmocka_unit_test(an_arm64_signal_frame_leads_to_the_other_stack),
+		cmocka_unit_test(arm64_code_without_cfi_is_traced),
+		cmocka_unit_test(the_page_size_does_not_matter),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
