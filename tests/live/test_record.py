@@ -157,15 +157,21 @@ def test_no_args_leaves_arguments_out():
     assert "hunter2" not in profile.text("threads") + profile.text("info")
 
 
+def expanded(profile):
+    """The contents of its definitions and samples, as docs/format.md lays them out."""
+    payloads, rest = {}, profile.path.read_bytes()[44:]
+    while rest:
+        end = 16 + int.from_bytes(rest[1:4], "little")
+        payloads[rest[0]] = payloads.get(rest[0], b"") + rest[16:end]
+        rest = rest[end:]
+    return b"".join(subprocess.run([require("zstd"), "-dc"], input=payloads[kind],
+                                   capture_output=True).stdout for kind in (1, 2))
+
+
 @pytest.mark.unsanitized  # LeakSanitizer cannot run under a tracer.
 def test_no_stack_byte_is_written_anywhere():
-    """The telltale is sought in every write, and in every zstd frame of the profile."""
-    telltale = b"telltale-"
-    profile = bpfthr.record([program("secret")], under=[
-        require("strace"), "-f", "-o", "writes", "-s", "1000000", "-e", "trace=/write|send"])
+    tracer = [require("strace"), "-f", "-o", "writes", "-s", "1000000", "-e", "trace=/write|send"]
+    profile = bpfthr.record([program("secret")], under=tracer)
     witness.score(profile.samples).assert_exact()
-    frames = profile.path.read_bytes().split(b"\x28\xb5\x2f\xfd")[1:]
-    contents = b"".join(subprocess.run([require("zstd"), "-dc"], input=b"\x28\xb5\x2f\xfd" + frame,
-                                       capture_output=True).stdout for frame in frames)
-    assert b"witness_spin" in contents
-    assert telltale not in contents + Path("writes").read_bytes()
+    assert b"witness_spin" in expanded(profile)
+    assert b"telltale-" not in expanded(profile) + Path("writes").read_bytes()

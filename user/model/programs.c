@@ -73,7 +73,7 @@ void program__free(struct model *model, struct program *program)
 void program__map(struct model *model, struct program *program, const struct mapping *mapping)
 {
 	/* Exec maps the program before its interpreter, and only a stack before that. */
-	if (program->awaits_exe && mapping->file->kind == MAPPED_FILE) {
+	if (program->awaits_exe && *mapping->file->path && mapping->file->kind != MAPPED_VDSO) {
 		program__set_exe(model, program, mapping->file->path);
 		program->awaits_exe = false;
 	}

@@ -113,7 +113,7 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 				  : binary_pool__join(&cache->binaries, opened.fd, &mapped->binary);
 
 	cache->lacked_descriptors |= error == -EMFILE || error == -ENFILE;
-	if (error == -ENOEXEC) {
+	if (error == -ENOEXEC && !opened.has_changed) {
 		mapped->kind = MAPPED_ANONYMOUS;
 	} else if (error || opened.has_changed) {
 		if (!error)
