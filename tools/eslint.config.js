@@ -17,7 +17,10 @@ module.exports = [
     rules: {
       ...css.configs.recommended.rules,
       "css/no-invalid-properties": ["error", { allowUnknownVariables: true }],
-      "css/use-baseline": ["error", { available: "newly", allowProperties: ["user-select"] }],
+      "css/use-baseline": [
+        "error",
+        { available: "newly", allowProperties: ["resize", "user-select"] },
+      ],
     },
   },
 ];

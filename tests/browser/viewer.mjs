@@ -47,11 +47,11 @@ function look() {
   };
 }
 
-/** Runs in the page: where a canvas drew some text, in the window's coordinates. */
+/** Runs in the page: where a canvas last drew some text, in the window's coordinates. */
 function locate(id, text) {
   const canvas = document.querySelector(`#${id} canvas`);
   const { left, top } = canvas.getBoundingClientRect();
-  const { x, y } = canvas.drawn.find((entry) => entry.text === text);
+  const { x, y } = canvas.drawn.findLast((entry) => entry.text === text);
   return [left + x, top + y];
 }
 
@@ -88,6 +88,10 @@ function actionsOn(page) {
       for (const key of keys) await page.keyboard.up(key);
     },
     hoverText: async (id, text) => page.mouse.move(...(await find(id, text))),
+    async hoverCrossing(id, column, row) {
+      const [[x], [, y]] = [await find(id, column), await find(id, row)];
+      await page.mouse.move(x, y);
+    },
     clickText: async (id, text) => page.mouse.click(...(await find(id, text))),
     async dragText(id, from, to) {
       await page.mouse.move(...(await find(id, from)));

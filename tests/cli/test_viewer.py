@@ -31,7 +31,7 @@ def write_server():
         sample("start;work", count=200, time=450 * MS, **child),
         sample("main;take", time=400 * MS, weight_ns=300 * MS,
                wait=wait(300 * MS, "lock", sample("start;work", **child))),
-    ], duration=1000 * MS, target="server", lost=[70],
+    ], duration=1000 * MS, target="server", lost=[70], threads={(100, 100): {"start": 1 * MS}},
         processes={200: {"parent_thread": (100, 100), "start": 420 * MS, "end": 660 * MS,
                          "exit_status": 3 << 8}},
         programs={(200, "/bin/child"): {"start": 430 * MS, "from_exec": True,
@@ -71,7 +71,7 @@ def test_flame_graph_and_table():
 @pytest.mark.unsanitized
 def test_timeline_and_filters():
     write_server()
-    first, life, dragged, lane, container, named, typed, waits, clipped = browser.visit(
+    first, life, dragged, lane, container, named, typed, busiest, waits, clipped = browser.visit(
         page(), LOOK,
         ["hoverText", "timeline", "child 200"], LOOK,
         ["dragText", "timeline", "0.7s", "0.9s"], LOOK, *keys("Escape"),
@@ -79,7 +79,8 @@ def test_timeline_and_filters():
         ["select", "#container", "web"], LOOK, *keys("Escape"),
         ["select", "#thread", "io"], LOOK, *keys("Escape"),
         ["focus", "#timeline"], *keys("ArrowRight", "ArrowRight"), LOOK, *keys("Escape"),
-        *keys("m"), ["hoverText", "timeline", "◆"], LOOK,
+        *keys("b"), LOOK,
+        *keys("m"), ["hoverCrossing", "timeline", "0.5s", "app 100"], LOOK,
         ["dragText", "timeline", "0.6s", "0.9s"], LOOK)
     assert {"app 100", "io 101", "child 200", "•", "◆", "×"} <= set(first["timeline"])
     assert life["tooltip"] == [
@@ -92,7 +93,12 @@ def test_timeline_and_filters():
     assert "io 101" not in container["timeline"]
     assert named["flame"] == lane["flame"]
     assert typed["chips"] == ["0.025s..0.125s"]
+    assert [[text for text in seen["timeline"] if text[-3:].isdigit()] for seen in (first, busiest)
+            ] == [["app 100", "io 101", "app 100", "child 200"],
+                  ["app 100", "app 100", "io 101", "child 200"]]
     assert waits["total"] == "300 ms off CPU in 1 wait" and waits["flame"][-1] == "[waiting: lock]"
+    assert waits["tooltip"][-1] == "Waiting here (lock) for 300 ms, woken by child 200"
+    assert waits["table"][0][:3] == ["100%", "100%", "[waiting: lock]"]
     assert float(clipped["total"].split()[0]) == pytest.approx(100, abs=10)
 
 

@@ -111,7 +111,7 @@ void svg_drawing__write(const struct svg_drawing *drawing, FILE *out)
 		deepest = MAX(deepest, box->depth);
 	add_heading(&text, drawing, HEADING_HEIGHT + (deepest + 1) * BOX_HEIGHT + MARGIN);
 	vector_for_each(box, &drawing->boxes) {
-		add_box(&text, box, HEADING_HEIGHT + (deepest - box->depth) * BOX_HEIGHT);
+		add_box(&text, box, HEADING_HEIGHT + box->depth * BOX_HEIGHT);
 		stream_drain(out, &text);
 	}
 	buffer__add_string(&text, "</svg>\n");

@@ -1,4 +1,5 @@
-/* A flame graph as an SVG image. It has no script, so trackers show it; details are tooltips. */
+/* A flame graph as an SVG image, with the root at the top, where a preview begins. It has no
+ * script, so trackers show it; details are tooltips. */
 #pragma once
 
 #include <stdint.h>

@@ -7,6 +7,9 @@ export class Activity {
     this.starts = new Uint32Array(profile.threads.length + 1);
     for (let i = 0; i < samples.count; i++) this.starts[threadOf[samples.context[i]] + 1]++;
     for (let i = 1; i < this.starts.length; i++) this.starts[i] += this.starts[i - 1];
+    this.totals = new Float64Array(profile.threads.length);
+    for (let i = 0; i < samples.count; i++)
+      this.totals[threadOf[samples.context[i]]] += samples.weight[i];
     this.order = new Uint32Array(samples.count);
     const next = this.starts.slice();
     for (let i = 0; i < samples.count; i++) this.order[next[threadOf[samples.context[i]]]++] = i;
@@ -18,9 +21,7 @@ export class Activity {
   }
 
   total(threads) {
-    let sum = 0;
-    for (const thread of threads) for (const i of this.of(thread)) sum += this.samples.weight[i];
-    return sum;
+    return threads.reduce((sum, thread) => sum + this.totals[thread], 0);
   }
 
   /** The wait that a thread was in at `moment`, or undefined. */

@@ -64,7 +64,7 @@ export class Controls {
     this.#listen(actions);
   }
 
-  #listen({ change, invert, switchTheme, switchMeasure, stretch, zoomOut, undo }) {
+  #listen({ change, invert, reorder, switchTheme, switchMeasure, stretch, zoomOut, undo }) {
     const showHelp = () => byId("help").showModal();
     byId("measure").addEventListener("change", switchMeasure);
     byId("search").addEventListener("input", ({ target }) => change({ search: target.value }));
@@ -75,6 +75,7 @@ export class Controls {
       "reset-zoom": zoomOut,
       "show-help": showHelp,
       invert,
+      busiest: reorder,
       theme: switchTheme,
     };
     for (const [id, action] of Object.entries(buttons)) byId(id).addEventListener("click", action);
@@ -82,6 +83,7 @@ export class Controls {
       "/": () => byId("search").select(),
       "?": showHelp,
       i: invert,
+      b: reorder,
       m: switchMeasure,
       t: switchTheme,
       z: stretch,
@@ -97,6 +99,7 @@ export class Controls {
     byId("measure").value = state.measure;
     if (byId("search").value !== state.search) byId("search").value = state.search;
     byId("invert").setAttribute("aria-pressed", state.inverted);
+    byId("busiest").setAttribute("aria-pressed", state.busiestFirst);
     showButton("clear-lane", lane && nameLane(lane));
     showButton(
       "clear-range",

@@ -40,6 +40,12 @@ export class FlameGraph {
     this.surface.repaint();
   }
 
+  /** Scrolls to the widest box that the search matches. */
+  revealMatch() {
+    const found = this.rows.flat().filter((box) => this.matches[box.fn]);
+    if (found.length > 0) this.#reveal(found.reduce((a, b) => (b.total > a.total ? b : a)));
+  }
+
   get zoomed() {
     return this.zoom !== this.root;
   }
@@ -84,10 +90,12 @@ export class FlameGraph {
     const last = Math.ceil((surface.top + surface.height) / BOX_HEIGHT);
     for (const box of this.rows.slice(first, last).flat()) {
       const { x, y, width } = this.#place(box);
-      surface.fill(this.#colour(box), x, y, width > 3 ? width - 1 : width, BOX_HEIGHT - 1);
+      const colour = this.#colour(box);
+      surface.fill(colour, x, y, width > 3 ? width - 1 : width, BOX_HEIGHT - 1);
       if (width < NARROWEST_LABEL) continue;
       const { name } = this.profile.functions[box.fn];
-      surface.write(palette.text, name, x + 4, y + BOX_HEIGHT / 2, width - 7);
+      const ink = colour === palette.faded ? palette.muted : palette.frameText;
+      surface.write(ink, name, x + 4, y + BOX_HEIGHT / 2, width - 7);
     }
     if (this.current) {
       const { x, y, width } = this.#place(this.current);

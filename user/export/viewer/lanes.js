@@ -65,12 +65,12 @@ export function buildLanes(profile) {
   return ordered;
 }
 
-/** The lanes to list, given which processes are folded and which threads pass `wanted`. */
-export function listLanes(processes, wanted) {
-  const passes = (lane) => lane.threads.some(wanted);
-  return processes
-    .filter(passes)
-    .flatMap((lane) => (lane.folded ? [lane] : [lane, ...lane.threadLanes.filter(passes)]));
+/** The lanes to list: those with a thread that is `wanted`, in the order that `arrange` gives. */
+export function listLanes(processes, wanted, arrange) {
+  const among = (lanes) => arrange(lanes.filter((lane) => lane.threads.some(wanted)));
+  return among(processes).flatMap((lane) =>
+    lane.folded ? [lane] : [lane, ...among(lane.threadLanes)],
+  );
 }
 
 export function nameLane(lane) {

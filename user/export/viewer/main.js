@@ -11,6 +11,9 @@ import { Timeline } from "./timeline.js";
 
 const NO_FILTERS = { container: null, threadName: null, lane: null, range: null, view: null };
 
+/** With more, the tree would begin with helpers that hardly ran. */
+const MOST_PROCESSES_AS_TREE = 8;
+
 class Viewer {
   state = {};
 
@@ -20,6 +23,7 @@ class Viewer {
     this.controls = new Controls(profile, {
       change,
       invert: () => change({ inverted: !this.state.inverted }),
+      reorder: () => change({ busiestFirst: !this.state.busiestFirst }),
       switchTheme: () => change({ dark: !this.state.dark }),
       switchMeasure: () => this.#switchMeasure(),
       stretch: () =>
@@ -46,7 +50,8 @@ class Viewer {
     }
     if (reweighed) this.weights = weighTree(profile, state);
     if (changed("search")) this.matches = matchFunctions(profile, state.search);
-    if (changed("measure", "container", "threadName", "view")) this.timeline.show(state);
+    if (changed("measure", "container", "threadName", "view", "busiestFirst"))
+      this.timeline.show(state);
     if (reweighed || changed("inverted")) this.flame.show(this.weights, state.inverted);
     if (reweighed || changed("search")) {
       const matched = this.matches && weighMatches(profile, this.weights, this.matches);
@@ -55,6 +60,7 @@ class Viewer {
     }
     this.timeline.restyle(this.palette, state);
     this.flame.restyle(this.palette, this.matches);
+    if (changed("search") && this.matches) this.flame.revealMatch();
     this.controls.show(state, this.palette);
   }
 
@@ -84,6 +90,7 @@ async function start() {
     ...NO_FILTERS,
     measure: profile.measure,
     inverted: false,
+    busiestFirst: profile.processes.filter(Boolean).length > MOST_PROCESSES_AS_TREE,
     search: "",
     dark: darkness.matches,
   });

@@ -34,13 +34,14 @@ export function readPalette() {
   const frames = new Map();
 
   function mix({ name, kind }) {
-    if (!FRAME_HUES[kind]) return `hsl(220 14% ${lightness + (lightness > 50 ? 9 : -4)}%)`;
+    if (!FRAME_HUES[kind]) return `hsl(220 14% ${lightness + 8}%)`;
     const [first, range] = FRAME_HUES[kind];
     return `hsl(${first + range * hashName(name)} ${saturation}% ${lightness}%)`;
   }
 
   return {
     ...Object.fromEntries(THEME_COLOURS.map((name) => [name, read(name)])),
+    frameText: read("frame-text"),
     frame(fn) {
       if (!frames.has(fn)) frames.set(fn, mix(fn));
       return frames.get(fn);

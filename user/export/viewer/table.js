@@ -24,7 +24,7 @@ export class FunctionTable {
     this.weights = weights;
     this.listed = [];
     this.profile.functions.forEach(({ kind }, fn) => {
-      const wanted = matches ? matches[fn] : kind !== "marker";
+      const wanted = matches ? matches[fn] : kind !== "marker" || this.times.self[fn] > 0;
       if (wanted && this.times.total[fn] > 0) this.listed.push(fn);
     });
     this.#fill();

@@ -10,7 +10,6 @@ import {
   HEAD_HEIGHT,
   LANE_HEIGHT,
   TimelinePainter,
-  laneIndent,
   plotWidth,
 } from "./timeline_painter.js";
 
@@ -43,7 +42,7 @@ export class Timeline {
     this.#listenToKeys(scroller);
   }
 
-  /** For a new measure, view, container or thread name. */
+  /** For a new measure, view, order, container or thread name. */
   show(state) {
     const { profile } = this;
     this.state = state;
@@ -82,10 +81,25 @@ export class Timeline {
     const threads = new Set(
       this.profile.contexts.filter((_, id) => this.chosen[id]).map(({ thread }) => thread),
     );
-    this.lanes = listLanes(this.processes, (thread) => unfiltered || threads.has(thread));
+    this.lanes = listLanes(
+      this.processes,
+      (thread) => unfiltered || threads.has(thread),
+      (lanes) => this.#arrange(lanes),
+    );
     this.#rows = new Map(this.lanes.map((lane, row) => [lane, row]));
     this.surface.setContentHeight(HEAD_HEIGHT + this.lanes.length * LANE_HEIGHT + 4);
     this.surface.repaint();
+  }
+
+  #arrange(lanes) {
+    if (!this.state.busiestFirst) return lanes;
+    const totals = new Map(lanes.map((lane) => [lane, this.activity.total(lane.threads)]));
+    return lanes.sort((a, b) => totals.get(b) - totals.get(a));
+  }
+
+  indentOf(lane) {
+    const generation = this.state.busiestFirst ? 0 : Math.min(6, (lane.owner ?? lane).depth);
+    return 20 + 9 * (generation + (lane.owner ? 1 : 0));
   }
 
   #momentAt(x) {
@@ -138,7 +152,7 @@ export class Timeline {
     if (x >= GUTTER) {
       this.#anchor = x;
       event.target.setPointerCapture(event.pointerId);
-    } else if (lane?.foldable && x < laneIndent(lane)) this.#fold(lane);
+    } else if (lane?.foldable && x < this.indentOf(lane)) this.#fold(lane);
     else this.#choose(lane);
   }
 

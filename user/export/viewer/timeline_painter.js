@@ -13,10 +13,6 @@ export function plotWidth(surface) {
   return Math.max(BIN_WIDTH, surface.width - GUTTER - RIGHT_MARGIN);
 }
 
-export function laneIndent(lane) {
-  return 20 + 9 * (Math.min(6, (lane.owner ?? lane).depth) + (lane.owner ? 1 : 0));
-}
-
 /** Draws one frame of a timeline. */
 export class TimelinePainter {
   constructor(timeline) {
@@ -68,7 +64,7 @@ export class TimelinePainter {
     const middle = y + LANE_HEIGHT / 2;
     if (lane === timeline.state.lane) surface.fill(palette.wash, 0, y, surface.width, LANE_HEIGHT);
     if (lane === timeline.current) surface.fill(palette.wash, 0, y, GUTTER, LANE_HEIGHT);
-    const indent = laneIndent(lane);
+    const indent = timeline.indentOf(lane);
     if (lane.foldable) surface.write(palette.muted, lane.folded ? "▸" : "▾", indent - 12, middle);
     surface.write(
       lane.owner ? palette.muted : palette.text,
@@ -90,7 +86,9 @@ export class TimelinePainter {
     const mark = (colour, sign, moment) => {
       if (this.#inView(moment)) surface.write(colour, sign, this.#x(moment), middle);
     };
-    if (lane.creator && this.#inView(lane.start)) {
+    // Out of the family's order, the lines from parents would be a tangle.
+    const linked = !timeline.state.busiestFirst || lane === timeline.current;
+    if (linked && lane.creator && this.#inView(lane.start)) {
       const above = timeline.topOf(lane.creator) ?? timeline.topOf(lane.creator.owner) ?? middle;
       const top = Math.max(0, above + LANE_HEIGHT / 2);
       surface.fill(palette.muted, Math.round(this.#x(lane.start)), top, 0.6, middle - top);
