@@ -11,6 +11,10 @@
 #include "capture/kernel/skeleton.h"
 #include "container/resolver.h"
 
+enum {
+	FEW_DESCRIPTORS = 64
+};
+
 struct programs {
 	struct bpf_programs *bpf;
 	VECTOR(int) sample_rings;
@@ -31,7 +35,8 @@ static int refusal(int error, const char *what)
 
 	if (error == -ENOMEM)
 		fix = "Try a smaller --buffer.";
-	else if (error == -EMFILE)
+	/* libbpf takes a probe that finds no descriptor for a feature that the kernel lacks. */
+	else if (error == -EMFILE || (error == -EINVAL && sysconf(_SC_OPEN_MAX) < FEW_DESCRIPTORS))
 		fix = "Raise the limit on open files (ulimit -n).";
 	return log_error(error, "cannot %s: %s. %s", what, strerror(-error), fix);
 }
