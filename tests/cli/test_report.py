@@ -75,7 +75,7 @@ def test_doubts_come_with_remedies():
 def test_off_cpu_is_suggested_only_for_an_idle_target(compiler):
     assert "--off-cpu" not in compiler.text("report")
     idle = profile_of(sample("main", count=200), duration=10_000 * MS)
-    assert "mostly idle (2.0% of one core)" in idle.text("report")
+    assert "mostly idle or waiting (it used 2.0% of one core)" in idle.text("report")
 
 
 def test_an_empty_profile_is_no_error():

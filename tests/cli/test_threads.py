@@ -52,7 +52,7 @@ def test_the_tree_has_times_statuses_and_commands(build):
 
 def test_a_narrow_terminal_still_says_which_compile_took_the_time(build):
     text = bpfthr.run("threads", "-i", build.path, env=os.environ | {"COLUMNS": "80"}).stdout
-    assert re.search(r"Most CPU time, of 6 processes\n +510 ms +93.2% +13 cc1 … large.c …\n", text)
+    assert re.search(r"Most CPU time, of 6 processes\n +510 ms +93.2% +13 cc1 … large.c\n", text)
 
 
 def test_json(build):

@@ -13,6 +13,7 @@
 
 static OWN_FRAME void grind(void)
 {
+	WITNESS();
 	witness_spin(2);
 }
 

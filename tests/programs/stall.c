@@ -16,16 +16,19 @@ static long requests = 1000;
 
 static OWN_FRAME void parse_request(void)
 {
+	WITNESS();
 	witness_spin(0.7);
 }
 
 static OWN_FRAME void write_reply(void)
 {
+	WITNESS();
 	witness_spin(0.3);
 }
 
 static OWN_FRAME void rebuild_index(void)
 {
+	WITNESS();
 	witness_spin(200);
 }
 

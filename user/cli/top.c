@@ -14,6 +14,8 @@
 #include "view/top/snapshots.h"
 
 #define FLUSH_INTERVAL (100 * MILLISECOND)
+/* Waits this long are shown while they last. */
+#define LONG_WAIT (500 * MILLISECOND)
 
 static const struct session_defaults defaults = {
 	.rate_hz = 997,
@@ -53,6 +55,7 @@ static struct recorder_file file_on(int fd, struct session *session, struct top_
 static int keep_recording(struct session *session, struct top_feed *feed)
 {
 	struct recorder *recorder = session__recorder(session);
+	uint64_t next_roll_call = 0;
 
 	while (!top_feed__is_asked_to_end(feed) && session__step(session, END_OF_TIME)) {
 		const int error = recorder__status(recorder).file.error;
@@ -66,6 +69,10 @@ static int keep_recording(struct session *session, struct top_feed *feed)
 
 		if (next.fd >= 0)
 			recorder__rotate(recorder, &next);
+		if (clock_now() >= next_roll_call) {
+			recorder__report_waiting(recorder, LONG_WAIT);
+			next_roll_call = clock_now() + SECOND;
+		}
 	}
 	return 0;
 }

@@ -135,7 +135,7 @@ static void advise_on_amount(struct advice *advice, const struct evidence *evide
 		vector_push(
 			&advice->items,
 			string_format(
-				"The target was mostly idle (%s of one core). Record with --off-cpu to see what it waited for.",
+				"The target was mostly idle or waiting (it used %s of one core). Record with --off-cpu to see what it waited for.",
 				units_share(totals->cpu_ns, evidence->duration_ns).text));
 	else if (totals->samples < FEW_SAMPLES)
 		vector_push(

@@ -2,13 +2,19 @@
 
 #include <ctype.h>
 
+#include "base/clock.h"
+
 enum {
 	LEAST_POOL = 3,
 	POOL_IDLE_PERCENT = 75,
 	LONE_IDLE_PERCENT = 90,
 	LONE_BUSY_PERCENT = 2,
 	LONE_WAKING_PERCENT = 10,
+	LEAST_COMPETING_PERCENT = 10,
+	CALLS_NEAR_WAIT = 8,
 };
+
+#define RARE_WAKE_NS (500.0 * MILLISECOND)
 
 struct gathering {
 	struct wait_sites *waits;
@@ -158,27 +164,24 @@ static bool names_a_lock(const char *name)
 	return false;
 }
 
-/* Whether the call that blocked takes a lock, which no thread does for want of work. */
-static bool is_taking_lock(struct gathering *gathering, uint32_t stack)
+static const char *lock_function_of(struct gathering *gathering, uint32_t stack)
 {
-	enum {
-		INNERMOST_FRAMES = 8
-	};
 	struct functions *functions = gathering->query->functions;
 	const struct frame_list *frames = &gathering->frames;
+	size_t calls = 0;
 
 	functions__expand(functions, stack, &gathering->frames);
-	const size_t first = functions__first_user_frame(functions, frames);
-
-	for (size_t i = first; i < MIN(frames->count, first + INNERMOST_FRAMES); i++) {
+	for (size_t i = functions__first_user_frame(functions, frames);
+	     i < frames->count && calls < CALLS_NEAR_WAIT; i++) {
 		const struct function *function =
 			functions__get(functions, frames->items[i].function);
 
 		if (function->kind == FUNCTION_NAMED && !function->kernel &&
 		    names_a_lock(function->name))
-			return true;
+			return function->name;
+		calls += !frames->items[i].inlined;
 	}
-	return false;
+	return NULL;
 }
 
 static double life_within(const struct profile_thread *thread, uint64_t start, uint64_t end)
@@ -192,8 +195,7 @@ static bool is_idle(struct gathering *gathering, const struct wait_site *site)
 	const struct profile *profile = query->profile;
 	double life = 0, busy = 0, waking = 0, asked_for = 0;
 
-	if (site->kind == WAIT_RUNNABLE || site->kind == WAIT_DISK ||
-	    is_taking_lock(gathering, site->threads.items[0].stack))
+	if (site->kind == WAIT_RUNNABLE || site->kind == WAIT_DISK || site->lock_function)
 		return false;
 	vector_for_each(party, &site->threads) {
 		const profile_ref ref = profile->contexts.items[party->context].thread;
@@ -211,12 +213,25 @@ static bool is_idle(struct gathering *gathering, const struct wait_site *site)
 		asked_for += waker->kind == WAKER_THREAD || waker->kind == WAKER_INTERRUPT
 				     ? (double)waker->ns
 				     : 0;
-	/* One long wait that a thread ends is a join, or a parent's wait for its child. */
-	const bool is_passive =
-		2 * asked_for < (double)site->ns || site->count <= (double)site->threads.count;
+	/* Rare wake-ups are those of a join, a parent or a listener. */
+	const bool is_passive = 2 * asked_for < (double)site->ns ||
+				site->count <= (double)site->threads.count + life / RARE_WAKE_NS;
 
 	return is_passive && 100 * (double)site->ns >= LONE_IDLE_PERCENT * life &&
 	       100 * busy < LONE_BUSY_PERCENT * life && 100 * waking < LONE_WAKING_PERCENT * life;
+}
+
+/* With no other wait for them to bury, those of lone threads are the answer. */
+static void spare_lone_sites(struct wait_sites *waits, uint64_t duration_ns)
+{
+	uint64_t competing_ns = 0;
+
+	vector_for_each(site, &waits->sites)
+		competing_ns += site->idle ? 0 : site->ns;
+	if (competing_ns >= duration_ns / 100 * LEAST_COMPETING_PERCENT)
+		return;
+	vector_for_each(site, &waits->sites)
+		site->idle &= site->threads.count >= LEAST_POOL;
 }
 
 static int compare_parties(const void *left_party, const void *right_party)
@@ -248,9 +263,14 @@ int wait_sites__gather(struct wait_sites *waits, struct query *query)
 	vector_for_each(site, &waits->sites) {
 		vector_sort(&site->threads, compare_parties);
 		vector_sort(&site->wakers, compare_parties);
+		if (site->kind != WAIT_RUNNABLE)
+			site->lock_function =
+				lock_function_of(&gathering, site->threads.items[0].stack);
 		site->idle = is_idle(&gathering, site);
-		waits->idle_ns += site->idle ? site->ns : 0;
 	}
+	spare_lone_sites(waits, query->end - query->start);
+	vector_for_each(site, &waits->sites)
+		waits->idle_ns += site->idle ? site->ns : 0;
 	table_for_each(entry, &gathering.sites_of_stacks)
 		if (waits->sites.items[entry->value - 1].idle)
 			table__put(&waits->idle_stacks, entry->key1, entry->key2, true);

@@ -107,6 +107,9 @@ char *program_command_line(const struct profile_program *program)
 
 		line[i] = (char)(program->arguments[i] || is_last ? program->arguments[i] : ' ');
 	}
+	/* A server that retitles itself pads what is left of its arguments. */
+	for (size_t end = strlen(line); end && line[end - 1] == ' '; end--)
+		line[end - 1] = 0;
 	return line;
 }
 

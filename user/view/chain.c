@@ -4,6 +4,10 @@
 
 #define LINK " > "
 
+enum {
+	ENOUGH_NAMES = 5
+};
+
 static size_t room_on(const struct page *page)
 {
 	return page->width > page->column ? page->width - page->column : 1;
@@ -53,25 +57,54 @@ void chain_add(const call_chain *chain, size_t kept, struct page *page)
 	add_names(chain, first, chain->count, page);
 }
 
-static void list_telling_frames(struct functions *functions, uint32_t stack, call_chain *chain)
+bool is_start_up(const struct function *function)
+{
+	static const char *const names[] = { "_start",
+					     "__libc_start_main",
+					     "__libc_start_main_impl",
+					     "__libc_start_call_main",
+					     "clone",
+					     "clone3",
+					     "__clone3",
+					     "thread_start",
+					     "start_thread" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(function->name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+static void list_telling_frames(struct functions *functions, uint32_t stack, const char *gap,
+				call_chain *chain)
 {
 	struct frame_list frames = { 0 };
+	size_t named = 0;
 
 	functions__expand(functions, stack, &frames);
 	const size_t innermost = functions__first_user_frame(functions, &frames);
 	const char *entry = innermost ? kernel_entry_of(functions, &frames) : NULL;
 
+	while (frames.count > innermost + 1 &&
+	       is_start_up(functions__get(functions, vector_last(&frames)->function)))
+		frames.count--;
+	for (size_t i = innermost; i < frames.count; i++)
+		named +=
+			functions__get(functions, frames.items[i].function)->kind == FUNCTION_NAMED;
 	for (size_t i = frames.count; i-- > innermost;) {
 		const struct function *function =
 			functions__get(functions, frames.items[i].function);
-
-		/* Inlined wrappers and recursion would crowd out the callers that explain a stack.
+		/* Addresses, inlined wrappers and recursion would crowd out the names that explain.
 		 */
-		if ((!frames.items[i].inlined || function->name[0] != '_') &&
-		    (!chain->count || *vector_last(chain) != function->name))
-			vector_push(chain, function->name);
+		const bool is_gap = function->kind == FUNCTION_UNNAMED && i > innermost &&
+				    named >= ENOUGH_NAMES;
+		const char *name = is_gap ? gap : function->name;
+
+		if ((!frames.items[i].inlined || *name != '_') &&
+		    (!chain->count || *vector_last(chain) != name))
+			vector_push(chain, name);
 	}
-	if (entry && !strstr(*vector_last(chain), entry))
+	if (entry && chain->count && !strstr(*vector_last(chain), entry))
 		vector_push(chain, entry);
 	vector_free(&frames);
 }
@@ -84,12 +117,13 @@ void chain_print_stack(struct functions *functions, uint32_t stack, size_t most_
 	call_chain chain = { 0 };
 	size_t lines = 0;
 
-	list_telling_frames(functions, stack, &chain);
+	list_telling_frames(functions, stack, page__ellipsis(page), &chain);
 	for (starts[0] = chain.count; lines < most_lines && starts[lines]; lines++)
 		starts[lines + 1] = first_that_fits(&chain, 0, starts[lines], room);
 	for (size_t line = lines; line > 0; line--) {
 		page__pad(page, indent);
-		if (starts[line])
+		if (starts[line] &&
+		    (line < lines || chain.items[starts[line]] != page__ellipsis(page)))
 			page__add(page, STYLE_FAINT, "%s" LINK,
 				  line == lines ? page__ellipsis(page) : " ");
 		add_names(&chain, starts[line], starts[line - 1], page);

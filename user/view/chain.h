@@ -7,6 +7,9 @@
 /* From the outermost function inwards. */
 typedef VECTOR(const char *) call_chain;
 
+/* Whether it is one of those that every stack begins with, which chains leave out. */
+bool is_start_up(const struct function *function);
+
 /* Fills the rest of the line. What does not fit is left out after the first `kept` names. */
 void chain_add(const call_chain *chain, size_t kept, struct page *page);
 

@@ -52,7 +52,9 @@ static void print_origin(const struct query *query, const char *path, struct pag
 		    "%s: %s in %" PRIu32 " file%s, format %" PRIu32 ", by bpfthr %s", path,
 		    units_size(profile->file_bytes).text, profile->file_count,
 		    plural_s(profile->file_count), profile->format_version, recording->version);
-	page__prose(field(page, "Target"), STYLE_PLAIN, "%s", recording->target);
+	page__add_fitted(field(page, "Target"), STYLE_PLAIN, recording->target,
+			 page->limit - VALUE_COLUMN);
+	page__end_line(page);
 	page__prose(field(page, "Host"), STYLE_PLAIN, "%s: Linux %s, %s, %" PRIu32 " CPU%s",
 		    recording->host, recording->kernel, recording->architecture,
 		    recording->cpu_count, plural_s(recording->cpu_count));

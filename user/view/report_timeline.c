@@ -10,7 +10,8 @@ enum {
 	USUAL_LANES = 10,
 	MOST_LANES = 10000,
 	FUNCTION_LANES = 8,
-	NAME_WIDTH = 24,
+	SLIGHT_SHARE = 100,
+	NAME_WIDTH = 28,
 	AMOUNT_WIDTH = 9,
 	MOST_COLUMNS = 200,
 	JSON_COLUMNS = 100,
@@ -73,7 +74,7 @@ static bool has_function_lane(const struct chart *chart, uint32_t lane)
 	return false;
 }
 
-/* The functions that spiked, then those with the most self time. */
+/* The functions that spiked, then those with a notable self time. */
 static void choose_function_lanes(struct chart *chart)
 {
 	const struct spikes *spikes = &chart->spikes;
@@ -82,8 +83,8 @@ static void choose_function_lanes(struct chart *chart)
 		if (!has_function_lane(chart, spikes->items[i].lane))
 			vector_push(&chart->function_lanes, spikes->items[i].lane);
 	while (chart->function_lanes.count < FUNCTION_LANES) {
-		uint64_t most = 0;
-		uint32_t best = 0;
+		uint64_t most = chart->report->stacks.total.ns / SLIGHT_SHARE;
+		uint32_t best = UINT32_MAX;
 
 		for (uint32_t lane = 0; lane < spikes->timeline.lane_count; lane++)
 			if (spikes->functions.rows.items[lane].self.ns > most &&
@@ -91,7 +92,7 @@ static void choose_function_lanes(struct chart *chart)
 				most = spikes->functions.rows.items[lane].self.ns;
 				best = lane;
 			}
-		if (!most)
+		if (best == UINT32_MAX)
 			return;
 		vector_push(&chart->function_lanes, best);
 	}
@@ -138,7 +139,7 @@ static uint64_t *read_lane(const struct chart *chart, const struct time_slots *t
 
 static size_t name_width(const struct page *page)
 {
-	return MIN(NAME_WIDTH, page->width / 4);
+	return MIN(NAME_WIDTH, page->width * 3 / 10);
 }
 
 /* With no `peak`, the lane is drawn to its own. */

@@ -34,16 +34,19 @@ static void add_party_name(const struct query *query, const struct wait_party *p
 static void add_parties(const struct query *query, const struct wait_site *site,
 			const wait_parties *parties, struct page *page)
 {
-	for (size_t i = 0; i < MIN(parties->count, MOST_NAMED); i++) {
+	const size_t named =
+		parties == &site->threads && parties->count > MOST_NAMED ? 1 : MOST_NAMED;
+
+	for (size_t i = 0; i < MIN(parties->count, named); i++) {
 		page__add(page, STYLE_PLAIN, "%s", i ? ", " : "");
 		add_party_name(query, &parties->items[i], page);
 		if (parties->count > 1 && parties == &site->wakers)
 			page__add(page, STYLE_FAINT, " (%s)",
 				  units_share(parties->items[i].ns, site->ns).text);
 	}
-	if (parties->count > MOST_NAMED)
+	if (parties->count > named)
 		page__add(page, STYLE_PLAIN, " and %s more",
-			  units_count(parties->count - MOST_NAMED).text);
+			  units_count(parties->count - named).text);
 }
 
 static void begin_detail(const char *label, struct page *page)
@@ -59,9 +62,10 @@ static void print_site(const struct report *report, const struct wait_site *site
 	const uint64_t count = (uint64_t)llround(MIN(site->count, 1e18));
 
 	page__add(page, STYLE_HEADING, "%*s  %s", DETAIL_COLUMN - 2, units_duration(site->ns).text,
-		  site->kind == WAIT_RUNNABLE ? "runnable (waiting for a CPU)"
-					      : activity_key(site->kind));
-	page__add(page, STYLE_PLAIN, "%s: ", site->idle ? ", idle" : "");
+		  activity_key(site->kind));
+	if (site->lock_function && site->kind != WAIT_LOCK)
+		page__add(page, STYLE_HEADING, " under %s", site->lock_function);
+	page__add(page, STYLE_PLAIN, "%s: ", site->kind == WAIT_RUNNABLE ? ", for a CPU" : "");
 	add_parties(query, site, &site->threads, page);
 	page__line(page, STYLE_FAINT, "; %s wait%s, longest %s", units_count(count).text,
 		   plural_s(count), units_duration(site->longest_ns).text);
@@ -81,11 +85,16 @@ static void print_site(const struct report *report, const struct wait_site *site
 static void print_idle_site(const struct query *query, const struct wait_site *site,
 			    struct page *page)
 {
-	const char *comm = query->profile->contexts.items[site->threads.items[0].context].comm;
+	const struct profile_context *first =
+		&query->profile->contexts.items[site->threads.items[0].context];
 
-	page__add(page, STYLE_FAINT, "%*s  idle: %zu thread%s (%s) in ", DETAIL_COLUMN - 2,
-		  units_duration(site->ns).text, site->threads.count, plural_s(site->threads.count),
-		  comm);
+	page__add(page, STYLE_FAINT, "%*s  idle: ", DETAIL_COLUMN - 2,
+		  units_duration(site->ns).text);
+	if (site->threads.count > 1)
+		page__add(page, STYLE_FAINT, "%zu threads (%s) in ", site->threads.count,
+			  first->comm);
+	else
+		page__add(page, STYLE_FAINT, "%s %s in ", id_text(first->tid).text, first->comm);
 	chain_print_stack(query->functions, site->threads.items[0].stack, 1, page);
 }
 
@@ -118,7 +127,7 @@ void print_waits(const struct report *report, size_t most_sites, size_t most_lin
 
 	vector_for_each(site, &report->waits.sites) {
 		const size_t room = most_lines - (page->line_count - first_line) - idle_lines - 1;
-		const size_t stack_lines = shown < 2 && room >= MOST_SITE_LINES ? 2 : 1;
+		const size_t stack_lines = shown < 3 && room >= MOST_SITE_LINES ? 2 : 1;
 		const bool is_slight = most_sites == ALL_ROWS && most_lines != SIZE_MAX &&
 				       site->ns < report->stacks.total.ns / NOTABLE_SHARE;
 
@@ -170,6 +179,7 @@ void add_waits_json(const struct report *report, size_t most_sites, struct json 
 			most_sites--;
 			json__begin_object(json, NULL);
 			json__string(json, "state", activity_key(site->kind));
+			json__string(json, "lock_function", site->lock_function);
 			json__bool(json, "idle", site->idle);
 			json__count(json, "total_ns", site->ns);
 			json__real(json, "count", round(site->count));

@@ -45,43 +45,43 @@ void program_arguments(const struct profile_program *program, struct buffer *sto
 		vector_push(arguments, word);
 }
 
-static void add_words(const argument_list *arguments, bool with_options, const char *gap,
-		      struct buffer *out)
+/* Appends those that look like files with an extension, without folders or repeats. */
+static void add_file_names(const argument_list *arguments, struct buffer *out)
 {
-	bool in_gap = false;
+	AUTO(table__free) struct table seen = { 0 };
 
-	for (size_t i = 0; i < arguments->count; i++) {
-		const char *word = arguments->items[i];
-		const bool is_left_out = !with_options && i && word[0] == '-';
+	for (size_t i = 1; i < arguments->count; i++) {
+		const char *name = path_base(arguments->items[i]);
+		const uint64_t hash = hash_bytes(name, strlen(name));
 
-		if (!is_left_out || !in_gap)
-			buffer__format(out, "%s%s", i ? " " : "",
-				       is_left_out    ? gap
-				       : with_options ? word
-						      : path_base(word));
-		in_gap = is_left_out;
+		if (*arguments->items[i] == '-' || *name == '.' || !strchr(name, '.') ||
+		    table__get(&seen, hash, 0))
+			continue;
+		table__put(&seen, hash, 0, true);
+		buffer__format(out, " %s", name);
 	}
 }
 
-/* A command too long for the page keeps the names of its files, which tell one compile from
- * another. */
+/* A command too long for the page keeps its files' names, which tell one compile from another. */
 static void add_command(struct tree_view *view, profile_ref ref)
 {
 	const struct profile_program *program = &view->profile->programs.items[ref];
 	AUTO(buffer__free) struct buffer storage = { 0 };
+	AUTO(buffer__free) struct buffer files = { 0 };
+	AUTO_FREE char *whole = program_command_line(program);
 	argument_list arguments = { 0 };
-	const size_t start = view->label.size;
 
 	program_arguments(program, &storage, &arguments);
+	add_file_names(&arguments, &files);
+
 	if (!arguments.count)
-		vector_push(&arguments, *program->exe ? program->exe : "[unknown]");
-	else if (*program->exe && !strstr(arguments.items[0], path_base(program->exe)))
-		buffer__format(&view->label, "[%s] ", path_base(program->exe));
-	add_words(&arguments, true, "", &view->label);
-	if (text_width(buffer__string(&view->label)) > view->label_width) {
-		view->label.size = start;
-		add_words(&arguments, false, page__ellipsis(view->page), &view->label);
-	}
+		buffer__add_string(&view->label, *program->exe ? program->exe : "[unknown]");
+	else if (files.size &&
+		 text_width(buffer__string(&view->label)) + text_width(whole) > view->label_width)
+		buffer__format(&view->label, "%s %s%s", path_base(arguments.items[0]),
+			       page__ellipsis(view->page), buffer__string(&files));
+	else
+		buffer__add_string(&view->label, whole);
 	vector_free(&arguments);
 }
 

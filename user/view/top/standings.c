@@ -239,13 +239,14 @@ static uint64_t weight_of(const struct standing *row)
 	return ns_so_far(row->total_ns[MEASURE_CPU]) + ns_so_far(row->total_ns[MEASURE_OFF_CPU]);
 }
 
+/* Ties must not go by the order in the table, or the rows that are kept would crowd one end. */
 static int compare_worth(const void *left_row, const void *right_row)
 {
 	const struct standing *left = *(struct standing *const *)left_row,
 			      *right = *(struct standing *const *)right_row;
 
 	return COMPARE(right->life == LIFE_ALIVE, left->life == LIFE_ALIVE)
-		       ?: COMPARE(weight_of(right), weight_of(left));
+		       ?: COMPARE(weight_of(right), weight_of(left)) ?: COMPARE(left->key, right->key);
 }
 
 static void merge_into_rest(struct standings *standings, const struct standing *row)
