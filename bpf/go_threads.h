@@ -21,7 +21,7 @@ enum {
 
 struct go_thread {
 	uint64_t system_top; /* Of its own stack, if the runtime made that and no C library. */
-	bool is_goroutine_current;
+	bool is_goroutine_current; /* Or may be, beneath a signal handler. */
 };
 
 static __always_inline uint64_t m_of(uint64_t g, struct task_struct *remote)
@@ -60,7 +60,7 @@ static __always_inline void read_go_thread(struct go_thread *thread, struct go_s
 		if (m_of(current, remote) != m)
 			return;
 	}
-	thread->is_goroutine_current = g == current;
+	thread->is_goroutine_current = g != g0;
 	read_user(&stacks->low, 2 * sizeof(uint64_t), current + G_STACK, remote);
 	read_user(&stacks->sp, 2 * sizeof(uint64_t), current + G_SAVED_SP, remote);
 	stacks->link = read_user_word(current + G_SAVED_LINK - dropped, remote);

@@ -47,6 +47,8 @@ static __always_inline void copy_range(struct bpf_dynptr *record, struct copied_
 	struct block_copy copy = { record, segment, task };
 
 	*segment = (struct copied_segment){ range.start, range.size, offset };
+	if (!range.size)
+		return;
 	bpf_loop((range.start % COPY_BLOCK + range.size + COPY_BLOCK - 1) / COPY_BLOCK,
 		 is_remote ? copy_remote_block : copy_own_block, &copy, 0);
 }

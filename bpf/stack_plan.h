@@ -23,6 +23,7 @@ struct copy_plan {
 
 struct known_tops {
 	uint64_t thread, main;
+	uint64_t blind_size; /* What to copy below none of them. */
 };
 
 static __always_inline struct stack_range range_up_to(uint64_t sp, uint64_t top)
@@ -90,6 +91,13 @@ static __always_inline uint64_t other_go_sp(uint64_t sp, const struct go_thread 
 		       : go->sp;
 }
 
+static __always_inline struct stack_range live_range(uint64_t sp, const struct known_tops *tops,
+						     const struct go_stacks *go)
+{
+	return sp ? range_up_to(sp, top_above(sp, tops, go) ?: sp + tops->blind_size)
+		  : (struct stack_range){ 0 };
+}
+
 static __always_inline void plan_copy(struct copy_plan *plan, struct task_struct *task,
 				      uint64_t clone_top, uint64_t sp, const bool is_remote)
 {
@@ -97,37 +105,43 @@ static __always_inline void plan_copy(struct copy_plan *plan, struct task_struct
 	struct go_thread go = { 0 };
 
 	read_go_thread(&go, &plan->go, task, is_remote ? task : NULL);
-	const uint64_t thread_top = clone_top ?: go.system_top ?: thread_pointer(task);
+	/* The C libraries put a thread's storage just above its stack, but not the first thread's.
+	 */
+	const uint64_t storage = task->pid != task->tgid ? thread_pointer(task) : 0;
+	const uint64_t thread_top = clone_top ?: go.system_top ?: storage;
 	const uint8_t doublings = controls.copy_doublings[(uint32_t)task->tgid % COPY_HINT_SLOTS];
-	const uint64_t blind_size = (uint64_t)BLIND_STACK_COPY << (doublings & 7);
-	const struct known_tops tops = { thread_top + ABOVE_TOP,
-					 task->mm->start_stack + ABOVE_TOP };
-	uint64_t top = top_above(sp, &tops, &plan->go);
-	uint64_t other_sp = other_go_sp(sp, &go, &plan->go);
+	const struct known_tops tops = { thread_top + ABOVE_TOP, task->mm->start_stack + ABOVE_TOP,
+					 (uint64_t)BLIND_STACK_COPY << (doublings & 7) };
+	uint64_t top = top_above(sp, &tops, &plan->go), left_sp = 0;
 
 	if (sp - search.base < search.size) {
 		top = search.base + search.size;
 		bpf_loop(SIGNAL_FRAME_REACH / SIGNAL_FRAME_STEP,
 			 is_remote ? try_remote_signal_frame : try_own_signal_frame, &search, 0);
-		other_sp = search.interrupted_sp;
+		left_sp = search.interrupted_sp;
 	} else if (!top && doublings) {
 		/* Walks from unknown stacks have been cut, so they may lead back to the thread's.
 		 */
-		other_sp = (clone_top || task->pid != task->tgid ? tops.thread : tops.main) -
-			   BLIND_STACK_COPY;
+		left_sp = (thread_top ? tops.thread : tops.main) - BLIND_STACK_COPY;
 	}
-	plan->ranges[0] = range_up_to(sp, top ?: sp + blind_size);
-	if (other_sp)
-		plan->ranges[1] = range_up_to(other_sp, top_above(other_sp, &tops, &plan->go)
-								?: other_sp + blind_size);
+	plan->ranges[0] = range_up_to(sp, top ?: sp + tops.blind_size);
+	plan->ranges[1] = live_range(left_sp, &tops, &plan->go);
+	plan->ranges[2] = live_range(other_go_sp(search.interrupted_sp ?: sp, &go, &plan->go),
+				     &tops, &plan->go);
 }
 
 /* Returns whether anything was cut. */
 static __always_inline bool shrink_plan(struct copy_plan *plan, uint32_t limit)
 {
-	if (plan->ranges[0].size + plan->ranges[1].size <= limit)
-		return false;
-	plan->ranges[0].size = MIN(plan->ranges[0].size, limit);
-	plan->ranges[1].size = limit - plan->ranges[0].size;
-	return true;
+	uint32_t excess = 0;
+
+#pragma unroll
+	for (int i = 0; i < RECORD_SEGMENTS; i++) {
+		const uint32_t size = MIN(plan->ranges[i].size, limit);
+
+		excess |= plan->ranges[i].size - size;
+		plan->ranges[i].size = size;
+		limit -= size;
+	}
+	return excess;
 }

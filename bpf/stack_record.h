@@ -80,7 +80,8 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 		sizeof(struct stack_record) +
 		(source == FROM_USER_MODE ? 0 : MAX_KERNEL_FRAMES * sizeof(uint64_t));
 	const uint32_t second = first + plan.ranges[0].size;
-	const uint32_t size = second + plan.ranges[1].size + COPY_BLOCK;
+	const uint32_t third = second + plan.ranges[1].size;
+	const uint32_t size = third + plan.ranges[2].size + COPY_BLOCK;
 
 	writer->used += size;
 	bpf_ringbuf_reserve_dynptr(ring, size, 0, &writer->reservation);
@@ -109,6 +110,8 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 	copy_range(&writer->reservation, &record->segments[0], plan.ranges[0], first, task,
 		   is_remote);
 	copy_range(&writer->reservation, &record->segments[1], plan.ranges[1], second, task,
+		   is_remote);
+	copy_range(&writer->reservation, &record->segments[2], plan.ranges[2], third, task,
 		   is_remote);
 	return record;
 }

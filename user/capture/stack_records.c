@@ -96,8 +96,8 @@ static void grow_copy(struct pipeline *pipeline, const struct stack_record *reco
 	uint8_t *doublings = &programs__controls(feed__programs(pipeline->feed))
 				      ->copy_doublings[record->who.global_tgid % COPY_HINT_SLOTS];
 
-	if (record->segments[0].size + record->segments[1].size >= (uint32_t)BLIND_STACK_COPY
-									   << *doublings)
+	if (MAX(record->segments[0].size, record->segments[1].size) >= (uint32_t)BLIND_STACK_COPY
+									       << *doublings)
 		*doublings = MIN(*doublings + 2, MAX_COPY_DOUBLINGS);
 }
 

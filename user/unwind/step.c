@@ -133,14 +133,20 @@ static void restore_registers(struct frame *frame, const struct rule *rule, uint
 	frame->in_memory |= saved;
 }
 
+static bool are_on_one_stack(const struct stack_snapshot *snapshot, uint64_t left, uint64_t right)
+{
+	for (size_t i = 0; i < SNAPSHOT_SEGMENTS; i++)
+		if (stack_segment__holds(&snapshot->segments[i], left) !=
+		    stack_segment__holds(&snapshot->segments[i], right))
+			return false;
+	return true;
+}
+
 /* A caller lies further up the same stack, which is also what ends a walk that goes in circles. */
 static bool move_floor(struct walk *walk, uint64_t sp, bool may_jump)
 {
-	const struct stack_segment *first = &walk->frame.snapshot->segments[0];
-
 	if (sp <= walk->floor) {
-		may_jump |=
-			stack_segment__holds(first, sp) != stack_segment__holds(first, walk->floor);
+		may_jump |= !are_on_one_stack(walk->frame.snapshot, sp, walk->floor);
 		if (!may_jump || ++walk->jumps > MAX_JUMPS)
 			return frame__fail(&walk->frame, STACK_BAD_FRAME);
 	}

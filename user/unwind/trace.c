@@ -205,73 +205,115 @@ static bool describe_prologue(struct rule *rule, const struct path *path)
 }
 
 /*
- * Whether the path began at a function's start, and not at some block in its middle. A function
- * builds a frame record, or brings the stack pointer into line before it calls; a block does
- * neither.
+ * How far a path shows that it began at a function's start, and not at some block in its middle.
+ * A function builds a frame record, or brings the stack pointer into line before it calls; a block
+ * does neither. The record weighs more, since code that has one need not keep to the ABI.
  */
-static bool proves_start(const struct search *search)
-{
-	const struct path *path = &search->path;
+enum evidence {
+	NO_EVIDENCE,
+	ALIGNED_CALL,
+	FRAME_RECORD,
+};
 
-	return has_frame_record(path) ||
-	       (search->flow == FLOW_CALL && is_on_stack(path, path->machine->sp) &&
-		return_address_of(path).kind == LOCATION_MEMORY);
+static bool advance_from_start(struct search *search, enum evidence *evidence)
+{
+	struct path *path = &search->path;
+	const bool has_just_called = search->flow == FLOW_CALL;
+
+	if (!search__advance(search))
+		return false;
+	if (has_frame_record(path)) {
+		*evidence = FRAME_RECORD;
+		path->sp_at_call.kind = LOCATION_UNKNOWN;
+		/* With no alignment to go by, padding is what shows that a function has ended. */
+		search->is_under_way &= !has_just_called || search->flow != FLOW_PADDING;
+	} else if (search->flow == FLOW_CALL && is_on_stack(path, path->machine->sp) &&
+		   return_address_of(path).kind == LOCATION_MEMORY) {
+		*evidence = MAX(*evidence, ALIGNED_CALL);
+	}
+	return true;
 }
 
-static bool trace_from(struct search *search, uint64_t start, uint64_t pc, enum arrival arrival,
-		       struct rule *rule)
+static bool has_arrived(const struct search *search, uint64_t pc, enum arrival arrival)
+{
+	return search->path.pc == pc && search->is_under_way &&
+	       (arrival != ARRIVAL_AFTER_CALL || search->flow == FLOW_CALL);
+}
+
+static enum evidence trace_from(struct search *search, uint64_t start, uint64_t pc,
+				enum arrival arrival, struct rule *rule)
 {
 	const struct machine *machine = search->code->machine;
 	struct path path = path__start(machine, start);
-	bool is_proved = false;
+	enum evidence evidence = NO_EVIDENCE;
 
 	path.sp_at_call = location__value(machine->sp, machine__call_size(machine));
-	search__restart(search, &path);
-	while (search->path.pc != pc || search->flow == FLOW_RETURN ||
-	       (arrival == ARRIVAL_AFTER_CALL && search->flow != FLOW_CALL)) {
-		if (!search__advance(search))
-			return false;
-		is_proved |= proves_start(search);
-	}
+	for (search__restart(search, &path); !has_arrived(search, pc, arrival);)
+		if (!advance_from_start(search, &evidence))
+			return NO_EVIDENCE;
 	path = search->path;
-	for (search__restart(search, &path); !is_proved && search__advance(search);)
-		is_proved = proves_start(search);
-	return is_proved && describe_prologue(rule, &path);
+	search__restart(search, &path);
+	while (evidence == NO_EVIDENCE)
+		if (!advance_from_start(search, &evidence))
+			return NO_EVIDENCE;
+	return describe_prologue(rule, &path) ? evidence : NO_EVIDENCE;
+}
+
+/* The last few places up to `last` at which a function may start, since another may end there. */
+struct starts {
+	size_t count; /* The array is a ring. */
+	uint64_t addresses[MAX_PROLOGUES_TRIED];
+};
+
+static struct starts find_starts(struct code *code, uint64_t last)
+{
+	const struct elf_segment *segment =
+		elf_layout__segment_at(binary__layout(code->binary), last);
+	const uint8_t alignment = code->machine->instruction_alignment;
+	struct starts starts = { 0 };
+	struct instruction instruction;
+	bool may_start = true;
+
+	if (!segment)
+		return starts;
+	/* Decoding from any byte soon falls into step. */
+	const uint64_t distance =
+		MIN(last - segment->address, MAX_PROLOGUE_DISTANCE + last % alignment);
+
+	for (uint64_t offset = 0; offset <= distance; offset += instruction.size) {
+		const uint64_t address = last - distance + offset;
+
+		if (!code__decode(code, address, &instruction))
+			instruction = (struct instruction){ FLOW_UNKNOWN, .size = alignment };
+		if (instruction.flow == FLOW_PADDING)
+			continue;
+		if (may_start && instruction.flow != FLOW_UNKNOWN)
+			starts.addresses[starts.count++ % MAX_PROLOGUES_TRIED] = address;
+		may_start = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
+	}
+	return starts;
 }
 
 bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
 {
 	AUTO(search__free) struct search search = { .code = code, .steps_left = MAX_STEPS };
-	const struct elf_segment *segment =
-		elf_layout__segment_at(binary__layout(code->binary), pc - 1);
-	uint64_t starts[MAX_PROLOGUES_TRIED];
-	size_t count = 0;
-	bool may_start = true;
+	const struct starts starts = find_starts(code, arrival__instruction(arrival, pc));
+	const struct rule blank = *rule;
+	enum evidence best = NO_EVIDENCE;
 
-	if (!segment)
-		return false;
-	/* Decoding from any byte soon falls into step. A function starts where the last may end. */
-	for (uint64_t address = pc - MIN(pc - segment->address, MAX_PROLOGUE_DISTANCE);
-	     address <= arrival__instruction(arrival, pc);) {
-		struct instruction instruction;
+	for (size_t back = 1;
+	     back <= MIN(starts.count, MAX_PROLOGUES_TRIED) && best != FRAME_RECORD; back++) {
+		const uint64_t start =
+			starts.addresses[(starts.count - back) % MAX_PROLOGUES_TRIED];
+		struct rule found = blank;
+		const enum evidence evidence = trace_from(&search, start, pc, arrival, &found);
 
-		if (!code__decode(code, address, &instruction))
-			instruction = (struct instruction){
-				FLOW_UNKNOWN, .size = code->machine->instruction_alignment
-			};
-		if (instruction.flow != FLOW_PADDING) {
-			if (may_start && instruction.flow != FLOW_UNKNOWN)
-				starts[count++ % MAX_PROLOGUES_TRIED] = address;
-			may_start =
-				instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
+		if (evidence > best) {
+			*rule = found;
+			best = evidence;
 		}
-		address += instruction.size;
 	}
-	for (size_t tried = 1; tried <= MIN(count, MAX_PROLOGUES_TRIED); tried++)
-		if (trace_from(&search, starts[(count - tried) % MAX_PROLOGUES_TRIED], pc, arrival,
-			       rule))
-			return true;
-	return false;
+	return best != NO_EVIDENCE;
 }
 
 bool code__is_entry(struct code *code, uint64_t pc, enum arrival arrival)

@@ -10,7 +10,7 @@
 
 enum {
 	SNAPSHOT_REGISTERS = 32,
-	SNAPSHOT_SEGMENTS = 2,
+	SNAPSHOT_SEGMENTS = 3,
 	SNAPSHOT_BLOCK = 4096, /* Presence is noted per aligned block, whatever the page size. */
 	UNWIND_MAX_FRAMES = 32768,
 };
@@ -38,8 +38,8 @@ struct stack_snapshot {
 	const uint64_t *registers; /* SNAPSHOT_REGISTERS, by DWARF number. */
 	bool in_system_call; /* pc is just past the call's instruction, perhaps past its function.
 			      */
-	/* The first holds the stack pointer. The second is the stack that was left for it: the one
-	 * that a signal interrupted, or the goroutine's. */
+	/* The first holds the stack pointer. The others are stacks that were left for it: the one
+	 * that a signal interrupted, and a Go thread's other one. */
 	struct stack_segment segments[SNAPSHOT_SEGMENTS];
 	struct go_state go;
 };
