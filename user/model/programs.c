@@ -110,8 +110,9 @@ static struct program *program_after(struct model *model, struct program *old, u
 	struct process *process = old->process;
 	struct program *next = with_count(process, old->exec_count + 1);
 
-	/* Unless it has been seen since the last gap, that may have hidden this exec's record. */
-	if (old->last_seen < model->gap_end)
+	/* This exec's record may have fallen in a gap, or come before the process was known. */
+	if (old->last_seen < model->gap_end ||
+	    (map_group__is_blind(old->group, time) && model__last_mention(model, process->pid) > time))
 		return NULL;
 	if (!next && old == process__current_program(process)) {
 		next = process->next_program =
