@@ -24,6 +24,8 @@ struct wait_state {
 	uint64_t queued_since;	    /* 0 while it is blocked. */
 	uint64_t blocked_weight_ns; /* Decided at the wake-up. */
 	uint64_t blocked_credit, queued_credit;
+	uint64_t resumed_at, cpu_ns; /* Of its latest run, and before that. */
+	uint64_t billed_early_ns;
 	uint32_t flags; /* enum stack_flag */
 };
 

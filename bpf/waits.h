@@ -7,6 +7,10 @@
 
 #include "bpf/stack_record.h"
 
+enum {
+	MOST_BILLED_EARLY_NS = 500000
+};
+
 /* The cut-off for `report_waiting`: it leaves younger waits alone. */
 uint64_t waiting_before = 0;
 
@@ -49,6 +53,19 @@ static __always_inline void begin_wait(struct wait_state *wait, struct task_stru
 	wait->since = time;
 }
 
+/* The scheduler often bills a task from its wake-up, some microseconds before it runs. That shows
+ * only when the run ends, so it comes off the next queued part, and no time counts twice. */
+static __always_inline void note_early_billing(struct wait_state *wait, uint64_t cpu_ns,
+					       uint64_t now)
+{
+	const uint64_t billed = cpu_ns - wait->cpu_ns, ran = now - wait->resumed_at;
+
+	if (wait->cpu_ns && billed > ran)
+		wait->billed_early_ns =
+			MIN(wait->billed_early_ns + billed - ran, MOST_BILLED_EARLY_NS);
+	wait->cpu_ns = cpu_ns;
+}
+
 SEC("tp_btf/sched_switch")
 int on_switch(uint64_t *arguments)
 {
@@ -56,10 +73,13 @@ int on_switch(uint64_t *arguments)
 	struct task_struct *task = (struct task_struct *)arguments[1];
 	struct task_state *state = state_of(task);
 
+	if (!state)
+		return 0;
+	const uint64_t now = bpf_ktime_get_ns();
+
+	note_early_billing(&state->wait, task->se.sum_exec_runtime, now);
 	/* The state is read anew, since another CPU may be waking the task already. */
-	if (state)
-		begin_wait(&state->wait, task, preempted ? TASK_RUNNING : task->__state,
-			   bpf_ktime_get_ns());
+	begin_wait(&state->wait, task, preempted ? TASK_RUNNING : task->__state, now);
 	return 0;
 }
 
@@ -113,12 +133,16 @@ static __always_inline int end_wait(void *context)
 	const uint64_t since = __sync_lock_test_and_set(&wait->since, 0);
 	const uint64_t threshold = controls.long_wait_ns, now = bpf_ktime_get_ns();
 
+	wait->resumed_at = now;
 	if (!threshold)
 		return 0;
 	const uint64_t queued_since = MAX(wait->queued_since ?: now, since);
 	struct wait_part blocked = part_between(since, queued_since);
 	struct wait_part queued = part_between(queued_since, now);
+	const uint64_t billed = MIN(wait->billed_early_ns, queued.ns);
 
+	wait->billed_early_ns -= billed;
+	queued.ns -= billed;
 	blocked.weight_ns = wait->queued_since
 				    ? wait->blocked_weight_ns
 				    : weigh(blocked.ns, &wait->blocked_credit, threshold);

@@ -204,6 +204,7 @@ void pipeline__free(struct pipeline *pipeline)
 void pipeline__begin_file(struct pipeline *pipeline, struct profile_writer *writer)
 {
 	pipeline->file.writer = writer;
+	pipeline->history.launched_at = pipeline->history.launched_at ?: clock_now();
 }
 
 static void end_generated_code(void *closure, struct entity *entity)

@@ -31,8 +31,8 @@ struct program {
 	uint64_t start, end; /* `end` is 0 while it runs. */
 	uint64_t marked_at;  /* When the side band told of its exec; 0 if it did not. */
 	uint64_t loaded_at;  /* Until then, registers belong to the program before. */
-	uint64_t last_seen; /* When it was last known to be the current one. */
-	char *exe; /* NULL if unknown. */
+	uint64_t last_seen;  /* When it was last known to be the current one. */
+	char *exe;	     /* NULL if unknown. */
 	char *arguments;
 	uint32_t arguments_size;
 	uint32_t uid, gid; /* UINT32_MAX if unknown. */

@@ -244,6 +244,11 @@ void map_group__lose(struct map_group *group, uint64_t from, uint64_t until)
 	group->awaits_repair = true;
 }
 
+uint64_t map_group__followed_since(const struct map_group *group)
+{
+	return group->blind_until;
+}
+
 bool map_group__is_blind(const struct map_group *group, uint64_t time)
 {
 	return time >= group->blind_from && (group->awaits_repair || time < group->blind_until);

@@ -44,6 +44,8 @@ void map_group__move(struct map_group *group, uint64_t from, uint64_t to, uint64
 /* Changes between these times went unreported: nothing is known from `from` on, and changes before
  * `until` are ignored, since a lost one may have undone them. */
 void map_group__lose(struct map_group *group, uint64_t from, uint64_t until);
+/* The end of its latest loss, or 0. */
+uint64_t map_group__followed_since(const struct map_group *group);
 /* Whether a failed lookup at `time` may be due to a loss. */
 bool map_group__is_blind(const struct map_group *group, uint64_t time);
 /* Whether the group still waits for map_group__repair, and that would help a lookup at `time`. */

@@ -111,8 +111,7 @@ static struct program *program_after(struct model *model, struct program *old, u
 	struct program *next = with_count(process, old->exec_count + 1);
 
 	/* This exec's record may have fallen in a gap, or come before the process was known. */
-	if (old->last_seen < model->gap_end ||
-	    (map_group__is_blind(old->group, time) && model__last_mention(model, process->pid) > time))
+	if (old->last_seen < MAX(model->gap_end, map_group__followed_since(old->group)))
 		return NULL;
 	if (!next && old == process__current_program(process)) {
 		next = process->next_program =

@@ -93,14 +93,16 @@ static void add_frames_json(struct script *script, const char *key, uint32_t sta
 	json__end_array(&script->line);
 }
 
-static void add_wait_json(struct script *script, const struct profile_wait *wait)
+static void add_wait_json(struct script *script, const struct profile_sample *sample)
 {
+	const struct profile_wait *wait = &sample->wait;
 	const struct profile_context *waker =
 		&script->query->profile->contexts.items[wait->waker_context];
 	struct json *json = &script->line;
 
 	json__begin_object(json, "off_cpu");
-	json__count(json, "ns", wait->ns);
+	json__count(json, "ns", sample->weight_ns);
+	json__count(json, "length_ns", wait->ns);
 	json__string(json, "state", activity_key(wait->kind));
 	json__string(json, "waker", waker_key(wait->waker));
 	if (wait->waker == WAKER_THREAD && wait->waker_context) {
@@ -134,7 +136,7 @@ static int print_sample_json(const struct profile_sample *sample, void *closure)
 	json__string(json, "stack_end", stack_end_key(end));
 	add_frames_json(script, "frames", sample->stack);
 	if (sample->off_cpu)
-		add_wait_json(script, &sample->wait);
+		add_wait_json(script, sample);
 	json__end_object(json);
 	json__print_line(json, script->out);
 	return ferror(script->out) != 0;

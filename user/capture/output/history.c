@@ -19,13 +19,25 @@ static bool is_news(const struct history *history, struct entity *entity, const 
 	return true;
 }
 
+static bool is_launcher(const struct history *history, const struct process *process)
+{
+	return process->pid == history->launcher_pid && !process->parent_thread;
+}
+
+/* The command's life begins when it is let go, not when we forked it. */
+static uint64_t start_of(const struct history *history, const struct process *process,
+			 uint64_t start)
+{
+	return is_launcher(history, process) ? MAX(start, history->launched_at) : start;
+}
+
 static void write_program(const struct history *history, struct program *program)
 {
 	const uint64_t contents[] = { program->start, program->exec_thread, program->exec_tid,
 				      program->arguments_size, program->exe != NULL };
 	const struct process *process = program->process;
 
-	if (process->pid == history->launcher_pid && !process->parent_thread && !program->from_exec)
+	if (is_launcher(history, process) && !program->from_exec)
 		return;
 	if (is_news(history, &program->entity, contents, sizeof(contents)))
 		profile_writer__set_program(history->file->writer, program->entity.serial,
@@ -53,7 +65,7 @@ static void write_process(const struct history *history, struct process *process
 					    .pid = process->pid,
 					    .inner_pid = process->inner_pid,
 					    .parent_thread = process->parent_thread,
-					    .start = process->start,
+					    .start = start_of(history, process, process->start),
 					    .end = process->end,
 					    .exit_status = process->exit_status,
 				    });
@@ -77,16 +89,17 @@ static void write_thread(const struct history *history, struct thread *thread)
 
 	write_process(history, thread->process);
 	if (is_news(history, &thread->entity, contents, sizeof(contents)))
-		profile_writer__set_thread(history->file->writer, thread->entity.serial,
-					   &(struct profile_thread){
-						   .process = thread->process->entity.serial,
-						   .tid = thread->first_tid,
-						   .comm = thread->comm,
-						   .kind = kind_of(thread),
-						   .start = thread->start,
-						   .end = thread->end,
-						   .cpu_ns = cpu_ns,
-					   });
+		profile_writer__set_thread(
+			history->file->writer, thread->entity.serial,
+			&(struct profile_thread){
+				.process = thread->process->entity.serial,
+				.tid = thread->first_tid,
+				.comm = thread->comm,
+				.kind = kind_of(thread),
+				.start = start_of(history, thread->process, thread->start),
+				.end = thread->end,
+				.cpu_ns = cpu_ns,
+			});
 }
 
 static void write_entity(struct history *history, struct entity *entity)

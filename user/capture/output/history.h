@@ -9,6 +9,7 @@
 struct history {
 	const struct output_file *file;
 	int32_t launcher_pid; /* Its first program is ours, not the command; or 0. */
+	uint64_t launched_at;
 	VECTOR(struct entity *) queue;
 	struct table outsiders; /* Their contexts in this file. */
 };

@@ -1,0 +1,177 @@
+"""`record --off-cpu` on programs that measure their own waits."""
+
+import os
+import subprocess
+import uuid
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support import bpfthr
+from support.cgroups import mounts
+from support.environment import IN_GUEST, program, require, wait_until
+
+pytestmark = pytest.mark.guest
+MS = 1_000_000
+
+
+def record(*arguments, under=()):
+    """The profile, and a (tid, nanoseconds off the CPU, waker's tid) for each waiting thread."""
+    result = bpfthr.run("record", "--off-cpu", "--", *under, program("waits"), *arguments)
+    truths = [tuple(map(int, line.split())) for line in result.stdout.splitlines()]
+    assert truths
+    return bpfthr.Profile("bpfthr.data"), truths
+
+
+def waits_in(profile, tid, function):
+    return [wait for wait in profile.samples
+            if wait.off_cpu and wait.tid == tid and function in wait.names]
+
+
+def total(waits):
+    return sum(wait.off_cpu["ns"] for wait in waits)
+
+
+def blocked(waits):
+    return [wait for wait in waits if wait.off_cpu["state"] != "runnable"]
+
+
+def mostly(waits, holds):
+    return waits and total(filter(holds, waits)) >= 0.9 * total(waits)
+
+
+def check_totals(profile, truths, function):
+    for tid, truth, _ in truths:
+        waits = waits_in(profile, tid, function)
+        # Each of the two parts of waits is sampled to within one millisecond.
+        assert total(waits) == pytest.approx(truth, rel=0.05, abs=2 * MS)
+        assert all(wait.complete for wait in waits)
+    assert profile.info["lost_samples"] == 0
+
+
+@pytest.mark.parametrize("kind, state, ender", [
+    ("lock", "lock", "hold_lock"), ("pipe", "io", "feed_channel"), ("socket", "io", "feed_channel")])
+def test_a_wait_for_another_thread(kind, state, ender):
+    profile, truths = record(kind)
+    check_totals(profile, truths, f"wait_{kind}")
+    (tid, _, waker), = truths
+    assert mostly(blocked(waits_in(profile, tid, f"wait_{kind}")), lambda wait: (
+        wait.off_cpu["state"] == state and wait.off_cpu["waker_tid"] == waker
+        and ender in [frame["name"] for frame in wait.off_cpu["waker_frames"]]))
+
+
+@pytest.mark.parametrize("kind, count", [("sleep", 10), ("briefly", 100_000)])
+def test_sleeps_are_ended_by_a_timer(kind, count):
+    if kind == "briefly" and IN_GUEST:
+        count = int(os.environ.get("BPFTHR_BRIEF_WAITS", 10_000))
+    profile, truths = record(kind, count)
+    check_totals(profile, truths, f"wait_{kind}")
+    waits = waits_in(profile, truths[0][0], f"wait_{kind}")
+    assert mostly(blocked(waits), lambda wait: (
+        wait.off_cpu["state"] == "sleep" and wait.off_cpu["waker"] == "timer"))
+    if kind == "sleep":
+        assert len(blocked(waits)) == count, "every long wait is kept"
+    else:
+        assert len(waits) <= truths[0][1] / MS + 2, "short waits are sampled"
+
+
+@pytest.fixture
+def on_a_disk(monkeypatch):
+    """A guest's folders are in memory, so there it gets a filesystem on a loop device."""
+    if not IN_GUEST:
+        yield
+        return
+    Path("disk").mkdir()
+    subprocess.run(f"modprobe -a loop ext4 crc32c_generic; {require('mkfs.ext4')} -q image 64M &&"
+                   "mount -o loop image disk", shell=True, check=True)
+    monkeypatch.chdir("disk")
+    yield
+    subprocess.run(["umount", "--lazy", "."], check=True)
+
+
+def test_fsync_waits_for_the_disk(on_a_disk):
+    profile, truths = record("fsync", 30)
+    check_totals(profile, truths, "wait_fsync")
+    assert mostly(blocked(waits_in(profile, truths[0][0], "wait_fsync")),
+                  lambda wait: wait.off_cpu["state"] == "disk")
+
+
+def check_only_runnable(profile, truths):
+    check_totals(profile, truths, "wait_turn")
+    for tid, truth, _ in truths:
+        assert truth > 100 * MS
+        assert mostly(waits_in(profile, tid, "wait_turn"),
+                      lambda wait: wait.off_cpu["state"] == "runnable")
+
+
+def test_more_threads_than_cpus():
+    check_only_runnable(*record("crowd", 5))
+
+
+@pytest.fixture
+def quarter_of_a_cpu():
+    """A command prefix that enters a cgroup with that quota."""
+    root = next(folder for folder, _ in mounts() if (folder / "cpu.cfs_quota_us").exists()
+                or (folder / "cgroup.controllers").exists()
+                and "cpu" in (folder / "cgroup.controllers").read_text().split())
+    folder = root / f"bpfthr-test-{uuid.uuid4().hex[:8]}"
+    folder.mkdir()
+    if (folder / "cpu.cfs_quota_us").exists():
+        (folder / "cpu.cfs_quota_us").write_text("25000")
+    else:
+        (root / "cgroup.subtree_control").write_text("+cpu")
+        (folder / "cpu.max").write_text("25000 100000")
+    yield ["sh", "-c", f'echo $$ >{folder}/cgroup.procs && exec "$@"', "sh"]
+    folder.rmdir()
+
+
+def test_a_throttled_thread_is_runnable(quarter_of_a_cpu):
+    check_only_runnable(*record("turn", 5, under=quarter_of_a_cpu))
+
+
+def is_asleep(pid):
+    return all(") S " in (task / "stat").read_text() for task in Path(f"/proc/{pid}/task").iterdir())
+
+
+def test_a_deadlock_from_before_the_recording_counts_for_its_length(spawn):
+    stuck = spawn([program("waits"), "deadlock"], stdout=subprocess.PIPE)
+    stuck.stdout.readline()
+    wait_until(lambda: is_asleep(stuck.pid), "both threads are stuck")
+    with bpfthr.attach("--off-cpu", "-d", "0.5", "-p", stuck.pid) as recorder:
+        profile = recorder.wait()
+    waited = Counter()
+    for wait in profile.samples:
+        assert wait.off_cpu["state"] == "lock" and "wait_for_ever" in wait.names and wait.complete
+        waited[wait.tid] += wait.off_cpu["ns"]
+    assert list(waited.values()) == [pytest.approx(profile.info["duration_ns"], rel=0.05)] * 2
+
+
+def test_a_waker_outside_the_target_is_named_without_its_stack(spawn):
+    reader = spawn([program("waits"), "stdin"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    wait_until(lambda: is_asleep(reader.pid), "it reads")
+    with bpfthr.attach("--off-cpu", "-p", reader.pid) as recorder:
+        subprocess.run(["sleep", "0.05"], check=True)
+        reader.stdin.close()
+        profile = recorder.wait()
+    wait = max(blocked(waits_in(profile, reader.pid, "wait_stdin")), key=lambda w: w.off_cpu["ns"])
+    assert (wait.off_cpu["waker_tid"], wait.off_cpu["waker_frames"]) == (os.getpid(), [])
+
+
+@pytest.mark.parametrize("options, hooked", [([], False), (["--off-cpu"], True)])
+def test_the_scheduler_is_hooked_only_on_request(spawn, options, hooked):
+    idle = spawn(["sleep", "1000"])
+    with bpfthr.attach(*options, "-p", idle.pid) as recorder:
+        links = "".join(info.read_text()
+                        for info in Path(f"/proc/{recorder.process.pid}/fdinfo").iterdir())
+        recorder.stop()
+    assert "sched_process_exec" in links
+    assert ("sched_switch" in links) == ("sched_waking" in links) == hooked
+
+
+def test_running_and_waiting_add_up_to_a_threads_life():
+    profile, _ = record("lock")
+    process, = profile.json("threads")["processes"]
+    assert len(process["threads"]) == 2
+    for thread in process["threads"]:
+        assert sum(thread["activity_ns"].values()) == pytest.approx(thread["life_ns"], rel=0.05)
