@@ -35,17 +35,18 @@ def interruptions(bench: Bench) -> tuple[Table, float]:
     return table, median(timer)
 
 
-def per_sample(bench: Bench, timer_us: float) -> Table:
+def per_sample(bench: Bench, timer_us: float, outsider_us: float) -> Table:
     table = Table("BPF time for a sample", ["workload", "µs", "under the timer's own cost"],
-                  "All of the sampling program's time, over the target's samples, in one run.")
+                  "The sampling program's time in one run, less that for tasks outside the target.")
     tool = Bpfthr(bench)
     for name, workload in each_workload(bench, "g++", "redis", "python3", "clang", "rustc"):
-        us = tool.record(workload).sampling.ns / tool.info()["seen_samples"] / 1000
+        runs, samples = tool.record(workload).sampling, tool.info()["seen_samples"]
+        us = (runs.ns / 1000 - (runs.count - samples) * outsider_us) / samples
         table.add(name, f"{us:.1f}", "" if name in ("clang", "rustc") else verdict(us < timer_us))
     return table
 
 
-def outsider_us(bench: Bench, idle: Workload) -> float:
+def outsider_cost_us(bench: Bench, idle: Workload) -> float:
     with Bpfthr(bench).attach(str(idle.pids[0])) as recorder:
         before = kernel.program_runs(recorder.pid, sampling=True)
         output([program("churn"), "stacks", bench.scaled(1000), 1])
@@ -53,24 +54,24 @@ def outsider_us(bench: Bench, idle: Workload) -> float:
     return runs.ns / runs.count / 1000
 
 
-def bystanders(bench: Bench) -> Table:
+def bystanders(bench: Bench) -> tuple[Table, float]:
+    """Also gives an outsider's cost."""
     table = Table("Other BPF time", ["", "", "target", ""],
                   "The kernel's statistics count one reading of the clock into each run.")
-    count = bench.scaled(2000)
-    with repeatable([program("churn"), "processes", count]) as workload:
-        outsiders = [outsider_us(bench, workload) for _ in range(bench.repeats)]
-        shares = [Bpfthr(bench).record(workload).lifecycle.ns / 1e7 / workload.run()
+    with repeatable([program("churn"), "processes", bench.scaled(2000)]) as workload:
+        outsiders = [outsider_cost_us(bench, workload) for _ in range(bench.repeats)]
+        shares = [100 * Bpfthr(bench).record(workload).lifecycle.ns / 1e9 / workload.run()
                   for _ in range(bench.repeats)]
     table.add("a sample outside the target, µs", spread(outsiders), "under 0.3",
               verdict(median(outsiders) < 0.3))
     table.add("lifecycle programs, % of a fork, exec and exit of `/bin/true`", spread(shares),
               "under 1", verdict(median(shares) < 1))
-    return table
+    return table, median(outsiders)
 
 
 def run(bench: Bench) -> Iterator[Table]:
     table, timer_us = interruptions(bench)
     yield table
     with kernel.bpf_statistics():
-        yield per_sample(bench, timer_us)
-        yield bystanders(bench)
+        table, outsider_us = bystanders(bench)
+        yield from (table, per_sample(bench, timer_us, outsider_us))

@@ -21,7 +21,7 @@ def run(bench: Bench) -> Iterator[Table]:
             times[name].append(1000 * measure([*recorder, "--", "true"]).wall_s)
 
     table = Table("Recording `true`", ["", "ms", "bpfthr takes no longer"],
-                  "By default perf spends most of that time waiting for a thread of its own.")
+                  "`--no-bpf-event` is not perf's default; it spares perf a side thread.")
     for name, values in times.items():
         met = median(times["bpfthr record"]) <= median(values)
         table.add(f"`{name}`", spread(values, 0), verdict(met) if name == "perf record" else "")
