@@ -5,6 +5,7 @@
 enum {
 	MOST_LANES = 4096,
 	TIMES_USUAL = 3,
+	LONGEST_DIP = 3, /* In slots. A thread may lose its CPU in the middle of a spike. */
 	/* Thousands of functions are tried in hundreds of slots, so the bar against chance is high.
 	 */
 	DEVIATIONS = 6,
@@ -96,6 +97,20 @@ static double usual_ns(const struct time_slots *timeline, uint32_t lane, uint64_
 	return MAX(sum / MAX(count, 1), mean / 2);
 }
 
+/* The end of the slots from `first` that are above `level`, short dips aside. */
+static size_t end_of_run(const struct time_slots *timeline, uint32_t lane, size_t first,
+			 double level)
+{
+	size_t end = first;
+
+	for (size_t slot = first; slot < timeline->slot_count && slot <= end + LONGEST_DIP; slot++)
+		if ((double)time_slots__get(timeline, slot, lane) > level)
+			end = slot + 1;
+		else if (slot == first)
+			break;
+	return end;
+}
+
 static void find_candidates(struct search *search, uint32_t lane)
 {
 	const struct time_slots *timeline = &search->spikes->timeline;
@@ -104,16 +119,13 @@ static void find_candidates(struct search *search, uint32_t lane)
 	const double period = (double)sampling_period_ns(search->query->profile);
 
 	for (size_t first = 0, end; first < timeline->slot_count; first = end + 1) {
-		double sum = 0;
-
-		for (end = first;
-		     end < timeline->slot_count &&
-		     (double)time_slots__get(timeline, end, lane) > TIMES_USUAL * usual;
-		     end++)
-			sum += (double)time_slots__get(timeline, end, lane);
+		end = end_of_run(timeline, lane, first, TIMES_USUAL * usual);
 		const double expected = usual * (double)(end - first);
+		double excess = -expected;
 
-		if (sum - expected > DEVIATIONS * sqrt(expected * period) + LEAST_SAMPLES * period)
+		for (size_t slot = first; slot < end; slot++)
+			excess += (double)time_slots__get(timeline, slot, lane);
+		if (excess > DEVIATIONS * sqrt(expected * period) + LEAST_SAMPLES * period)
 			vector_push(
 				&search->candidates,
 				(struct candidate){ .spike = { .lane = lane,
@@ -121,7 +133,7 @@ static void find_candidates(struct search *search, uint32_t lane)
 									first * timeline->slot_ns,
 							       .end = timeline->start +
 								      end * timeline->slot_ns },
-						    .excess_ns = sum - expected });
+						    .excess_ns = excess });
 	}
 }
 

@@ -153,10 +153,13 @@ static void print_hottest_path(const struct report *report, const node_path *pat
 	for (size_t first = 0, end; first < path->count; first = end) {
 		end = end_of_line(path, first, kept);
 		chain.count = 0;
-		for (size_t i = first; i < end; i++)
-			vector_push(&chain, functions__get(report->query->functions,
-							   path->items[i]->function)
-						    ->name);
+		for (size_t i = first; i < end; i++) {
+			const struct function *function =
+				functions__get(report->query->functions, path->items[i]->function);
+
+			if (chain.count || i + 1 == end || !is_start_up(function))
+				vector_push(&chain, function->name);
+		}
 		page__add(
 			page, STYLE_PLAIN, "%5s  ",
 			units_share(path->items[end - 1]->total.ns, report->stacks.total.ns).text);

@@ -5,7 +5,9 @@
 #include "view/report_parts.h"
 
 enum {
-	USUAL_ROWS = 60
+	LEAST_ROWS = 40,
+	MOST_ROWS = 300,
+	NOTABLE_SHARE = 50,
 };
 
 struct pruned_tree {
@@ -29,6 +31,17 @@ static int compare_largest_first(const void *left_id, const void *right_id, void
 	return COMPARE(all[right].total.ns, all[left].total.ns) ?: COMPARE(left, right);
 }
 
+/* Deep stacks need many rows before they show their first fork. */
+static size_t usual_rows(const struct call_tree *tree)
+{
+	size_t notable = 0;
+
+	for (size_t i = 1; i < tree->nodes.count; i++)
+		notable += tree->nodes.items[i].total.ns >=
+			   tree->nodes.items[0].total.ns / NOTABLE_SHARE;
+	return MIN(MAX(notable, LEAST_ROWS), MOST_ROWS);
+}
+
 static struct pruned_tree pruned_tree_of(const struct report *report, size_t rows)
 {
 	const enum report_view view = report->options->view;
@@ -46,6 +59,7 @@ static struct pruned_tree pruned_tree_of(const struct report *report, size_t row
 	for (size_t i = 0; i < count; i++)
 		order[i] = i + 1;
 	qsort_r(order, count, sizeof(*order), compare_largest_first, pruned.tree.nodes.items);
+	rows = rows ?: usual_rows(&pruned.tree);
 	pruned.shown = memory_new(count + 1, sizeof(bool));
 	for (size_t i = 0; i < MIN(rows, count); i++)
 		pruned.shown[order[i]] = true;
@@ -103,7 +117,7 @@ int tree_print(const struct report *report, struct page *page)
 {
 	const bool upwards = report->options->view == VIEW_CALLERS;
 	AUTO(pruned_tree__free)
-	struct pruned_tree pruned = pruned_tree_of(report, report->options->rows ?: USUAL_ROWS);
+	struct pruned_tree pruned = pruned_tree_of(report, report->options->rows);
 	AUTO_FREE size_t *levels = memory_new(pruned.tree.nodes.count, sizeof(*levels));
 	AUTO(branches__free) struct branches branches = { 0 };
 	AUTO(buffer__free) struct buffer indent = { 0 };

@@ -55,7 +55,7 @@ static void add_file_names(const argument_list *arguments, struct buffer *out)
 		const uint64_t hash = hash_bytes(name, strlen(name));
 
 		if (*arguments->items[i] == '-' || *name == '.' || !strchr(name, '.') ||
-		    table__get(&seen, hash, 0))
+		    strchr(name, '=') || table__get(&seen, hash, 0))
 			continue;
 		table__put(&seen, hash, 0, true);
 		buffer__format(out, " %s", name);
