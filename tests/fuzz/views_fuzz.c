@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "fuzz.h"
+#include "profile/writer.h"
 #include "view/diff.h"
 #include "view/info.h"
 #include "view/report.h"
