@@ -85,6 +85,8 @@ static bool is_register(struct location location, unsigned number)
 /* The same place, as an offset from the CFA where it can be. */
 static struct location rebased(struct location location, struct location cfa)
 {
+	if (location.base == REGISTER_CFA && cfa.kind == LOCATION_VALUE)
+		return (struct location){ 0 }; /* It hangs on a stack pointer that was given up. */
 	if (location.kind == LOCATION_MEMORY && cfa.kind == LOCATION_VALUE &&
 	    location.base == cfa.base)
 		return location__memory(REGISTER_CFA, location.offset - cfa.offset);
@@ -95,7 +97,7 @@ static bool describe_return(struct rule *rule, const struct path *path)
 {
 	const struct machine *machine = path->machine;
 	const struct location sp = path->registers[machine->sp];
-	const bool is_reloaded = path->reloaded.kind != LOCATION_UNKNOWN;
+	const bool is_reloaded = sp.base == REGISTER_CFA;
 
 	if (sp.kind != LOCATION_VALUE || path->registers[REGISTER_PC].kind == LOCATION_UNKNOWN ||
 	    !path__is_aligned_with(path, sp) ||
