@@ -10,6 +10,7 @@ enum {
 	MAX_KERNEL_FRAMES = 127,
 	MAX_KERNEL_NAME = 640,
 	RECORD_REGISTERS = 32,
+	RECORD_CODE = 32,
 	RECORD_SEGMENTS = 3,
 	COPY_BLOCK = 4096,
 	MAX_STACK_COPY = 1 << 20, /* For each segment. */
@@ -174,5 +175,6 @@ struct stack_record {
 	uint64_t pc;
 	struct copied_segment segments[RECORD_SEGMENTS];
 	struct go_stacks go;
+	uint8_t code[RECORD_CODE]; /* From the pc on, since generated code is in no file. */
 	uint64_t registers[RECORD_REGISTERS]; /* By DWARF number. */
 };

@@ -105,6 +105,7 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 		record->flags |= system_call(registers) >= 0 ? IN_SYSTEM_CALL : 0;
 		record->pc = user_pc(registers);
 		record->go = plan.go;
+		read_user(record->code, sizeof(record->code), record->pc, is_remote ? task : NULL);
 		save_registers(record->registers, registers);
 	}
 	copy_range(&writer->reservation, &record->segments[0], plan.ranges[0], first, task,

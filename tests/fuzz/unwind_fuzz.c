@@ -10,6 +10,7 @@ enum {
 	STACK = 0x10000,
 	STACK_WORDS = 128,
 	DESCRIBED_SIZE = 32,
+	GENERATED = IMAGE_CODE + 120,
 };
 
 /* A byte is an address in the code or in the stack, so that walks get somewhere. */
@@ -24,12 +25,15 @@ static void walk(struct binary *binary, const struct stack_snapshot *snapshot)
 {
 	static struct unwinder *unwinder;
 	struct mapped_file file = { MAPPED_FILE, "image", binary, 1, NULL };
+	struct mapped_file generated = { MAPPED_ANONYMOUS, "", NULL, 1, NULL };
 	struct map_group *group = map_group__new();
 
 	if (!unwinder)
 		unwinder = unwinder__new();
 	map_group__add(group, &(struct mapping){ IMAGE_BASE, IMAGE_CODE + IMAGE_CODE_SIZE,
 						 .file = &file });
+	map_group__add(group, &(struct mapping){ GENERATED, IMAGE_CODE + IMAGE_CODE_SIZE,
+						 .file = &generated });
 	const struct unwound_stack stack = unwinder__walk(unwinder, snapshot, group, 0);
 
 	if (!stack.count || stack.end >= STACK_END_COUNT)
@@ -60,10 +64,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		stack[i] = read_word(&in);
 	struct binary *binary = code_image__open(&image);
 
-	walk(binary,
-	     &(struct stack_snapshot){
-		     image.architecture, IMAGE_CODE + place, registers, choices & 4,
-		     .segments = { { STACK, sizeof(stack), (uint8_t *)stack, &present } } });
+	walk(binary, &(struct stack_snapshot){ image.architecture, IMAGE_CODE + place, registers,
+					       choices & 4, .code = image.code,
+					       .segments = { { STACK, sizeof(stack),
+							       (uint8_t *)stack, &present } } });
 	binary__put(binary);
 	return 0;
 }

@@ -282,6 +282,30 @@ TEST(frame_records_cross_generated_code)
 	}
 }
 
+TEST(a_generated_leaf_keeps_its_caller_before_and_after_its_frame_record)
+{
+	/* push %rbp; mov %rsp,%rbp; pop %rbp; ret, and the same for arm64. */
+	static const uint8_t x86[2 * SNAPSHOT_CODE] = { 0x55, 0x48, 0x89, 0xe5, 0x5d, 0xc3 };
+	static const uint32_t arm64[SNAPSHOT_CODE] = { 0xa9bf7bfd, 0x910003fd, 0xa8c17bfd,
+						       0xd65f03c0 };
+	static const size_t x86_offsets[] = { 0, 1, 4, 5 };
+
+	for (size_t i = 0; i < 8; i++) {
+		const size_t done = i % 4, pushed = done == 1 || done == 2;
+
+		begin(i < 4 ? ARCHITECTURE_X86_64 : ARCHITECTURE_ARM64);
+		const size_t middle = pushed ? 2 : is_x86();
+
+		scene.snapshot.code =
+			is_x86() ? x86 + x86_offsets[done] : (const uint8_t *)(arm64 + done);
+		scene.stack[0] = SLOT(middle);
+		scene.registers[is_x86() ? RBP : FP] = SLOT(done == 2 ? 0 : middle);
+		*(pushed || is_x86() ? &scene.stack[pushed] : &scene.registers[LR]) = PC(IN_MIDDLE);
+		scene.stack[middle + 1] = PC(IN_ROOT);
+		assert_walk(GENERATED, STACK_WHOLE, GENERATED, IN_MIDDLE - 1, IN_ROOT - 1);
+	}
+}
+
 TEST(a_frame_pointer_to_a_function_pointer_is_no_frame)
 {
 	begin(ARCHITECTURE_X86_64);
@@ -416,6 +440,8 @@ int main(void)
 		cmocka_unit_test(a_cut_stack_says_why_and_invents_nothing),
 		cmocka_unit_test(a_walk_in_circles_or_too_deep_ends),
 		cmocka_unit_test(frame_records_cross_generated_code),
+		cmocka_unit_test(
+			a_generated_leaf_keeps_its_caller_before_and_after_its_frame_record),
 		cmocka_unit_test(a_frame_pointer_to_a_function_pointer_is_no_frame),
 		cmocka_unit_test(tracing_does_not_run_on_past_a_call_that_never_returns),
 		cmocka_unit_test(after_clone_only_the_parent_has_a_caller),

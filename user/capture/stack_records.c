@@ -56,6 +56,7 @@ static struct stack_snapshot snapshot_of(const struct stack_record *record)
 		.architecture = record->flags & IS_32_BIT ? ARCHITECTURE_OTHER : OWN_ARCHITECTURE,
 		.pc = record->pc,
 		.registers = record->registers,
+		.code = record->code,
 		.in_system_call = record->flags & IN_SYSTEM_CALL,
 		.go = { record->go.low, record->go.high, record->go.sp, record->go.pc,
 			record->go.link, record->go.system_sp },

@@ -23,6 +23,8 @@ enum {
 };
 
 #define SVC_0 0xd4000001
+#define ADD_TO_IP0 0x91000210
+#define AUTIA1716 0xd503219f
 #define NOP 0xd503201f
 #define PUSH_IP0_AND_LR 0xa9bf7bf0
 
@@ -96,8 +98,12 @@ static enum flow describe_register_jump(const uint8_t *code, struct instruction 
 	const unsigned through = field(word, 5, 5);
 	const bool is_return = field(word, 21, 4) == 2;
 
-	/* The PLT and the linker's veneers make their tail calls through these two. */
-	if (!is_return && through != IP0 && through != IP1)
+	/* The PLT and the linker's veneers make their tail calls so; any other may be a switch. */
+	const bool ends_stub =
+		(through == IP0 || through == IP1) &&
+		((word_at(code, -1) & 0xffc003ff) == ADD_TO_IP0 || word_at(code, -1) == AUTIA1716);
+
+	if (!is_return && !ends_stub)
 		return FLOW_UNKNOWN;
 	if (!is_return && word_at(code, -4) == PUSH_IP0_AND_LR)
 		instruction__add(out, EFFECT_SET, SP, SP, (int64_t)2 * WORD);

@@ -35,7 +35,7 @@ static struct stack_slot *find_slot(struct path *path, struct location address)
 	return NULL;
 }
 
-static struct location load(struct path *path, struct location address)
+struct location path__load(struct path *path, struct location address)
 {
 	if (address.kind != LOCATION_VALUE)
 		return unknown;
@@ -123,7 +123,7 @@ bool path__run(struct path *path, const struct instruction *instruction)
 		if (effect->kind == EFFECT_SET)
 			set(path, effect->subject, path->registers[effect->base], effect->offset);
 		else if (effect->kind == EFFECT_LOAD)
-			set(path, effect->subject, load(path, sum), 0);
+			set(path, effect->subject, path__load(path, sum), 0);
 		else if (!store(path, effect, sum))
 			return false;
 	}

@@ -29,6 +29,8 @@ struct path {
 struct path path__start(const struct machine *machine, uint64_t pc);
 /* Moves on to the next instruction in memory. False if the path cannot be a real one. */
 bool path__run(struct path *path, const struct instruction *instruction);
+/* The word at a location, as the path has left it. */
+struct location path__load(struct path *path, struct location address);
 /* What a call does that has just returned; false as above. */
 bool path__note_call(struct path *path);
 /* False if the stack pointer at the path's calls contradicts one at `sp`, since the ABI has both

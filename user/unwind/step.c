@@ -170,8 +170,14 @@ static bool follow_locations(struct walk *walk, const struct rule *rule)
 	if (!pc && !rule->interrupts_caller)
 		return frame__fail(frame, cfa % CALL_ALIGNMENT ? STACK_BAD_FRAME : STACK_WHOLE);
 	restore_registers(frame, rule, cfa);
-	if (!frame__get(frame, sp_number, &sp) ||
-	    !move_floor(walk, sp, rule->interrupts_caller || walk->arrival != ARRIVAL_AFTER_CALL))
+	if (!frame__get(frame, sp_number, &sp)) {
+		/* As after a frame record, the walk can go on without it; but not step after step.
+		 */
+		if (walk->arrival == ARRIVAL_AFTER_CALL)
+			return false;
+		sp = walk->floor;
+	}
+	if (!move_floor(walk, sp, rule->interrupts_caller || walk->arrival != ARRIVAL_AFTER_CALL))
 		return false;
 	walk->pc = pc & walk->address_mask;
 	walk->arrival = rule->interrupts_caller ? ARRIVAL_INTERRUPTED : ARRIVAL_AFTER_CALL;

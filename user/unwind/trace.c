@@ -5,6 +5,7 @@
 #include "unwind/path.h"
 
 enum {
+	WORD = 8,
 	MAX_STEPS = 2000,
 	MAX_PENDING_PATHS = 64,
 	MAX_PROLOGUE_DISTANCE = 2048,
@@ -146,6 +147,48 @@ bool rule__from_epilogue(struct rule *rule, struct code *code, uint64_t pc, enum
 		}
 	}
 	return rule->kind == RULE_FRAME_POINTER;
+}
+
+static bool describe_new_record(struct rule *rule, struct path *path)
+{
+	const struct machine *machine = path->machine;
+	const struct location record = path->registers[machine->fp];
+	const struct location saved_fp = path__load(path, record);
+
+	if (saved_fp.kind != LOCATION_MEMORY && !is_register(saved_fp, machine->fp))
+		return false;
+	rule->kind = RULE_LOCATIONS;
+	rule->cfa = location__value(record.base, record.offset + 2 * WORD);
+	rule->return_address = path__load(path, location__value(record.base, record.offset + WORD));
+	rule->lost = (REGISTER_BIT(machine->register_count) - 1) & ~REGISTER_BIT(machine->fp);
+	if (machine->has_records_on_top)
+		rule->lost &= ~REGISTER_BIT(machine->sp);
+	rule__set(rule, machine->fp, saved_fp);
+	return true;
+}
+
+bool rule__from_next_instructions(struct rule *rule, const struct machine *machine,
+				  const uint8_t *bytes, size_t size)
+{
+	uint8_t padded[3 * CODE_MARGIN] = { 0 };
+	struct path path = path__start(machine, CODE_MARGIN);
+	const uint64_t end = path.pc + MIN(size, CODE_MARGIN);
+	struct instruction instruction;
+
+	memcpy(padded + path.pc, bytes, end - path.pc);
+	while (path.pc < end && machine->decode(padded + path.pc, path.pc, &instruction) &&
+	       path__run(&path, &instruction) && path.pc <= end) {
+		const struct location fp = path.registers[machine->fp];
+
+		if (instruction.flow == FLOW_RETURN)
+			return describe_return(rule, &path);
+		if (instruction.flow == FLOW_CALL || instruction.flow == FLOW_JUMP ||
+		    instruction.flow == FLOW_UNKNOWN)
+			return false;
+		if (fp.kind == LOCATION_VALUE && fp.base == machine->sp)
+			return describe_new_record(rule, &path);
+	}
+	return false;
 }
 
 /* Where a path from a function's start has left the caller's value of a register. */

@@ -14,5 +14,10 @@
 bool rule__from_epilogue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival);
 bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival);
 
+/* For generated code, of which only the next `size` bytes are known. If they go on to build a frame
+ * record or to return, the frame pointer may still, or again, be the caller's. */
+bool rule__from_next_instructions(struct rule *rule, const struct machine *machine,
+				  const uint8_t *bytes, size_t size);
+
 /* Whether `pc` is in the straight run of code at which the kernel starts the program. */
 bool code__is_entry(struct code *code, uint64_t pc, enum arrival arrival);

@@ -3,10 +3,12 @@
 #include "base/memory.h"
 #include "unwind/rule_cache.h"
 #include "unwind/step.h"
+#include "unwind/trace.h"
 
 struct unwinder {
 	struct rule_cache cache;
 	struct walk walk;
+	struct rule leaf_rule;
 	struct unwound_frame frames[UNWIND_MAX_FRAMES];
 };
 
@@ -64,6 +66,18 @@ static inline struct place find_place(struct rule_cache *cache, const struct add
 	return rule_cache__find(cache, file->binary, space->file, offset, arrival);
 }
 
+static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder)
+{
+	const struct frame *frame = &unwinder->walk.frame;
+
+	unwinder->leaf_rule = (struct rule){ 0 };
+	return frame->snapshot->code &&
+			       rule__from_next_instructions(&unwinder->leaf_rule, frame->machine,
+							    frame->snapshot->code, SNAPSHOT_CODE)
+		       ? &unwinder->leaf_rule
+		       : &generated_code;
+}
+
 /* A frame counts only once its return address has proved to be one. */
 static enum stack_end walk_frames(struct unwinder *unwinder, struct address_space *space,
 				  size_t *count)
@@ -83,7 +97,7 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 				return STACK_MAPS_LOST;
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_UNMAPPED;
 		}
-		const struct place place = find_place(&unwinder->cache, space, pc, walk->arrival);
+		struct place place = find_place(&unwinder->cache, space, pc, walk->arrival);
 
 		if (place.rule && place.rule->kind == RULE_NOT_CALLED)
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_BAD_FRAME;
@@ -93,6 +107,8 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 			(struct unwound_frame){ space->mapping.file, place.address };
 		if (!place.rule)
 			return STACK_FILE_UNREADABLE;
+		if (place.rule == &generated_code && *count == 1)
+			place.rule = rule_of_generated_leaf(unwinder);
 		if (!walk__step(walk, place.rule))
 			return walk->frame.failure;
 		by_frame_pointer = place.rule->kind == RULE_FRAME_POINTER;

@@ -10,6 +10,7 @@
 
 enum {
 	SNAPSHOT_REGISTERS = 32,
+	SNAPSHOT_CODE = 32,
 	SNAPSHOT_SEGMENTS = 3,
 	SNAPSHOT_BLOCK = 4096, /* Presence is noted per aligned block, whatever the page size. */
 	UNWIND_MAX_FRAMES = 32768,
@@ -42,6 +43,7 @@ struct stack_snapshot {
 	 * that a signal interrupted, and a Go thread's other one. */
 	struct stack_segment segments[SNAPSHOT_SEGMENTS];
 	struct go_state go;
+	const uint8_t *code; /* SNAPSHOT_CODE bytes from the pc on, or NULL. */
 };
 
 struct unwound_frame {
