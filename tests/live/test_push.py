@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr, protobuf
+from support.daemon import Daemon
 from support.environment import program, require, wait_until
 from support.receivers import HANG_UP, STALL, Collector, Pyroscope
 from support.synthetic import sample, wait, write, write_random
@@ -33,8 +34,7 @@ def daemon(spawn):
     idle = spawn(["sleep", "1000"])
 
     def start(receiver, *options, pid=idle.pid):
-        return bpfthr.Running("daemon", "--dir", "dir", "-p", pid, receiver.option, receiver.url,
-                              *options, output="dir")
+        return Daemon("-p", pid, receiver.option, receiver.url, *options, folder="dir")
 
     return start
 
@@ -52,15 +52,22 @@ def await_delivery(mark):
     wait_until(lambda: not mark.exists(), f"{mark.name} is dealt with")
 
 
-def test_real_samples_reach_both_servers_once(daemon, spawn):
+def counter(running, name):
+    return running.metrics()[f'bpfthr_push_{name}{{protocol="otlp"}}']
+
+
+def test_real_samples_reach_both_servers_once_despite_outage_and_crash(daemon, spawn):
     busy = spawn([program("spin"), 1_000_000])
     with Pyroscope() as pyroscope, Collector() as collector:
         with daemon(pyroscope, "--otlp", collector.url, "-F", 199, "--rotate", "1s",
                     pid=busy.pid) as running:
             wait_until(lambda: pyroscope.rows and collector.rows, "both have samples")
-            running.stop(signal.SIGTERM)
-        # What was left when time ran out goes at the next start.
+            collector.outage = pyroscope.outage = Collector.failure(503, "down")
+            wait_until(lambda: 503 in collector.statuses and 503 in pyroscope.statuses, "both fail")
+        # It was killed, with closed files unsent and one still open.
+        collector.outage = pyroscope.outage = None
         left = list(Path("dir/unsent").glob("*/*"))
+        assert len(left) >= 4
         with daemon(pyroscope, "--otlp", collector.url) as running:
             for mark in left:
                 await_delivery(mark)
@@ -153,14 +160,28 @@ def test_a_refusal_is_reported_and_not_retried(daemon, kind, status):
     assert [row.stack for row in receiver.rows] == [["taken"]] and len(receiver.requests) == 2
 
 
-def test_deleted_and_damaged_files_do_not_block_the_rest(daemon):
-    marks = [leave_unsent(Collector, name, [sample(name)]) for name in "abc"]
+def test_each_fate_is_counted_and_none_blocks_the_rest(daemon):
+    marks = [leave_unsent(Collector, name, [sample(name)]) for name in "abcd"]
     os.unlink("dir/a")
     Path("dir/b").write_text("no profile")
-    with Collector() as receiver, daemon(receiver):
-        await_delivery(marks[-1])
-    assert [row.stack for row in receiver.rows] == [["c"]]
+    with Collector() as receiver:
+        receiver.script = [Collector.failure(400, "no")]
+        with daemon(receiver) as running:
+            await_delivery(marks[-1])
+            counts = [counter(running, name) for name in (
+                "dropped_files_total", "rejected_files_total", "sent_files_total", "waiting_files",
+                "requests_total", "failed_requests_total")]
+    assert counts == [2, 1, 1, 0, 2, 1] and [row.stack for row in receiver.rows] == [["d"]]
     assert not any(mark.exists() for mark in marks)
+
+
+@pytest.mark.unsanitized
+def test_the_folders_limits_hold_during_an_outage(daemon, spawn):
+    busy = spawn([program("spin"), 1_000_000])
+    with Collector() as receiver:
+        receiver.outage = Collector.failure(503, "down", {"Retry-After": 1})
+        with daemon(receiver, "--rotate", "1s", "--max-age", "1s", pid=busy.pid) as running:
+            wait_until(lambda: counter(running, "dropped_files_total"), "an unsent file is deleted")
 
 
 @pytest.mark.unsanitized

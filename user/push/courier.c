@@ -81,9 +81,9 @@ static void warn(struct courier *courier, enum verdict verdict, long status, str
 	const char *text = buffer__string(message);
 	const int length = (int)MIN(strcspn(text, "\r\n"), LONGEST_MESSAGE);
 
-	/* The start of an outage is always news. */
-	if (clock_now() < courier->next_warning && courier->failures != 1)
+	if (clock_now() < courier->next_warning && status == courier->warned_status)
 		return;
+	courier->warned_status = status;
 	courier->next_warning = clock_now() + WARNING_INTERVAL;
 	if (status)
 		log_warning("%s answered %ld%s%.*s. %s", courier->url, status, length ? ": " : "",

@@ -9,8 +9,9 @@ struct courier {
 	struct http_client *client;
 
 	/* Private. */
-	size_t most_bytes; /* Falls if the server's limit proves lower than the protocol's. */
-	unsigned failures; /* In a row, of the kind that is retried. */
+	size_t most_bytes;  /* Falls if the server's limit proves lower than the protocol's. */
+	unsigned failures;  /* In a row, of the kind that is retried. */
+	long warned_status; /* The same is not reported again until: */
 	uint64_t next_warning;
 };
 
