@@ -50,7 +50,7 @@ def servers(bench: Bench) -> list[Reading]:
     with own_cgroup() as cgroup, redis(bench) as cache, postgres(bench) as database:
         for pid in cache.pids + database.pids:
             (cgroup / "cgroup.procs").write_text(str(pid))
-        return cost_of(bench, cgroup, [cache.work, database.work], 30, 120)
+        return cost_of(bench, cgroup, [cache.work, database.work], 90, 120)
 
 
 def parallel_build(bench: Bench) -> list[Reading]:

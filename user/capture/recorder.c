@@ -386,6 +386,11 @@ const struct profile_recording *recorder__recording(const struct recorder *recor
 	return &recorder->recording;
 }
 
+void recorder__flush(struct recorder *recorder)
+{
+	profile_writer__send(recorder->file->writer);
+}
+
 void recorder__add_note(struct recorder *recorder, const char *text)
 {
 	profile_writer__add_note(recorder->file->writer, text);

@@ -58,5 +58,7 @@ struct recorder_status {
 
 struct recorder_status recorder__status(const struct recorder *recorder);
 const struct profile_recording *recorder__recording(const struct recorder *recorder);
+/* Has the current file brought up to date, without waiting for the disk. */
+void recorder__flush(struct recorder *recorder);
 /* For the current file; see profile_writer__add_note. */
 void recorder__add_note(struct recorder *recorder, const char *text);

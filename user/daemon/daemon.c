@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "daemon/rotation.h"
 
+/* With a round, this bounds what a crash can lose. */
+#define LEAST_FLUSH_INTERVAL (600 * MILLISECOND)
 #define REVIEW_INTERVAL (2 * SECOND)
 /* How often to look whether a file has closed, while a client waits for that. */
 #define CLOSING_POLL (50 * MILLISECOND)
@@ -19,6 +21,7 @@ struct daemon {
 	struct rotation rotation;
 	struct budget budget;
 	struct daemon_status status;
+	uint64_t flushed_at;
 	uint64_t close_before; /* No file that began before this time should stay open. */
 	struct bulletin bulletin;
 	struct routes routes;
@@ -160,6 +163,10 @@ uint64_t daemon__tend(struct daemon *daemon)
 		recorder__add_note(daemon->recorder,
 				   "The daemon sampled at a lower rate to stay within --max-cpu. "
 				   "Times are right, but rest on fewer samples.");
+	if (status->time >= daemon->flushed_at + LEAST_FLUSH_INTERVAL) {
+		recorder__flush(daemon->recorder);
+		daemon->flushed_at = status->time;
+	}
 	if (daemon->server)
 		server__drop_slow_clients(daemon->server);
 	const uint64_t due = rotation__tend(&daemon->rotation, &status->recorder,

@@ -6,7 +6,7 @@
 #include "daemon/server.h"
 
 /* The longest that the recorder should sleep between rounds. */
-#define DAEMON_ROUND (500 * MILLISECOND)
+#define DAEMON_ROUND (900 * MILLISECOND)
 
 struct daemon_options {
 	struct archive_options archive;

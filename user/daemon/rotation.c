@@ -7,8 +7,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 
-/* With the half second of a round, this bounds what a crash can lose. */
-#define FLUSH_INTERVAL SECOND
+/* Only for a file that is closing: the daemon flushes the current one after its rounds. */
+#define FLUSH_INTERVAL (2 * SECOND)
 #define FIRST_RETRY_PAUSE SECOND
 #define LONGEST_RETRY_PAUSE (8 * SECOND)
 #define KEEPER_LATENCY (2 * MILLISECOND)

@@ -10,8 +10,8 @@
 enum {
 	DEFINITIONS_LEVEL = 6,
 	SAMPLES_LEVEL = 1,
-	SAMPLES_WINDOW_LOG = 14,
-	SEARCH_TABLE_LOG = 15, /* zstd's own choice for a stream takes megabytes. */
+	SAMPLES_WINDOW_LOG = 12, /* Little repeats in them, and each chunk clears the tables. */
+	SEARCH_TABLE_LOG = 15,	 /* zstd's own choice for a stream takes megabytes. */
 	/* From this size, a section gains by entropy tables of its own. */
 	OWN_BLOCK_SIZE = KIB,
 };

@@ -104,18 +104,16 @@ static void write_sent_batches(struct spool *spool)
 static void *run(void *argument)
 {
 	struct spool *spool = argument;
-	uint64_t due = clock_now() + spool->interval_ns;
 
 	pthread_mutex_lock(&spool->lock);
 	while (!spool->closing || spool->sent.count) {
-		const struct timespec deadline = timespec_of(due);
+		const struct timespec deadline = timespec_of(clock_now() + spool->interval_ns);
 
 		if (spool->sent.count) {
 			write_sent_batches(spool);
 		} else if (pthread_cond_clockwait(&spool->changed, &spool->lock, CLOCK_MONOTONIC,
 						  &deadline) == ETIMEDOUT) {
 			send_open_batch(spool);
-			due = clock_now() + spool->interval_ns;
 		}
 	}
 	pthread_mutex_unlock(&spool->lock);

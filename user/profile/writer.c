@@ -130,6 +130,11 @@ struct profile_totals profile_writer__close(struct profile_writer *writer)
 	return totals;
 }
 
+void profile_writer__send(struct profile_writer *writer)
+{
+	spool__send(writer->spool);
+}
+
 void profile_writer__flush(struct profile_writer *writer)
 {
 	spool__send(writer->spool);

@@ -33,7 +33,9 @@ struct profile_totals profile_writer__totals(struct profile_writer *writer);
 /* Writes the rest and the end mark, and frees the writer. Any thread, once others are done. */
 struct profile_totals profile_writer__close(struct profile_writer *writer);
 
-/* Returns once all that was added is written. Any thread. */
+/* Has all that was added written now, without waiting for that; the interval begins anew. */
+void profile_writer__send(struct profile_writer *writer);
+/* The same, and returns once it is written. Any thread. */
 void profile_writer__flush(struct profile_writer *writer);
 
 /* The file now covers the time up to `time`. The writer adds to the counters the samples that it
