@@ -18,3 +18,12 @@ $(STEP_THROUGH): %: %.o $(BUILD)/tests/tools/tracee.o $(ARCHIVE)
 test-programs: $(STEP_THROUGH)
 
 -include $(STEP_THROUGH).d $(BUILD)/tests/tools/tracee.d
+
+SYMBOLIZE := $(BUILD)/tests/tools/symbolize
+
+$(SYMBOLIZE): %: %.o $(ARCHIVE)
+	$(LINK) -o $@ $^ $(PROJECT_LIBS)
+
+test-programs: $(SYMBOLIZE)
+
+-include $(SYMBOLIZE).d

@@ -201,8 +201,10 @@ char *demangle(const char *symbol, enum name_style style)
 	AUTO(buffer__free) struct buffer name = { 0 };
 	const bool full = style == NAME_FULL;
 	const int options = DMGL_NO_RECURSE_LIMIT | DMGL_ANSI | (full ? DMGL_PARAMS : 0);
-	/* Rust's older mangling is also valid C++, so it is tried first. */
-	const bool rust = run(rust_demangle_callback, mangled, full ? DMGL_VERBOSE : 0, &name);
+	/* In Rust's older mangling, only the hash tells a generic function's copies apart. */
+	const int hash = full && starts_with(symbol, "_Z") ? DMGL_VERBOSE : 0;
+	/* That mangling is also valid C++, so it is tried first. */
+	const bool rust = run(rust_demangle_callback, mangled, hash, &name);
 
 	if (!rust && (has_costly_pack(mangled, options) ||
 		      !run(cplus_demangle_v3_callback, mangled, options, &name)))

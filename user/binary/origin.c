@@ -50,6 +50,11 @@ int file_root__fd(const struct file_root *root)
 	return root->fd;
 }
 
+static bool is_same_file(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
 /* `right` is S_IROTH or S_IXOTH. */
 static bool permits(const struct origin *origin, const struct stat *status, mode_t right)
 {
@@ -58,11 +63,11 @@ static bool permits(const struct origin *origin, const struct stat *status, mode
 	return status->st_mode & (status->st_gid == origin->gid ? right << 3 : right);
 }
 
-/* An O_PATH descriptor for a path without links, or for the link that ends it. */
-static int open_step(const struct origin *origin, const char *path, struct stat *status)
+/* An O_PATH descriptor for what `path` names, even if that is a link. */
+static int open_entry(const struct origin *origin, const char *path, struct stat *status)
 {
 	const struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS };
+				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, origin->root->fd, path, &how, sizeof(how));
 
 	return fd >= 0 && fstat(fd, status) == 0 ? take_fd(&fd) : -1;
@@ -85,7 +90,7 @@ static bool can_reach(const struct origin *origin, const char *path, const struc
 
 		buffer__format(&walked, "/%.*s", (int)length, at);
 		at += length;
-		AUTO_CLOSE int fd = open_step(origin, buffer__string(&walked), &status);
+		AUTO_CLOSE int fd = open_entry(origin, buffer__string(&walked), &status);
 
 		if (fd < 0 || (S_ISDIR(status.st_mode) && !permits(origin, &status, S_IXOTH)))
 			return false;
@@ -99,7 +104,7 @@ static bool can_reach(const struct origin *origin, const char *path, const struc
 		at = rest = followed;
 		walked.size = target[0] == '/' ? 0 : parent;
 	}
-	return status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+	return is_same_file(&status, file);
 }
 
 int origin__open(const struct origin *origin, const char *path, struct stat *status)
@@ -116,4 +121,16 @@ int origin__open(const struct origin *origin, const char *path, struct stat *sta
 	    !(permits(origin, status, S_IROTH) && can_reach(origin, path, status)))
 		return -EACCES;
 	return take_fd(&fd);
+}
+
+int origin__open_no_link(const struct origin *origin, const char *path, struct stat *status)
+{
+	AUTO_CLOSE int fd = origin__open(origin, path, status);
+	struct stat named;
+
+	if (fd < 0)
+		return fd;
+	AUTO_CLOSE int entry = open_entry(origin, path, &named);
+
+	return entry >= 0 && is_same_file(&named, status) ? take_fd(&fd) : -ELOOP;
 }

@@ -25,3 +25,6 @@ struct origin {
  * that the permission bits keep from the process gives -EACCES. `status` may be NULL.
  */
 int origin__open(const struct origin *origin, const char *path, struct stat *status);
+/* The same, but -ELOOP if the last component is a link, which anyone may have left in /tmp.
+ * `status` is required. */
+int origin__open_no_link(const struct origin *origin, const char *path, struct stat *status);

@@ -37,7 +37,7 @@ static bool find(struct growing_file *file, const struct origin *origin, struct 
 {
 	if (file->fd >= 0 && fstat(file->fd, status) == 0 && status->st_nlink)
 		return true;
-	AUTO_CLOSE int fd = file->path ? origin__open(origin, file->path, status) : -1;
+	AUTO_CLOSE int fd = file->path ? origin__open_no_link(origin, file->path, status) : -1;
 
 	if (fd >= 0 && (status->st_uid == origin->uid || status->st_uid == 0)) {
 		cleanup_close(&file->fd);

@@ -14,6 +14,11 @@
 /* Files are stamped by a clock that moves once a tick, and /proc rounds start times likewise. */
 #define FILE_CLOCK_LAG (10 * MILLISECOND)
 
+enum {
+	/* A program that forks and exits without end would otherwise keep every generation. */
+	MOST_ANCESTORS = 16
+};
+
 enum source_kind {
 	JITDUMP, /* First, because it has lines and exact times. */
 	PERF_MAP,
@@ -22,9 +27,10 @@ enum source_kind {
 
 struct source {
 	struct growing_file file;
-	struct file_mark own; /* What was written before the program ended. */
+	struct file_mark own; /* What is surely this program's, not its successor's. */
 	struct jit_code *code;
 	uint64_t read_up_to; /* Whatever is unread was written after this time. */
+	uint64_t modified;
 	bool is_behind;
 };
 
@@ -34,12 +40,14 @@ struct jit {
 	struct source sources[SOURCE_KINDS];
 	struct jitdump dump;
 	struct jit *parent;
-	uint32_t references;
+	uint32_t ancestors, references;
 };
 
 struct jit *jit__new(const struct jit_program *program)
 {
 	const struct runtime *runtime = runtime_of(program->exe);
+	const bool is_deep =
+		program->forked_from && program->forked_from->ancestors == MOST_ANCESTORS;
 	struct jit *jit = NEW(struct jit);
 	char path[32];
 
@@ -47,7 +55,10 @@ struct jit *jit__new(const struct jit_program *program)
 			     .start = program->start,
 			     .end = END_OF_TIME,
 			     .dump.line_bias = runtime ? runtime->line_bias : 0,
-			     .parent = program->forked_from,
+			     .parent = is_deep ? NULL : program->forked_from,
+			     .ancestors = is_deep || !program->forked_from
+						  ? 0
+						  : program->forked_from->ancestors + 1,
 			     .references = 1 };
 	file_root__get(jit->origin.root);
 	if (jit->parent)
@@ -104,8 +115,9 @@ static bool read_records(struct jit *jit, enum source_kind kind, uint64_t unread
 			return true;
 		growing_file__read(&source->file, MIN(unread, READ_PER_REFRESH), &bytes);
 		const struct cursor in = cursor__over(bytes.bytes, bytes.size);
+		const uint64_t last = bytes.size == unread ? MAX(since, source->modified) : since;
 		const size_t used = kind == PERF_MAP
-					    ? perf_map_parse(in, since, source->code)
+					    ? perf_map_parse(in, since, last, source->code)
 					    : jitdump__parse(&jit->dump, in, since, source->code);
 
 		/* No real record is that long, and what follows it cannot be read. */
@@ -119,23 +131,33 @@ static bool read_records(struct jit *jit, enum source_kind kind, uint64_t unread
 	return false;
 }
 
-static void read_source(struct jit *jit, enum source_kind kind, uint64_t now, size_t limit)
+static bool was_written_by(const struct source *source, uint64_t time)
+{
+	return source->modified + FILE_CLOCK_LAG <= time;
+}
+
+/* Lines written after `horizon` may be those of a program that has replaced this one. */
+static void read_source(struct jit *jit, enum source_kind kind, uint64_t horizon, size_t limit)
 {
 	struct source *source = &jit->sources[kind];
-	const struct file_news news = growing_file__poll(&source->file, &jit->origin);
-	const bool may_be_successors = jit->end != END_OF_TIME && news.modified > jit->end;
 
+	if (was_written_by(source, horizon))
+		source->own = source->file.mark;
+	const struct file_news news = growing_file__poll(&source->file, &jit->origin);
+
+	source->modified = news.modified;
 	if (news.rewritten && kind == JITDUMP)
 		jitdump__reset(&jit->dump);
 	/* A map that is older than the program was left by another that had its pid. */
-	if (kind == PERF_MAP && news.unread && news.modified + FILE_CLOCK_LAG < jit->start)
+	if (kind == PERF_MAP && news.unread && was_written_by(source, jit->start))
 		growing_file__advance(&source->file, news.unread);
 	else
-		source->is_behind = read_records(jit, kind, news.unread, limit,
-						 may_be_successors ? jit->end : source->read_up_to);
+		source->is_behind = read_records(
+			jit, kind, news.unread, limit,
+			was_written_by(source, horizon) ? source->read_up_to : horizon);
 	if (!source->is_behind)
-		source->read_up_to = now;
-	if (!may_be_successors)
+		source->read_up_to = horizon;
+	if (was_written_by(source, horizon))
 		source->own = source->file.mark;
 }
 
@@ -145,13 +167,24 @@ static uint64_t piece_count(const struct jit *jit)
 	       jit_code__count(jit->sources[PERF_MAP].code);
 }
 
-bool jit__refresh(struct jit *jit, uint64_t now)
+static bool refresh_one(struct jit *jit, uint64_t horizon)
 {
 	const uint64_t before = piece_count(jit);
 
 	for (enum source_kind kind = 0; kind < SOURCE_KINDS && jit->end == END_OF_TIME; kind++)
-		read_source(jit, kind, now, READ_PER_REFRESH);
+		read_source(jit, kind, horizon, READ_PER_REFRESH);
 	return piece_count(jit) != before;
+}
+
+bool jit__refresh(struct jit *jit, uint64_t horizon)
+{
+	bool has_news = refresh_one(jit, horizon);
+
+	/* A parent that only waits for its workers has no samples to make it read its own map. */
+	for (; jit->parent && jit->parent->sources[PERF_MAP].read_up_to <= jit->start;
+	     jit = jit->parent)
+		has_news |= refresh_one(jit->parent, horizon);
+	return has_news;
 }
 
 void jit__end(struct jit *jit, uint64_t time)
@@ -166,16 +199,18 @@ void jit__end(struct jit *jit, uint64_t time)
 
 bool jit__find(const struct jit *jit, uint64_t address, uint64_t time, struct jit_symbol *symbol)
 {
-	for (; jit; time = MIN(time, jit->start), jit = jit->parent) {
+	for (bool inherited = false; jit; inherited = true) {
 		for (size_t i = 0; i < SOURCE_KINDS; i++) {
 			const struct source *source = &jit->sources[i];
 
 			/* What is still unread may have put other code at the address. */
 			if (source->is_behind && time >= source->read_up_to)
 				return false;
-			if (jit_code__find(source->code, address, time, symbol))
+			if (jit_code__find(source->code, address, time, !inherited, symbol))
 				return true;
 		}
+		time = MIN(time, jit->start);
+		jit = jit->parent;
 	}
 	return false;
 }

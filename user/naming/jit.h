@@ -30,9 +30,9 @@ void jit__put(struct jit *jit);
 
 /* The program mapped a jitdump file at `path`, as it saw it. */
 void jit__add_dump(struct jit *jit, const char *path);
-/* Call it once a round, before the round's first lookup. True if there are new names, so that
- * addresses without one are worth another try. */
-bool jit__refresh(struct jit *jit, uint64_t now);
+/* Call it once a round, before the round's first lookup; every exec up to `horizon` is known. True
+ * if there are new names, so that addresses without one are worth another try. */
+bool jit__refresh(struct jit *jit, uint64_t horizon);
 /*
  * The program exited or made an exec at `time`. Call it as soon as that is known, before the
  * round's lookups, and for live programs when the recording ends. It reads the rest (Java writes

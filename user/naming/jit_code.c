@@ -191,13 +191,13 @@ uint64_t jit_code__count(const struct jit_code *code)
 	return code->count;
 }
 
-bool jit_code__find(const struct jit_code *code, uint64_t address, uint64_t time,
+bool jit_code__find(const struct jit_code *code, uint64_t address, uint64_t time, bool or_later,
 		    struct jit_symbol *symbol)
 {
 	const struct stored_piece *piece = find_piece(code, address, time);
 	const char *text = (const char *)code->text.bytes;
 
-	if (!piece)
+	if (!piece || (piece->since > time && !or_later))
 		return false;
 	*symbol = (struct jit_symbol){ .serial = piece->serial,
 				       .start = piece->start,

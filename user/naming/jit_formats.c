@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
 #include "base/vector.h"
 
 enum {
@@ -26,13 +27,14 @@ static bool parse_field(const char **at, uint64_t *number)
 	return *at != end;
 }
 
-size_t perf_map_parse(struct cursor text, uint64_t since, struct jit_code *code)
+size_t perf_map_parse(struct cursor text, uint64_t since, uint64_t last, struct jit_code *code)
 {
 	const char *first = (const char *)text.bytes, *line = first;
 
 	for (const char *end; text.size && (end = memchr(line, '\n', first + text.size - line));
 	     line = end + 1) {
-		struct jit_piece piece = { .name = line, .since = since };
+		struct jit_piece piece = { .name = line,
+					   .since = end + 1 == first + text.size ? last : since };
 
 		if (!parse_field(&piece.name, &piece.start) ||
 		    !parse_field(&piece.name, &piece.size))
@@ -41,6 +43,15 @@ size_t perf_map_parse(struct cursor text, uint64_t since, struct jit_code *code)
 		jit_code__add(code, &piece);
 	}
 	return line - first;
+}
+
+/* For some scripts, Node 20 writes stray bytes in place of the name. */
+static bool is_printable(const char *text)
+{
+	for (uint32_t character; (character = text_next_character(&text));)
+		if (character < ' ' || character == REPLACEMENT_CHARACTER)
+			return false;
+	return true;
 }
 
 static void parse_load(struct jitdump *dump, struct cursor *in, struct jit_piece piece,
@@ -66,6 +77,8 @@ static void parse_load(struct jitdump *dump, struct cursor *in, struct jit_piece
 			break;
 		if (strcmp(line.file, "\xff") == 0)
 			line.file = lines.count ? vector_last(&lines)->file : "";
+		else if (!is_printable(line.file))
+			line.file = "";
 		vector_push(&lines, line);
 	}
 	piece.lines = lines.items;

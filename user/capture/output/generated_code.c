@@ -1,6 +1,5 @@
 #include "capture/output/generated_code.h"
 
-#include "base/clock.h"
 #include "base/table.h"
 #include "naming/jit.h"
 
@@ -96,7 +95,7 @@ static void bring_up_to_date(const struct generated_names *names, struct generat
 		table__free(&code->locations);
 		vector_free(&code->unnamed);
 	}
-	if (code->refreshed_for != names->horizon && jit__refresh(code->jit, clock_now()))
+	if (code->refreshed_for != names->horizon && jit__refresh(code->jit, names->horizon))
 		retry_unnamed(names, code);
 	code->refreshed_for = names->horizon;
 }

@@ -1,0 +1,87 @@
+"""Generated code, in real runtimes."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+
+from support import bpfthr
+from support.environment import require
+from support.names import SOURCES, tool
+
+JAVASCRIPT = """function hotFunction(n) {
+    let sum = 0;
+    for (let i = 1; i < n; i++) sum = (sum * 31 + i) % 1000003;
+    return sum;
+}
+for (let i = 0; i < 400; i++) hotFunction(100000);
+"""
+PYTHON = """import os
+def hot_function():
+    for i in range(4000000): i * i
+def start():
+    os.wait() if os.fork() else hot_function()
+start()
+"""
+
+
+def record(*command):
+    profile = bpfthr.record(command)
+    for pid in {sample.pid for sample in profile.samples}:
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    return profile
+
+
+def share_with(profile, text):
+    return sum(any(text in (name or "") for name in sample.names)
+               for sample in profile.samples) / len(profile.samples)
+
+
+def test_names_are_right_across_execs_in_a_container():
+    Path("root/tmp").mkdir(parents=True)
+    tool("gcc", "-O2", "-static", "-o", "root/generated", SOURCES / "generated.c")
+    profile = bpfthr.record(["unshare", "-mpf", "--root", "root", "/generated", "one", "two",
+                             "three"])
+    assert Path("root/tmp/perf-1.map").exists()
+    leaves = [sample.names[0] for sample in profile.samples
+              if sample.frames[0]["module"] == "[jit]"]
+    runs = [(name, len(list(run))) for name, run in itertools.groupby(leaves)]
+    assert [name for name, _ in runs] == ["one", "two", "three"]
+    assert max(length for _, length in runs) < 1.15 * min(length for _, length in runs)
+
+
+def test_node_with_a_perf_map():
+    Path("spin.js").write_text(JAVASCRIPT)
+    profile = record(require("node"), "--perf-basic-prof", "spin.js")
+    assert share_with(profile, "hotFunction") > 0.3
+    assert "--perf-basic-prof" not in profile.messages.split("\n", 1)[1]
+
+
+def test_node_with_a_jitdump():
+    Path("spin.js").write_text(JAVASCRIPT)
+    profile = record(require("node"), "--perf-prof", "spin.js")
+    assert share_with(profile, "hotFunction") > 0.3
+    lines = [frame["line"] for sample in profile.samples for frame in sample.frames[:1]
+             if "hotFunction" in (frame["name"] or "")]
+    assert lines.count(3) > len(lines) / 2
+
+
+@pytest.mark.unsanitized
+def test_java_with_a_map_written_at_exit():
+    tool("javac", "-d", ".", SOURCES / "Spin.java")
+    profile = record(require("java"), "-XX:+PreserveFramePointer",
+                     "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Spin")
+    assert share_with(profile, "Spin.") > 0.3
+
+
+def test_python_and_the_code_that_its_child_inherits():
+    profile = record(require("python3.13"), "-X", "perf", "-c", PYTHON)
+    assert share_with(profile, "py::hot_function") > 0.3
+
+
+@pytest.mark.parametrize("command,flag", [(["node", "-e", JAVASCRIPT], "--perf-basic-prof"),
+                                          (["java", "-version"], "-XX:+DumpPerfMapAtExit"),
+                                          (["python3.13", "-c", PYTHON], "-X perf")],
+                         ids=["node", "java", "python"])
+def test_the_summary_names_a_missing_flag(command, flag):
+    assert flag in record(require(command[0]), *command[1:]).messages

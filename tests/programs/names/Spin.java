@@ -1,0 +1,14 @@
+/** Spins in compiled code. */
+public class Spin {
+	static long sink;
+
+	static void hotMethod() {
+		for (int i = 1; i < 100000; i++)
+			sink = sink * 31 % i + 1;
+	}
+
+	public static void main(String[] arguments) {
+		for (int i = 0; i < 1000; i++)
+			hotMethod();
+	}
+}

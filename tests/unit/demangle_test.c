@@ -1,0 +1,94 @@
+#include "binary/demangle.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "unit.h"
+
+static void check(const char *symbol, enum name_style style, const char *expected)
+{
+	AUTO_FREE char *name = demangle(symbol, style);
+
+	assert_string_equal(name ?: symbol, expected);
+}
+
+TEST(short_cxx_names_have_no_lists)
+{
+	static const char *const cases[][2] = {
+		{ "_ZNSt6vectorIiSaIiEE12emplace_backIJRiEEES2_DpOT_",
+		  "std::vector::emplace_back" },
+		{ "_ZN12_GLOBAL__N_15parseEPKc.cold", "(anonymous namespace)::parse" },
+		{ "_ZZN1a1fIiEEvT_ENKUliE_clEi", "a::f::{lambda#1}::operator()" },
+		{ "_ZZNK1a1fEvE1x", "a::f::x" },
+		{ "_ZStlsISt11char_traitsIcEERSt13basic_ostreamIcT_ES5_PKc", "std::operator<<" },
+		{ "_ZltIiEbT_S0_", "operator<" },
+		{ "_ZNK3ptrIiEptEv", "ptr::operator->" },
+		{ "_ZN1aIXgtLi1ELi2EEE1fEv", "a::f" },
+		{ "_ZN1a4nameB5cxx11Ev", "a::name" },
+		{ "_Znwm@plt", "operator new@plt" },
+		{ "_ZThn8_N1aIiE1fEi", "non-virtual thunk to a::f" },
+		{ "sort<std::less<int> >", "sort" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		check(cases[i][0], NAME_SHORT, cases[i][1]);
+	check("_ZN1aIiE1fEPKc", NAME_FULL, "a<int>::f(char const*)");
+}
+
+TEST(both_rust_manglings_keep_their_paths)
+{
+	const char *legacy =
+		"_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h0123456789abcdefE";
+	const char *v0 = "_RINvNtCs1234_4core3ptr13drop_in_placeINtNtB4_3vec3VechEEB4_";
+
+	check(legacy, NAME_SHORT, "<alloc::vec::Vec as core::ops::drop::Drop>::drop");
+	check(legacy, NAME_FULL,
+	      "<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop::h0123456789abcdef");
+	check("_ZN4core3num21_$LT$impl$u20$u64$GT$3pow17h0123456789abcdefE.llvm.123", NAME_SHORT,
+	      "core::num::<impl u64>::pow");
+	check(v0, NAME_SHORT, "core::ptr::drop_in_place");
+	check(v0, NAME_FULL, "core::ptr::drop_in_place::<core::vec::Vec<u8>>");
+}
+
+TEST(other_names_are_left_alone)
+{
+	static const char *const names[] = {
+		"",	     "main",	  "main.(*T).f", "_Z",
+		"_Reserved", "operator<", "a<b",	 "py::<module>:a.py"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		assert_null(demangle(names[i], NAME_SHORT));
+}
+
+/* Each type is a pair of the one before it, so the name doubles thirty-odd times. */
+static char *doubling_symbol(const char *start, const char *end)
+{
+	struct buffer symbol = { 0 };
+
+	buffer__add_string(&symbol, start);
+	for (const char *id = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *id; id++)
+		buffer__format(&symbol, "S_IS%c_S%c_E", *id, *id);
+	buffer__add_string(&symbol, end);
+	return buffer__string(&symbol);
+}
+
+TEST(names_that_explode_are_refused)
+{
+	AUTO_FREE char *printed = doubling_symbol("_Z1f1pIiiES_IS0_S0_E", "");
+	AUTO_FREE char *searched = doubling_symbol("_Z1fDpFv1pIiiES_IS0_S0_E", "E");
+
+	assert_null(demangle(printed, NAME_FULL));
+	assert_null(demangle(searched, NAME_FULL));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(short_cxx_names_have_no_lists),
+		cmocka_unit_test(both_rust_manglings_keep_their_paths),
+		cmocka_unit_test(other_names_are_left_alone),
+		cmocka_unit_test(names_that_explode_are_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
