@@ -40,7 +40,7 @@ struct process *process__new(struct model *model, const struct task_identity *wh
 
 	program->exec_count = who->exec_count;
 	program->loaded_at = who->flags & TASK_IN_EXEC ? END_OF_TIME : time;
-	program->last_seen = time;
+	program->last_seen = who->flags & TASK_HAS_NO_IMAGE ? process->start : time;
 	program__begin(model, program);
 	process__claim_pid(model, process, time);
 	return process;
