@@ -65,7 +65,7 @@ def test_a_stack_beyond_the_copy_limit_says_so():
 
 @pytest.mark.parametrize("shape", ["deep", "realigned", "last_call", "alternate_stack"])
 def test_gdb_sees_the_same_stack(shape, spawn):
-    """The program stops inside the function that then spins, so the frames above it are the same."""
+    """The program stops in the function that then spins, so the frames above are the same."""
     target = spawn([program("stacks/shapes-pie"), shape, "stop"])
     os.waitpid(target.pid, os.WUNTRACED)
     script = ("import gdb\nframe = gdb.newest_frame()\n"
@@ -77,7 +77,8 @@ def test_gdb_sees_the_same_stack(shape, spawn):
                           capture_output=True, text=True, timeout=TIMEOUT, check=True).stdout
     theirs = re.findall(r"^frame (.*)", seen, re.MULTILINE)
     with bpfthr.attach("-p", target.pid) as recorder:
-        wait_until(lambda: target.send_signal(signal.SIGCONT) or target.poll() is not None, "it has run")
+        wait_until(lambda: target.send_signal(signal.SIGCONT) or target.poll() is not None,
+                   "it has run")
         samples = judged(recorder.wait())
 
     def above_leaf(names):
@@ -99,7 +100,8 @@ def test_a_shell_loop_of_short_commands():
 
 
 def test_go_across_its_stacks_and_through_c(tmp_path):
-    subprocess.run([require("go"), "build", "-buildvcs=false", "-ldflags=-s", "-o", tmp_path / "go"],
+    subprocess.run([require("go"), "build", "-buildvcs=false", "-ldflags=-s",
+                    "-o", tmp_path / "go"],
                    cwd=ROOT / "tests/programs/stacks/go", check=True, timeout=TIMEOUT,
                    env=os.environ | {"GOCACHE": str(tmp_path / "cache")})
     samples = bpfthr.record(["./go", "200ms"]).samples

@@ -7,7 +7,7 @@
 #include "binary/contents.h"
 
 #define MAX_SECTION_SIZE (64 * MIB)
-#define MAX_ENTRY_SIZE (256 * KIB)
+#define MAX_ENTRY_SIZE (64 * KIB)
 
 enum {
 	MAX_TABLE_ROWS = 1 << 24,
@@ -268,7 +268,7 @@ static int load_section(struct cfi *cfi, struct indexed_section *section)
 		binary__read_section(cfi->binary, header, MAX_SECTION_SIZE, &section->bytes));
 
 	section->is_loaded = !error || error == -ENOENT;
-	if (error)
+	if (error || !header)
 		return error;
 	section->address = section->is_debug_frame ? 0 : header->address;
 	for (struct cfi_bytes bytes = section_from(section, 0); cursor__left(&bytes.in);) {

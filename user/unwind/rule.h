@@ -40,6 +40,11 @@ static inline struct location location__memory(unsigned base, int32_t offset)
 	return (struct location){ .kind = LOCATION_MEMORY, .base = base, .offset = offset };
 }
 
+static inline bool location__is_register(struct location location, unsigned number)
+{
+	return location.kind == LOCATION_VALUE && location.base == number && !location.offset;
+}
+
 enum rule_kind {
 	RULE_NONE,	    /* The caller cannot be found. */
 	RULE_LOCATIONS,	    /* The locations give it. */
@@ -61,8 +66,7 @@ enum {
 /* It has no pointers and no padding, so rules compare and hash as bytes. */
 struct rule {
 	uint8_t kind;
-	bool interrupts_caller; /* The caller's pc is an instruction to run, not a return address.
-				 */
+	bool interrupts_caller; /* The caller's pc is no return address. */
 	bool is_pc_exact;	/* However the frame arrived, its pc names this very place. */
 	/* The first `saved_count` registers are simply in memory at an offset from the CFA. */
 	uint8_t saved_count, count;

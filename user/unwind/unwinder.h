@@ -20,8 +20,7 @@ struct stack_segment {
 	uint64_t address;
 	uint32_t size; /* 0 when unused. */
 	const uint8_t *bytes;
-	/* Bit i % 64 of word i / 64 tells whether the i-th block that the segment touches was read.
-	 */
+	/* Bit i % 64 of word i / 64: whether the i-th block that it touches was read. */
 	const uint64_t *present;
 };
 
@@ -37,8 +36,7 @@ struct stack_snapshot {
 	enum architecture architecture;
 	uint64_t pc;
 	const uint64_t *registers; /* SNAPSHOT_REGISTERS, by DWARF number. */
-	bool in_system_call; /* pc is just past the call's instruction, perhaps past its function.
-			      */
+	bool in_system_call;	   /* The pc may then be just past its function. */
 	/* The first holds the stack pointer. The others are stacks that were left for it: the one
 	 * that a signal interrupted, and a Go thread's other one. */
 	struct stack_segment segments[SNAPSHOT_SEGMENTS];

@@ -1,0 +1,179 @@
+/* Rules from the instructions that have run, for a function that is not seen to return. */
+#include "binary/contents.h"
+#include "unwind/path_search.h"
+#include "unwind/trace.h"
+
+enum {
+	MAX_PROLOGUE_DISTANCE = 2048,
+	MAX_PROLOGUES_TRIED = 48,
+};
+
+/* Where a path from a function's start has left the caller's value of a register. */
+static struct location saved_location(const struct path *path, unsigned number)
+{
+	const struct machine *machine = path->machine;
+
+	for (const struct stack_slot *slot = path->slots; slot < path->slots + path->slot_count;
+	     slot++)
+		if (slot->address.base == machine->sp && location__is_register(slot->value, number))
+			return location__memory(REGISTER_CFA,
+						slot->address.offset - machine__call_size(machine));
+	return location__is_register(path->registers[number], number) ? path->registers[number]
+								      : (struct location){ 0 };
+}
+
+static bool is_on_stack(const struct path *path, unsigned number)
+{
+	return path->registers[number].kind == LOCATION_VALUE &&
+	       path->registers[number].base == path->machine->sp &&
+	       path->registers[number].offset <= 0;
+}
+
+static bool has_frame_record(const struct path *path)
+{
+	const struct machine *machine = path->machine;
+	const struct location saved = saved_location(path, machine->fp);
+
+	return is_on_stack(path, machine->fp) && saved.kind == LOCATION_MEMORY &&
+	       saved.offset + machine__call_size(machine) == path->registers[machine->fp].offset;
+}
+
+static struct location return_address_of(const struct path *path)
+{
+	const int32_t call_size = machine__call_size(path->machine);
+
+	return call_size ? location__memory(REGISTER_CFA, -call_size)
+			 : saved_location(path, path->machine->link);
+}
+
+static bool describe_prologue(struct rule *rule, const struct path *path)
+{
+	const struct machine *machine = path->machine;
+	const unsigned base = has_frame_record(path) ? machine->fp : machine->sp;
+
+	if (!is_on_stack(path, base))
+		return false;
+	rule->kind = RULE_LOCATIONS;
+	rule->cfa =
+		location__value(base, machine__call_size(machine) - path->registers[base].offset);
+	rule->return_address = return_address_of(path);
+	for (unsigned number = 0; number < machine->register_count; number++) {
+		if (!(machine->callee_saved & REGISTER_BIT(number)))
+			rule->lost |= number == machine->sp ? 0 : REGISTER_BIT(number);
+		else if (!location__is_register(saved_location(path, number), number))
+			rule__set(rule, number, saved_location(path, number));
+	}
+	return true;
+}
+
+/*
+ * How far a path shows that it began at a function's start, and not at some block in its middle.
+ * A function builds a frame record, or brings the stack pointer into line before it calls; a block
+ * does neither. The record weighs more, since code that has one need not keep to the ABI.
+ */
+enum evidence {
+	NO_EVIDENCE,
+	ALIGNED_CALL,
+	FRAME_RECORD,
+};
+
+static bool advance_from_start(struct path_search *search, enum evidence *evidence)
+{
+	struct path *path = &search->path;
+	const bool has_just_called = search->flow == FLOW_CALL;
+
+	if (!path_search__advance(search))
+		return false;
+	if (has_frame_record(path)) {
+		*evidence = FRAME_RECORD;
+		path->sp_at_call.kind = LOCATION_UNKNOWN;
+		/* With no alignment to go by, padding is what shows that a function has ended. */
+		search->is_under_way &= !has_just_called || search->flow != FLOW_PADDING;
+	} else if (search->flow == FLOW_CALL && is_on_stack(path, path->machine->sp) &&
+		   return_address_of(path).kind == LOCATION_MEMORY) {
+		*evidence = MAX(*evidence, ALIGNED_CALL);
+	}
+	return true;
+}
+
+static bool has_arrived(const struct path_search *search, uint64_t pc, enum arrival arrival)
+{
+	return search->path.pc == pc && search->is_under_way &&
+	       (arrival != ARRIVAL_AFTER_CALL || search->flow == FLOW_CALL);
+}
+
+static enum evidence trace_from(struct path_search *search, uint64_t start, uint64_t pc,
+				enum arrival arrival, struct rule *rule)
+{
+	const struct machine *machine = search->code->machine;
+	struct path path = path__start(machine, start);
+	enum evidence evidence = NO_EVIDENCE;
+
+	path.sp_at_call = location__value(machine->sp, machine__call_size(machine));
+	for (path_search__restart(search, &path); !has_arrived(search, pc, arrival);)
+		if (!advance_from_start(search, &evidence))
+			return NO_EVIDENCE;
+	path = search->path;
+	path_search__restart(search, &path);
+	while (evidence == NO_EVIDENCE)
+		if (!advance_from_start(search, &evidence))
+			return NO_EVIDENCE;
+	return describe_prologue(rule, &path) ? evidence : NO_EVIDENCE;
+}
+
+/* The last few places up to `last` at which a function may start, since another may end there. */
+struct starts {
+	size_t count; /* The array is a ring. */
+	uint64_t addresses[MAX_PROLOGUES_TRIED];
+};
+
+static struct starts find_starts(struct code *code, uint64_t last)
+{
+	const struct elf_segment *segment =
+		elf_layout__segment_at(binary__layout(code->binary), last);
+	const uint8_t alignment = code->machine->instruction_alignment;
+	struct starts starts = { 0 };
+	struct instruction instruction;
+	bool may_start = true;
+
+	if (!segment)
+		return starts;
+	/* Decoding from any byte soon falls into step. */
+	const uint64_t distance =
+		MIN(last - segment->address, MAX_PROLOGUE_DISTANCE + last % alignment);
+
+	for (uint64_t offset = 0; offset <= distance; offset += instruction.size) {
+		const uint64_t address = last - distance + offset;
+
+		if (!code__decode(code, address, &instruction))
+			instruction = (struct instruction){ FLOW_UNKNOWN, .size = alignment };
+		if (instruction.flow == FLOW_PADDING)
+			continue;
+		if (may_start && instruction.flow != FLOW_UNKNOWN)
+			starts.addresses[starts.count++ % MAX_PROLOGUES_TRIED] = address;
+		may_start = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
+	}
+	return starts;
+}
+
+bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
+{
+	AUTO(path_search__free) struct path_search search = { .code = code };
+	const struct starts starts = find_starts(code, arrival__instruction(arrival, pc));
+	const struct rule blank = *rule;
+	enum evidence best = NO_EVIDENCE;
+
+	for (size_t back = 1;
+	     back <= MIN(starts.count, MAX_PROLOGUES_TRIED) && best != FRAME_RECORD; back++) {
+		const uint64_t start =
+			starts.addresses[(starts.count - back) % MAX_PROLOGUES_TRIED];
+		struct rule found = blank;
+		const enum evidence evidence = trace_from(&search, start, pc, arrival, &found);
+
+		if (evidence > best) {
+			*rule = found;
+			best = evidence;
+		}
+	}
+	return best != NO_EVIDENCE;
+}
