@@ -1,5 +1,6 @@
 /* The pipeline's work on one stack record: whose it is, its frames, and what it stands for. */
 #include "base/clock.h"
+#include "capture/native.h"
 #include "capture/pipeline.h"
 #include "capture/wait_kinds.h"
 
@@ -12,12 +13,6 @@ _Static_assert((int)RECORD_REGISTERS == SNAPSHOT_REGISTERS &&
 		       (int)RECORD_SEGMENTS == SNAPSHOT_SEGMENTS &&
 		       (int)COPY_BLOCK == SNAPSHOT_BLOCK,
 	       "the unwinder reads records in place");
-
-#if defined(__x86_64__)
-#define OWN_ARCHITECTURE ARCHITECTURE_X86_64
-#else
-#define OWN_ARCHITECTURE ARCHITECTURE_ARM64
-#endif
 
 struct kernel_stack {
 	struct kernel_symbol symbols[MAX_KERNEL_FRAMES];
@@ -53,7 +48,8 @@ static void name_kernel_stack(struct pipeline *pipeline, const struct stack_reco
 static struct stack_snapshot snapshot_of(const struct stack_record *record)
 {
 	struct stack_snapshot snapshot = {
-		.architecture = record->flags & IS_32_BIT ? ARCHITECTURE_OTHER : OWN_ARCHITECTURE,
+		.architecture =
+			record->flags & IS_32_BIT ? ARCHITECTURE_OTHER : NATIVE_ARCHITECTURE,
 		.pc = record->pc,
 		.registers = record->registers,
 		.code = record->code,

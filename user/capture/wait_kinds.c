@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "capture/native.h"
 
 /* A name, with a star at either end or none. Compilers' suffixes such as ".isra.0" are ignored. */
 static bool matches(const char *name, const char *pattern)
@@ -37,17 +38,6 @@ static size_t find(const struct kernel_symbol *symbols, size_t count, const char
 static bool watches_nothing(const struct stack_record *record, const struct kernel_symbol *symbols,
 			    size_t count)
 {
-#if defined(__x86_64__)
-	enum {
-		FIRST_ARGUMENT = 5,
-		SECOND_ARGUMENT = 4
-	};
-#else
-	enum {
-		FIRST_ARGUMENT = 0,
-		SECOND_ARGUMENT = 1
-	};
-#endif
 	if ((record->flags & (IN_SYSTEM_CALL | IS_32_BIT)) != IN_SYSTEM_CALL)
 		return false;
 	return (!(uint32_t)record->registers[FIRST_ARGUMENT] &&
