@@ -1,6 +1,8 @@
 """Forged files, built from docs/format.md alone, and the file format as it was released."""
 
+import hashlib
 import os
+import resource
 import struct
 import subprocess
 import zlib
@@ -8,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support import bpfthr
-from support.environment import SANITIZED, require
+from support import bpfthr, synthetic
+from support.environment import ROOT, SANITIZED, require
 
 DEFINITIONS, SAMPLES, END = 1, 2, 3
 PROCESSES, THREADS, CONTEXTS, MODULES, LOCATIONS, SYMBOLS, NAMES, STACKS = 1, 2, 5, 6, 7, 8, 10, 11
@@ -151,3 +153,27 @@ def test_a_folder_is_read_without_a_file_that_is_refused():
     one_function().samples(ONE_SAMPLE).save()
     assert "left out ./newer.data" in bpfthr.run("info", "-i", ".").stderr
     assert bpfthr.Profile(".").info["samples"] == 1
+
+
+def test_a_folder_may_have_more_files_than_can_be_open():
+    for number in range(30):
+        synthetic.write(f"{number}.data", [synthetic.sample("main", count=2)], id=number)
+    script = bpfthr.run("script", "--json", "-i", ".", preexec_fn=lambda: resource.setrlimit(
+        resource.RLIMIT_NOFILE, (16, 16)))
+    assert len(script.stdout.splitlines()) == 60
+
+
+def test_a_recording_in_format_version_1_opens_whole():
+    profile = bpfthr.Profile(ROOT / "tests/fixtures/version-1.data")
+    assert bpfthr.run("info", "-i", profile.path).stderr == ""
+    expected = {"format_version": 1, "finished": True, "host": "example", "samples": 2740,
+                "waits": 1894, "processes": 6, "frames": 41180, "named_frames": 7886,
+                "start_unix_ns": 1798191781420080747, "seen_samples": 2740}
+    assert {key: profile.info[key] for key in expected} == expected
+    assert "xz -1" in profile.text("threads")
+    facts = [(sample.time, sample.cpu, sample.tid, sample.comm, sample.exe, sample.complete,
+              sample.off_cpu and [sample.off_cpu[key] for key in ("ns", "state", "waker_tid")],
+              [[frame[key] for key in ("name", "module", "line")] for frame in sample.frames])
+             for sample in profile.script("--wall")]
+    assert len(facts) == 2740 + 1894
+    assert hashlib.sha256(repr(sorted(facts, key=repr)).encode()).hexdigest()[:16] == "57c626d7665e787c"

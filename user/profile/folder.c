@@ -13,9 +13,7 @@
 #define NAME_SLACK (5 * SECOND)
 
 enum {
-	/* The oldest files stay open, since they are the ones that a daemon may delete meanwhile.
-	 */
-	FILES_KEPT_OPEN = 8
+	MOST_OPEN_FILES = 256
 };
 
 struct candidate {
@@ -151,6 +149,12 @@ static void choose(struct folder *folder)
 	vector_sort(&folder->candidates, compare_candidates);
 }
 
+/* The oldest files stay open, since they are the ones that a daemon may delete meanwhile. */
+static size_t files_to_keep_open(void)
+{
+	return MIN(sysconf(_SC_OPEN_MAX) / 4, MOST_OPEN_FILES);
+}
+
 static int merge_file(struct folder *folder, const char *path, struct merger *merger)
 {
 	struct string_pool *strings = &merger->profile->storage->strings;
@@ -165,7 +169,7 @@ static int merge_file(struct folder *folder, const char *path, struct merger *me
 	const struct time_span span = { part.start_unix_ns,
 					part.start_unix_ns + (part.end - part.start) };
 
-	if (merger->profile->file_count >= FILES_KEPT_OPEN)
+	if (merger->profile->file_count >= files_to_keep_open())
 		close(take_fd(&loader->source.fd));
 	/* Only now is it known where a file without an end mark ends. */
 	if (!error && is_wanted(folder, span, 0))
