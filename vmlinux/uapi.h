@@ -29,7 +29,10 @@ enum {
 	BPF_RB_AVAIL_DATA = 0,
 };
 
-enum { MREMAP_MAYMOVE = 1, MREMAP_FIXED = 2 };
+enum {
+	MREMAP_MAYMOVE = 1,
+	MREMAP_FIXED = 2
+};
 
 struct bpf_dynptr {
 	__u64 opaque[2];

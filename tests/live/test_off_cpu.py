@@ -51,7 +51,8 @@ def check_totals(profile, truths, function):
 
 
 @pytest.mark.parametrize("kind, state, ender", [
-    ("lock", "lock", "hold_lock"), ("pipe", "io", "feed_channel"), ("socket", "io", "feed_channel")])
+    ("lock", "lock", "hold_lock"), ("pipe", "io", "feed_channel"),
+    ("socket", "io", "feed_channel")])
 def test_a_wait_for_another_thread(kind, state, ender):
     profile, truths = record(kind)
     check_totals(profile, truths, f"wait_{kind}")
@@ -131,7 +132,7 @@ def test_a_throttled_thread_is_runnable(quarter_of_a_cpu):
 
 
 def is_asleep(pid):
-    return all(") S " in (task / "stat").read_text() for task in Path(f"/proc/{pid}/task").iterdir())
+    return all(") S " in stat.read_text() for stat in Path(f"/proc/{pid}/task").glob("*/stat"))
 
 
 def test_a_deadlock_from_before_the_recording_counts_for_its_length(spawn):

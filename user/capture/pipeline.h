@@ -37,7 +37,7 @@ struct pipeline {
 };
 
 /* Attaches to the target and learns it. `options` must outlive the pipeline. Logs its failure. */
-int pipeline__new(const struct recorder_options *options, struct pipeline **pipeline);
+int pipeline__new(const struct recorder_options *options, struct pipeline **result);
 /* Accepts NULL. */
 void pipeline__free(struct pipeline *pipeline);
 

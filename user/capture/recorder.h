@@ -10,7 +10,7 @@
 struct recorder;
 
 /* Loads and attaches everything, but takes no sample yet. `options` must outlive the recorder. */
-int recorder__new(const struct recorder_options *options, struct recorder **recorder);
+int recorder__new(const struct recorder_options *options, struct recorder **result);
 /* Stop it first, if it was started. Accepts NULL. */
 void recorder__free(struct recorder *recorder);
 

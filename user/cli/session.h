@@ -19,7 +19,7 @@ struct session;
 /* Blocks the signals that it handles, so call it before any thread starts. Returns an exit status,
  * and has logged a failure. */
 int session__new(const struct arguments *arguments, const struct session_defaults *defaults,
-		 struct session **session);
+		 struct session **result);
 /* Accepts NULL. */
 void session__free(struct session *session);
 

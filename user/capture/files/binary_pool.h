@@ -10,5 +10,5 @@ struct binary_pool {
 };
 
 /* The binary in `fd`, which the caller keeps open until binary_pool__leave. */
-int binary_pool__join(struct binary_pool *pool, int fd, struct binary **binary);
+int binary_pool__join(struct binary_pool *pool, int fd, struct binary **result);
 void binary_pool__leave(struct binary_pool *pool, int fd, struct binary *binary);

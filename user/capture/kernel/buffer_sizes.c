@@ -24,7 +24,7 @@ static uint64_t default_budget(const struct recorder_options *options, uint32_t 
 struct buffer_sizes buffer_sizes__choose(const struct recorder_options *options, uint32_t cpu_count)
 {
 	const uint64_t budget = options->ring_bytes ?: default_budget(options, cpu_count);
-	const uint32_t count = MIN(MAX(budget / ROOMY_RING, 1), cpu_count);
+	const uint32_t count = MAX(MIN(budget / ROOMY_RING, cpu_count), 1);
 	/* Forks come no slower for a low sampling rate. */
 	const uint64_t least_for_events = options->ring_bytes ? 0 : MIN(cpu_count, 32) * 512 * KIB;
 
@@ -33,8 +33,8 @@ struct buffer_sizes buffer_sizes__choose(const struct recorder_options *options,
 		.sample_ring = power_of_two_within(budget / count, SMALLEST_BUFFER, GIB),
 		.event_ring = power_of_two_within(MAX(budget / 8, least_for_events),
 						  SMALLEST_BUFFER, GIB),
-		.side_band = power_of_two_within(options->ring_bytes ? budget / 16 / cpu_count
-								     : 512 * KIB,
-						 SMALLEST_BUFFER, 64 * MIB),
+		.side_band = power_of_two_within(
+			options->ring_bytes ? budget / 16 / MAX(cpu_count, 1) : 512 * KIB,
+			SMALLEST_BUFFER, 64 * MIB),
 	};
 }

@@ -20,7 +20,7 @@ struct cpu_events_options {
 struct cpu_events;
 
 /* They run from now on. */
-int cpu_events__new(const struct cpu_events_options *options, struct cpu_events **events);
+int cpu_events__new(const struct cpu_events_options *options, struct cpu_events **result);
 /* Accepts NULL. */
 void cpu_events__free(struct cpu_events *events);
 

@@ -10,7 +10,7 @@ struct feed;
 
 /* Follows the target from now on, and puts its present tasks on the timeline, which it keeps. */
 int feed__new(const struct recorder_options *options, struct timeline *timeline,
-	      struct feed **feed);
+	      struct feed **result);
 /* Accepts NULL. */
 void feed__free(struct feed *feed);
 

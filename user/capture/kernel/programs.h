@@ -8,7 +8,7 @@ struct programs;
 
 /* Loads them and makes the rings. Nothing is attached yet. */
 int programs__new(const struct recorder_options *options, const struct buffer_sizes *sizes,
-		  uint32_t cpu_count, struct programs **programs);
+		  uint32_t cpu_count, struct programs **result);
 /* Accepts NULL. */
 void programs__free(struct programs *programs);
 
