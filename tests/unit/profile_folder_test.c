@@ -121,6 +121,23 @@ TEST(a_period_opens_only_its_own_files_and_keeps_only_its_samples)
 	assert_non_null(strstr(take_messages(), "nothing from that period"));
 }
 
+TEST(a_file_that_a_crash_left_is_mentioned_only_for_its_own_period)
+{
+	AUTO(buffer__free) struct buffer expected = { 0 };
+	AUTO_FREE char *name = series_name__format((struct series_name){ BOOT + SECOND, 1 });
+	const struct timespec crash[] = { timespec_of(BOOT + MINUTE), timespec_of(BOOT + MINUTE) };
+	const struct profile_totals totals =
+		write_test_file(name, &(struct test_file){ 1, SECOND, BOOT, 50, 0, 1 }, &expected);
+
+	assert_int_equal(truncate(name, (off_t)totals.bytes - 1), 0);
+	assert_int_equal(utimensat(AT_FDCWD, name, crash, 0), 0);
+	write_minutes(3, &expected);
+	profile__free(load((struct profile_period){ .since = BOOT + 2 * MINUTE }));
+	assert_string_equal(take_messages(), "");
+	profile__free(load((struct profile_period){ .since = BOOT + SECOND }));
+	assert_non_null(strstr(take_messages(), "is incomplete"));
+}
+
 TEST(other_files_are_ignored_and_a_copy_counts_once)
 {
 	AUTO(buffer__free) struct buffer expected = { 0 };
@@ -187,6 +204,9 @@ int main(void)
 						enter_scratch_folder, leave_scratch_folder),
 		cmocka_unit_test_setup_teardown(
 			a_folder_can_be_read_while_files_are_written_and_deleted,
+			enter_scratch_folder, leave_scratch_folder),
+		cmocka_unit_test_setup_teardown(
+			a_file_that_a_crash_left_is_mentioned_only_for_its_own_period,
 			enter_scratch_folder, leave_scratch_folder),
 		cmocka_unit_test(names_give_back_their_time_and_series),
 	};

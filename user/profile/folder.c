@@ -108,18 +108,25 @@ static void leave_out(struct folder *folder, const char *path, int error)
 static bool peek(struct folder *folder, struct candidate *candidate)
 {
 	AUTO_FREE char *path = string_format("%s/%s", folder->path, candidate->name);
-	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, 0, NULL);
+	struct stat status;
+	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, 0, &status);
 	const int error = fd < 0 ? fd : file_header__read(fd, &candidate->header);
-	const uint64_t offset = candidate->header.unix_offset_ns;
-	struct time_span span;
 
 	if (error) {
 		leave_out(folder, path, error);
 		return false;
 	}
+	const uint64_t offset = candidate->header.unix_offset_ns;
+	const uint64_t last_written = timespec_ns(status.st_mtim) + NAME_SLACK;
+	const bool is_rotated = candidate->span.first;
+	struct time_span span;
+
 	candidate->span = (struct time_span){ candidate->header.start + offset, END_OF_TIME };
 	if (end_mark__read(fd, &candidate->header, &span) == 0)
 		candidate->span = (struct time_span){ span.first + offset, span.last + offset };
+	/* What a crash left is not read for every later period. The clock is not set within it. */
+	else if (is_rotated && last_written > candidate->span.first)
+		candidate->span.last = last_written;
 	return true;
 }
 
