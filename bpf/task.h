@@ -4,7 +4,6 @@
 #include "bpf/state.h"
 
 enum {
-	MAX_ANCESTORS = 16,
 	MAX_CGROUP_DEPTH = 32
 };
 
@@ -130,21 +129,15 @@ static __always_inline bool in_target_cgroup(const struct task_struct *task)
 	return walk.found;
 }
 
-/* Finds a task whose birth was missed. Only tasks born since attaching can be such, which keeps
- * the walk short for all the others. */
-static __always_inline bool has_marked_ancestor(struct task_struct *task)
+/* Finds a task whose birth was missed, by its leader or its process's parent. Its own children are
+ * then marked as usual. Only a task born since attaching can be such. */
+static __noinline bool has_marked_ancestor(struct task_struct *task)
 {
-	for (int i = 0; i < MAX_ANCESTORS && task->start_time >= controls.attach_time; i++) {
-		struct task_struct *next =
-			task->pid == task->tgid ? task->real_parent : task->group_leader;
+	if (task->start_time < controls.attach_time)
+		return false;
+	struct task_struct *leader = task->group_leader, *parent = task->real_parent;
 
-		if (!next)
-			break;
-		if (state_of(next))
-			return true;
-		task = next;
-	}
-	return false;
+	return (leader && state_of(leader)) || (parent && state_of(parent));
 }
 
 /* `state` is the task's, or NULL. */
