@@ -3,6 +3,7 @@
 import os
 import random
 import re
+from collections import Counter
 
 import pytest
 
@@ -122,8 +123,32 @@ def test_trees(compiler):
     assert re.search(r"├ parse\n.*│ ├ lex\n.*│ └ parse\n", compiler.text("report", "--tree"))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_random_profiles_agree_with_plain_counting(seed):
+    dice = random.Random(seed)
+    truth = [(dice.randint(1, 3), dice.choices("abcde", k=dice.randint(1, 9)), dice.randint(1, MS))
+             for _ in range(200)]
+    profile = profile_of(*(sample(stack, pid=pid, weight_ns=ns) for pid, stack, ns in truth))
+    rows = rows_of(profile, "process,function", "pid", "function", "self_ns", "total_ns")
+    assert len(rows) == 15
+    for pid, name, self_ns, total_ns in rows:
+        assert self_ns == sum(ns for who, stack, ns in truth if who == pid and stack[-1] == name)
+        assert total_ns == sum(ns for who, stack, ns in truth if who == pid and name in stack)
+
+    with_a = ["".join(stack) for _, stack, _ in truth if "a" in stack]
+    for view, paths in [(["--tree"], ["".join(stack) for _, stack, _ in truth]),
+                        (["--callees", "a"], [path[path.index("a"):] for path in with_a]),
+                        (["--callers", "a"], [path[path.rindex("a")::-1] for path in with_a])]:
+        found, path = {}, ""
+        for depth, name, count in nodes_of(profile, *view):
+            path = path[:depth] + name
+            found[path] = count
+        assert found == Counter(path[:end + 1] for path in paths for end in range(len(path)))
+
+
 def test_a_cut_stack_sits_under_its_reason():
-    profile = profile_of(sample("deep;leaf", count=3, end="missing_page"), sample([], end="no_user"))
+    profile = profile_of(sample("deep;leaf", count=3, end="missing_page"),
+                         sample([], end="no_user"))
     assert nodes_of(profile, "--tree") == [(0, "[cut: missing page]", 3), (1, "deep", 3),
                                            (2, "leaf", 3), (0, "[no stack]", 1)]
 

@@ -133,8 +133,7 @@ static void check_views(struct query *query, uint8_t choice, size_t width)
 	print_other_views(query, &page);
 	fclose(page.out);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		assert(text_width(line) <= width);
-	assert(!memchr(text, '\033', size));
+		assert(text_width(line) <= width && !strchr(line, '\033'));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

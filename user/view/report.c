@@ -129,6 +129,9 @@ void print_amounts(const struct report *report, struct page *page)
 		page__add(page, STYLE_PLAIN, " (%.2f cores), %s sample%s",
 			  (double)total->ns / (double)MAX(duration, 1),
 			  units_count(total->samples).text, plural_s(total->samples));
+	if (query->measure == MEASURE_CPU && report->census.processes > 1)
+		page__add(page, STYLE_PLAIN, ", %s processes",
+			  units_count(report->census.processes).text);
 	if (report->waits.idle_ns)
 		page__add(page, STYLE_PLAIN, ", and %s idle",
 			  units_duration(report->waits.idle_ns).text);

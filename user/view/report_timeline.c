@@ -60,10 +60,11 @@ static void assign_lanes(struct chart *chart)
 	for (size_t lane = 0; lane < chart->owner_lanes; lane++)
 		table__put(&lane_numbers, chart->owners.rows.items[lane].group, 0, lane + 1);
 	chart->lanes_of_contexts = memory_new(context_count, sizeof(uint32_t));
-	for (size_t i = 0; i < context_count; i++)
-		chart->lanes_of_contexts[i] = (table__get(&lane_numbers, chart->owners.groups[i], 0)
-						       ?: chart->owner_lanes + 2) -
-					      1;
+	for (size_t i = 0; i < context_count; i++) {
+		const uint64_t number = table__get(&lane_numbers, chart->owners.groups[i], 0);
+
+		chart->lanes_of_contexts[i] = number ? number - 1 : chart->owner_lanes + 1;
+	}
 }
 
 static bool has_function_lane(const struct chart *chart, uint32_t lane)
@@ -102,11 +103,12 @@ static int chart__build(struct chart *chart, const struct report *report, size_t
 {
 	struct query *query = report->query;
 	const uint64_t column_ns = slot_length_for(query, columns);
+	const struct dimensions dimensions = report->options->dimensions.count
+						     ? report->options->dimensions
+						     : one_dimension(BY_THREAD);
 
-	chart->report = report;
-	chart->dimensions = report->options->dimensions.count ? report->options->dimensions
-							      : one_dimension(BY_THREAD);
-	breakdown__build(&chart->owners, query, &report->contexts, &chart->dimensions);
+	*chart = (struct chart){ .report = report, .dimensions = dimensions };
+	breakdown__build(&chart->owners, query, &report->contexts, &dimensions);
 	chart->owner_lanes = MIN(chart->owners.rows.count,
 				 MIN(report->options->rows ?: USUAL_LANES, MOST_LANES));
 	assign_lanes(chart);

@@ -17,7 +17,7 @@ enum {
 };
 
 #define FIRST_TICK (300 * MILLISECOND)
-#define TICK (950 * MILLISECOND)
+#define TICK (900 * MILLISECOND)
 
 struct followed_file {
 	int fd;

@@ -11,7 +11,7 @@ enum {
 	MOST_FUNCTIONS = 12
 };
 
-#define POLL_INTERVAL (50 * MILLISECOND)
+#define POLL_INTERVAL (200 * MILLISECOND)
 
 static const struct part {
 	const char *key;
