@@ -1,7 +1,6 @@
 """Changes to the whole machine, which only a guest may have."""
 
 import contextlib
-import subprocess
 from pathlib import Path
 
 from support.environment import IN_GUEST
@@ -19,8 +18,3 @@ def setting(path, value):
         yield
     finally:
         Path(path).write_text(before)
-
-
-def load_module(name):
-    assert IN_GUEST
-    subprocess.run(["modprobe", "--dirname", "/run/kernel", name], check=True)
