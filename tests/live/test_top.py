@@ -39,8 +39,8 @@ def test_keys_filter_sort_open_callers_pause_and_save(crew):
         assert "run_shift" in terminal.wait_for("Callers of grind")
         terminal.press(ENTER)
         assert "obey" in terminal.wait_for("Callers of run_shift")
-        terminal.press(LEFT * 3 + "ooo")
-        terminal.wait_for(lambda text: "sorted by name\n" in text
+        terminal.press(LEFT * 3 + "ooo/crew" + ENTER)
+        terminal.wait_for(lambda text: "sorted by name, filter: crew\n" in text
                           and text.find("grind") < text.find("obey") < text.find("run_shift"))
 
         terminal.press(" ")
