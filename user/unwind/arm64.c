@@ -17,8 +17,7 @@ enum {
 enum {
 	WORD = 8,
 	INSTRUCTION_SIZE = 4,
-	/* From a signal frame's start: the siginfo, ucontext's first fields and the fault address.
-	 */
+	/* Past the siginfo, the first fields of the ucontext and the fault address. */
 	SIGNAL_REGISTERS = 128 + 176 + 8,
 };
 

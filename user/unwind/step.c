@@ -171,8 +171,7 @@ static bool follow_locations(struct walk *walk, const struct rule *rule)
 		return frame__fail(frame, cfa % CALL_ALIGNMENT ? STACK_BAD_FRAME : STACK_WHOLE);
 	restore_registers(frame, rule, cfa);
 	if (!frame__get(frame, sp_number, &sp)) {
-		/* As after a frame record, the walk can go on without it; but not step after step.
-		 */
+		/* As after a frame record, the walk can do without it; but only once. */
 		if (walk->arrival == ARRIVAL_AFTER_CALL)
 			return false;
 		sp = walk->floor;
