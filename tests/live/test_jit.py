@@ -51,15 +51,13 @@ def test_names_are_right_across_execs_in_a_container():
 
 
 def test_node_with_a_perf_map():
-    Path("spin.js").write_text(JAVASCRIPT)
-    profile = record(require("node"), "--perf-basic-prof", "spin.js")
+    profile = record(require("node"), "--perf-basic-prof", "-e", JAVASCRIPT)
     assert share_with(profile, "hotFunction") > 0.3
     assert "--perf-basic-prof" not in profile.messages.split("\n", 1)[1]
 
 
 def test_node_with_a_jitdump():
-    Path("spin.js").write_text(JAVASCRIPT)
-    profile = record(require("node"), "--perf-prof", "spin.js")
+    profile = record(require("node"), "--perf-prof", "-e", JAVASCRIPT)
     assert share_with(profile, "hotFunction") > 0.3
     lines = [frame["line"] for sample in profile.samples for frame in sample.frames[:1]
              if "hotFunction" in (frame["name"] or "")]
@@ -76,7 +74,9 @@ def test_java_with_a_map_written_at_exit():
 
 def test_python_and_the_code_that_its_child_inherits():
     profile = record(require("python3.13"), "-X", "perf", "-c", PYTHON)
-    assert share_with(profile, "py::hot_function") > 0.3
+    hot = [sample.names for sample in profile.samples if "py::hot_function:<string>" in sample.names]
+    assert len(hot) > len(profile.samples) / 3
+    assert sum("py::start:<string>" in names for names in hot) > 0.9 * len(hot)
 
 
 @pytest.mark.parametrize("command,flag", [(["node", "-e", JAVASCRIPT], "--perf-basic-prof"),

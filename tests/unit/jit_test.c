@@ -20,13 +20,12 @@ static uint64_t epoch;
 static struct jit *start_program(unsigned seconds, struct jit *parent, const struct jit *replaced)
 {
 	struct file_root *root = file_root__new(open(".", O_PATH));
-	struct jit *jit = jit__new(&(struct jit_program){ .origin = { root, getuid(), getgid() },
-							  .inner_pid = parent ? 8 : 7,
-							  .start = AT(seconds),
+	struct jit *jit = jit__new(&(struct jit_program){ .start = AT(seconds),
 							  .exe = "/bin/app",
 							  .forked_from = parent,
 							  .replaced = replaced });
 
+	jit__place(jit, (struct origin){ root, getuid(), getgid() }, parent ? 8 : 7);
 	file_root__put(root);
 	return jit;
 }

@@ -9,11 +9,6 @@ enum {
 	FINGERPRINTED = 256
 };
 
-struct growing_file growing_file_at(const char *path)
-{
-	return (struct growing_file){ .path = string_copy(path), .fd = -1 };
-}
-
 void growing_file__close(struct growing_file *file)
 {
 	cleanup_close(&file->fd);

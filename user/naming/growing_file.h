@@ -15,8 +15,8 @@ struct file_mark {
 };
 
 struct growing_file {
-	char *path;
-	int fd; /* Negative until the file is found. */
+	char *path; /* Its own; NULL while there is none to look for. */
+	int fd;	    /* Negative until the file is found. */
 	struct file_mark mark;
 };
 
@@ -26,7 +26,6 @@ struct file_news {
 	bool rewritten;	   /* The mark went back to the start. */
 };
 
-struct growing_file growing_file_at(const char *path);
 /* Keeps the mark. */
 void growing_file__close(struct growing_file *file);
 

@@ -1,7 +1,5 @@
 #include "naming/jit.h"
 
-#include <stdio.h>
-
 #include "base/clock.h"
 #include "base/memory.h"
 #include "naming/growing_file.h"
@@ -46,27 +44,19 @@ struct jit {
 struct jit *jit__new(const struct jit_program *program)
 {
 	const struct runtime *runtime = runtime_of(program->exe);
-	const bool is_deep =
-		program->forked_from && program->forked_from->ancestors == MOST_ANCESTORS;
-	struct jit *jit = NEW(struct jit);
-	char path[32];
+	struct jit *jit = NEW(struct jit), *parent = program->forked_from;
 
-	*jit = (struct jit){ .origin = program->origin,
-			     .start = program->start,
+	*jit = (struct jit){ .start = program->start,
 			     .end = END_OF_TIME,
 			     .dump.line_bias = runtime ? runtime->line_bias : 0,
-			     .parent = is_deep ? NULL : program->forked_from,
-			     .ancestors = is_deep || !program->forked_from
-						  ? 0
-						  : program->forked_from->ancestors + 1,
 			     .references = 1 };
-	file_root__get(jit->origin.root);
-	if (jit->parent)
-		jit->parent->references++;
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", program->inner_pid);
-	jit->sources[JITDUMP] = (struct source){ .file.fd = -1, .code = jit_code__new() };
-	jit->sources[PERF_MAP] =
-		(struct source){ .file = growing_file_at(path), .code = jit_code__new() };
+	if (parent && parent->ancestors < MOST_ANCESTORS) {
+		jit->parent = parent;
+		jit->ancestors = parent->ancestors + 1;
+		parent->references++;
+	}
+	for (size_t i = 0; i < SOURCE_KINDS; i++)
+		jit->sources[i] = (struct source){ .file.fd = -1, .code = jit_code__new() };
 	if (program->replaced)
 		jit->sources[PERF_MAP].file.mark = program->replaced->sources[PERF_MAP].own;
 	return jit;
@@ -93,14 +83,21 @@ void jit__put(struct jit *jit)
 	}
 }
 
+void jit__place(struct jit *jit, struct origin origin, int32_t inner_pid)
+{
+	jit->origin = origin;
+	file_root__get(origin.root);
+	jit->sources[PERF_MAP].file.path = string_format("/tmp/perf-%d.map", inner_pid);
+}
+
 void jit__add_dump(struct jit *jit, const char *path)
 {
 	struct growing_file *file = &jit->sources[JITDUMP].file;
 
-	if (jit->end != END_OF_TIME || (file->path && strcmp(file->path, path) == 0))
+	if (file->path && strcmp(file->path, path) == 0)
 		return;
 	growing_file__close(file);
-	*file = growing_file_at(path);
+	file->path = string_copy(path);
 }
 
 /* Parses up to `limit` of the `unread` bytes. True if that left whole records unread. */
@@ -146,15 +143,18 @@ static void read_source(struct jit *jit, enum source_kind kind, uint64_t horizon
 	const struct file_news news = growing_file__poll(&source->file, &jit->origin);
 
 	source->modified = news.modified;
+	/* The first reading of a live program's file is mostly of its past. */
+	const bool is_own =
+		was_written_by(source, horizon) || (!source->read_up_to && jit->end == END_OF_TIME);
+
 	if (news.rewritten && kind == JITDUMP)
 		jitdump__reset(&jit->dump);
 	/* A map that is older than the program was left by another that had its pid. */
 	if (kind == PERF_MAP && news.unread && was_written_by(source, jit->start))
 		growing_file__advance(&source->file, news.unread);
 	else
-		source->is_behind = read_records(
-			jit, kind, news.unread, limit,
-			was_written_by(source, horizon) ? source->read_up_to : horizon);
+		source->is_behind = read_records(jit, kind, news.unread, limit,
+						 is_own ? source->read_up_to : horizon);
 	if (!source->is_behind)
 		source->read_up_to = horizon;
 	if (was_written_by(source, horizon))
@@ -189,11 +189,11 @@ bool jit__refresh(struct jit *jit, uint64_t horizon)
 
 void jit__end(struct jit *jit, uint64_t time)
 {
-	if (jit->end != END_OF_TIME)
+	if (jit->end != END_OF_TIME && !jit->origin.root)
 		return;
-	jit->end = time;
+	jit->end = MIN(jit->end, time);
 	for (enum source_kind kind = 0; kind < SOURCE_KINDS; kind++)
-		read_source(jit, kind, time, READ_AT_END);
+		read_source(jit, kind, jit->end, READ_AT_END);
 	release_files(jit);
 }
 

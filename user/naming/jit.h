@@ -14,9 +14,7 @@
 struct jit;
 
 struct jit_program {
-	struct origin origin;
-	int32_t inner_pid; /* In its own pid namespace. */
-	uint64_t start;	   /* Of its exec or fork, also if that was before the recording. */
+	uint64_t start; /* Of its exec or fork, also if that was before the recording. */
 	const char *exe;
 	/* Either or both may be NULL. */
 	struct jit *forked_from;    /* Its parent's, which names the code that it inherited. */
@@ -28,6 +26,10 @@ struct jit *jit__new(const struct jit_program *program);
 /* Accepts NULL. */
 void jit__put(struct jit *jit);
 
+/* Tells, once, where its files are; at a fork that is not yet known. If it has ended, end it again.
+ * Until then it has only inherited names. `inner_pid` is in its own pid namespace. Takes a
+ * reference to the root. */
+void jit__place(struct jit *jit, struct origin origin, int32_t inner_pid);
 /* The program mapped a jitdump file at `path`, as it saw it. */
 void jit__add_dump(struct jit *jit, const char *path);
 /* Call it once a round, before the round's first lookup; every exec up to `horizon` is known. True

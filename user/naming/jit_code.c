@@ -117,7 +117,7 @@ static void add_lines(struct jit_code *code, const struct jit_piece *piece)
 
 		if (line->address - piece->start >= piece->size)
 			continue;
-		if (!last_file || strcmp(last_file, line->file) != 0)
+		if (!last_file || (last_file != line->file && strcmp(last_file, line->file) != 0))
 			file = add_text(code, line->file, strlen(line->file));
 		last_file = line->file;
 		vector_push(&code->lines,

@@ -15,6 +15,8 @@ enum {
 	RECORD_DEBUG_INFO = 2,
 };
 
+typedef VECTOR(struct jit_line) jit_lines;
+
 /* A number in hex, with or without "0x", and the blanks after it. Lines end with a newline. */
 static bool parse_field(const char **at, uint64_t *number)
 {
@@ -45,20 +47,41 @@ size_t perf_map_parse(struct cursor text, uint64_t since, uint64_t last, struct 
 	return line - first;
 }
 
-/* For some scripts, Node 20 writes stray bytes in place of the name. */
-static bool is_printable(const char *text)
+static bool is_file_name(const char *text)
 {
-	for (uint32_t character; (character = text_next_character(&text));)
+	const char *at = text;
+
+	for (uint32_t character; (character = text_next_character(&at));)
 		if (character < ' ' || character == REPLACEMENT_CHARACTER)
 			return false;
-	return true;
+	return *text;
+}
+
+/* Gives none if any is malformed. Node 20 writes stray bytes for the names of some scripts. */
+static void parse_lines(const struct jitdump *dump, uint64_t start, jit_lines *lines)
+{
+	struct cursor in = cursor__over(dump->debug_info.bytes, dump->debug_info.size);
+
+	for (uint64_t left = cursor__u64(&in) == start ? cursor__u64(&in) : 0; left; left--) {
+		struct jit_line line = { .address = cursor__u64(&in) - dump->line_bias };
+
+		line.line = cursor__u32(&in);
+		cursor__u32(&in); /* The discriminator. */
+		line.file = cursor__string(&in);
+		if (lines->count && strcmp(line.file, "\xff") == 0) {
+			line.file = vector_last(lines)->file;
+		} else if (!is_file_name(line.file)) {
+			lines->count = 0;
+			return;
+		}
+		vector_push(lines, line);
+	}
 }
 
 static void parse_load(struct jitdump *dump, struct cursor *in, struct jit_piece piece,
 		       struct jit_code *code)
 {
-	struct cursor info = cursor__over(dump->debug_info.bytes, dump->debug_info.size);
-	VECTOR(struct jit_line) lines = { 0 };
+	jit_lines lines = { 0 };
 
 	cursor__take(in, 16); /* The pid, the tid and the address once more. */
 	piece.start = cursor__u64(in);
@@ -66,21 +89,7 @@ static void parse_load(struct jitdump *dump, struct cursor *in, struct jit_piece
 	cursor__u64(in); /* Its index. */
 	piece.name = cursor__string(in);
 	piece.name_length = strlen(piece.name);
-	for (uint64_t left = cursor__u64(&info) == piece.start ? cursor__u64(&info) : 0; left;
-	     left--) {
-		struct jit_line line = { .address = cursor__u64(&info) - dump->line_bias };
-
-		line.line = cursor__u32(&info);
-		cursor__u32(&info); /* The discriminator. */
-		line.file = cursor__string(&info);
-		if (info.failed)
-			break;
-		if (strcmp(line.file, "\xff") == 0)
-			line.file = lines.count ? vector_last(&lines)->file : "";
-		else if (!is_printable(line.file))
-			line.file = "";
-		vector_push(&lines, line);
-	}
+	parse_lines(dump, piece.start, &lines);
 	piece.lines = lines.items;
 	piece.line_count = lines.count;
 	jit_code__add(code, &piece);

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "naming/jit.h"
+#include "naming/runtimes.h"
 
 struct unnamed_location {
 	uint32_t id;
@@ -11,6 +12,7 @@ struct unnamed_location {
 /* One program's. */
 struct generated_code {
 	struct jit *jit;
+	bool is_placed;
 	uint64_t refreshed_for;
 	uint64_t epoch; /* Of the rest. */
 	uint32_t module;
@@ -38,8 +40,7 @@ static const struct jit *jit_before(const struct program *program)
 	return jit;
 }
 
-static struct generated_code *code_of(struct generated_names *names, struct program *program,
-				      struct jit *forked_from)
+static struct generated_code *code_of(struct program *program, struct jit *forked_from)
 {
 	struct generated_code *code = existing_code(program);
 
@@ -47,13 +48,24 @@ static struct generated_code *code_of(struct generated_names *names, struct prog
 		return code;
 	code = note_of(&program->entity)->program.code = NEW(struct generated_code);
 	code->jit = jit__new(&(struct jit_program){
-		.origin = file_cache__origin(names->files, program, -1),
-		.inner_pid = program->process->inner_pid,
 		.start = program->start,
 		.exe = program->exe ?: "",
 		.forked_from = forked_from,
 		.replaced = jit_before(program),
 	});
+	return code;
+}
+
+/* A child's ids are not known at its fork, so its files are sought when it first needs them. */
+static struct generated_code *placed_code(struct generated_names *names, struct program *program)
+{
+	struct generated_code *code = code_of(program, NULL);
+
+	if (code->is_placed)
+		return code;
+	code->is_placed = true;
+	jit__place(code->jit, file_cache__origin(names->files, program, -1),
+		   program->process->inner_pid);
 	if (program->end)
 		jit__end(code->jit, program->end);
 	return code;
@@ -103,7 +115,7 @@ static void bring_up_to_date(const struct generated_names *names, struct generat
 uint32_t generated_names__locate(struct generated_names *names, struct program *program,
 				 uint64_t address, uint64_t time)
 {
-	struct generated_code *code = code_of(names, program, NULL);
+	struct generated_code *code = placed_code(names, program);
 	struct jit_symbol symbol;
 
 	bring_up_to_date(names, code);
@@ -123,14 +135,15 @@ uint32_t generated_names__locate(struct generated_names *names, struct program *
 void generated_names__add_dump(struct generated_names *names, struct program *program,
 			       const char *path)
 {
-	jit__add_dump(code_of(names, program, NULL)->jit, path);
+	jit__add_dump(placed_code(names, program)->jit, path);
 }
 
 void generated_names__inherit(struct generated_names *names, struct program *child,
 			      const struct program *parent)
 {
-	if (existing_code(parent))
-		code_of(names, child, existing_code(parent)->jit);
+	/* A runtime may fork its workers before any sample has shown its code. */
+	if (existing_code(parent) || runtime_of(parent->exe))
+		code_of(child, placed_code(names, (struct program *)parent)->jit);
 }
 
 void generated_names__end(struct generated_names *names, struct program *program, uint64_t time)
