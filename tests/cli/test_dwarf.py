@@ -82,6 +82,21 @@ def test_other_layouts(flags, tmp_path):
     assert_agreement(binary, binary, 300)
 
 
+@pytest.mark.unsanitized
+def test_rust(tmp_path):
+    Path("main.rs").write_text('fn main() { println!("{:?}", std::env::args().max()) }')
+    tool("rustc", "-O", "-g", "main.rs")
+    assert_agreement(tmp_path / "main", tmp_path / "main", 2000)
+
+
+def test_a_unit_of_many_megabytes():
+    Path("filler.h").write_text("enum {" + "".join(f"{'e' * 200}{i}," for i in range(30000)) + "};")
+    binary = names.build_layers("layers", "-include", "filler.h", "-fno-merge-debug-strings",
+                                "-fno-eliminate-unused-debug-types")
+    outer = dict(names.functions(binary))["outer"]
+    assert [name["frames"] for name in names.symbolize(binary, outer)] == names.judge(binary, outer)
+
+
 def test_units_without_address_ranges_among_units_with_them(plain, tmp_path):
     objects = [plain("g++", 5).with_name("first.o"), plain("clang++", 5).with_name("second.o")]
     tool("g++", *objects, "-o", "mixed")

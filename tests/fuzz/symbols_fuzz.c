@@ -14,11 +14,12 @@ enum {
 	ADDRESS_COUNT = 128,
 };
 
-static void check_frames(UNUSED void *closure, UNUSED uint64_t address, struct source_frame *frames,
+static bool check_frames(UNUSED void *closure, UNUSED uint64_t address, struct source_frame *frames,
 			 size_t count)
 {
 	if (!count || count > MOST_INLINED_FRAMES || !frames[count - 1].symbol || !frames->file)
 		abort();
+	return true;
 }
 
 static void name_addresses(struct binary *binary, const struct debug_search *search)

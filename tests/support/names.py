@@ -85,7 +85,7 @@ def assert_agreement(binary, reference, count, *debug_dirs):
     addresses = some_addresses(reference, count)
     starts = defaultdict(set)
     for name, span in functions(reference):
-        for spelling in name, re.sub(r"\.(cold|part|isra|constprop|lto_priv)\b.*", "", name):
+        for spelling in name, re.sub(r"\.(cold|part|isra|constprop|lto_priv|llvm)\b.*", "", name):
             starts[spelling].add(span.start)
 
     def plain(frames):

@@ -12,12 +12,12 @@ static uint8_t byte_at(uint64_t offset)
 }
 
 /* A file with one compressed section, of which the last `cut` bytes are missing. */
-static struct binary *make_binary(size_t cut, struct elf_section *section)
+static struct binary *make_binary(uint64_t claimed_size, size_t cut, struct elf_section *section)
 {
 	const Elf64_Ehdr header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
 						 ELFDATA2LSB, EV_CURRENT },
 				    .e_type = ET_DYN };
-	const Elf64_Chdr packing = { .ch_type = ELFCOMPRESS_ZLIB, .ch_size = SIZE };
+	const Elf64_Chdr packing = { .ch_type = ELFCOMPRESS_ZLIB, .ch_size = claimed_size };
 	AUTO_FREE uint8_t *contents = memory_new(SIZE, 1);
 	AUTO(buffer__free) struct buffer file = { 0 };
 	uLongf packed = compressBound(SIZE);
@@ -51,7 +51,7 @@ static void check_view(struct section_reader *reader, uint64_t offset, size_t si
 TEST(a_compressed_section_is_kept_whole_only_after_much_seeking)
 {
 	struct elf_section section;
-	struct binary *binary = make_binary(0, &section);
+	struct binary *binary = make_binary(SIZE, 0, &section);
 	struct section_reader *reader = section_reader__new(binary, &section);
 	unsigned seed = 1;
 
@@ -71,13 +71,20 @@ TEST(a_compressed_section_is_kept_whole_only_after_much_seeking)
 TEST(a_cut_section_gives_its_start_and_then_fails)
 {
 	struct elf_section section;
-	struct binary *binary = make_binary(1000, &section);
+	struct binary *binary = make_binary(SIZE, 1000, &section);
 	struct section_reader *reader = section_reader__new(binary, &section);
 
 	check_view(reader, MIB, 100);
 	assert_true(section_reader__view(reader, SIZE - 1, 1).failed);
 	section_reader__free(reader);
-	section.size = 100;
+	binary__put(binary);
+}
+
+TEST(a_compression_bomb_is_refused)
+{
+	struct elf_section section;
+	struct binary *binary = make_binary(GIB, 0, &section);
+
 	assert_null(section_reader__new(binary, &section));
 	binary__put(binary);
 }
@@ -87,6 +94,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_compressed_section_is_kept_whole_only_after_much_seeking),
 		cmocka_unit_test(a_cut_section_gives_its_start_and_then_fails),
+		cmocka_unit_test(a_compression_bomb_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

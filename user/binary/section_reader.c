@@ -7,12 +7,14 @@
 /* Only one window may be larger. */
 #define LARGE_WINDOW (128 * KIB)
 #define LONGEST_STRING (64 * KIB)
-#define LARGEST_VIEW (512 * MIB)
+#define LARGEST_VIEW (16 * MIB)
+#define LARGEST_KEPT (512 * MIB)
+/* A section that expands beyond this, and by more than HIGHEST_COMPRESSION, is a bomb. */
+#define HARMLESS_SIZE (16 * MIB)
 
 enum {
 	WINDOW_COUNT = 8,
-	/* Real debug sections shrink by a tenth of this at best. */
-	HIGHEST_COMPRESSION = 500,
+	HIGHEST_COMPRESSION = 100,
 	/* Once seeking has inflated a section this many times over, keeping it is cheaper. */
 	MOST_PASSES = 3,
 };
@@ -39,7 +41,8 @@ struct section_reader *section_reader__new(struct binary *binary, const struct e
 	struct section_storage storage;
 
 	if (binary__section_storage(binary, section, &storage) || !storage.size ||
-	    storage.size / HIGHEST_COMPRESSION > storage.stored_size)
+	    (storage.size > HARMLESS_SIZE &&
+	     storage.size / HIGHEST_COMPRESSION > storage.stored_size))
 		return NULL;
 	struct section_reader *reader = NEW(struct section_reader);
 
@@ -136,7 +139,7 @@ static bool is_better_whole(const struct section_reader *reader)
 {
 	if (!reader->inflater)
 		return reader->storage.compression;
-	return reader->storage.size <= LARGEST_VIEW &&
+	return reader->storage.size <= LARGEST_KEPT &&
 	       inflater__work(reader->inflater) / MOST_PASSES > reader->storage.size;
 }
 
@@ -145,7 +148,7 @@ static const uint8_t *bytes_at(struct section_reader *reader, uint64_t offset, s
 	if (!reader->whole.size && is_better_whole(reader)) {
 		section_reader__trim(reader);
 		inflater__free(TAKE(reader->inflater));
-		if (binary__read_section(reader->binary, &reader->section, LARGEST_VIEW,
+		if (binary__read_section(reader->binary, &reader->section, LARGEST_KEPT,
 					 &reader->whole) ||
 		    reader->whole.size != reader->storage.size)
 			return NULL;

@@ -22,8 +22,8 @@ size_t section_reader__footprint(const struct section_reader *reader);
 /* Frees what is cheap to read again. */
 void section_reader__trim(struct section_reader *reader);
 
-/* `size` bytes from `offset`, or fewer at the section's end; a failed cursor if there are none.
- * It is valid until the next call on this reader. */
+/* `size` bytes from `offset`, or fewer at the section's end; a failed cursor if there are none or
+ * over 16 MiB. It is valid until the next call on this reader. */
 struct cursor section_reader__view(struct section_reader *reader, uint64_t offset, uint64_t size);
 /* The terminated string at `offset`, valid as long; NULL if there is none. */
 const char *section_reader__string(struct section_reader *reader, uint64_t offset);

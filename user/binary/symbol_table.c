@@ -3,7 +3,7 @@
 #include "binary/elf_tables.h"
 
 enum {
-	MOST_SYMBOLS = 1 << 23,
+	MOST_SYMBOLS = 1 << 22,
 	/* How far back to look for a function that encloses others, and among aliases. */
 	MOST_NEIGHBOURS = 64,
 	LARGEST_FUNCTION = (1 << 28) - 1,
@@ -107,7 +107,8 @@ struct symbol_table *symbol_table__read(struct binary *binary, uint32_t type)
 	vector_for_each(section, &layout->sections) {
 		const struct elf_section *names = elf_section__linked(layout, section);
 
-		if (section->type != type || !names || (names->flags & SHF_COMPRESSED))
+		if (section->type != type || !names ||
+		    ((section->flags | names->flags) & SHF_COMPRESSED))
 			continue;
 		table->names = *names;
 		table->names.name = ""; /* The binary's copy may go first. */

@@ -1,9 +1,13 @@
 #include "naming/module_names.h"
 
+#include "base/clock.h"
 #include "naming/name_sources.h"
 
 /* What the pool spends on a string beyond its text. */
 #define STRING_OVERHEAD 80
+/* Strings may overlap in a file, so a small one can hold any amount of names. */
+#define MOST_NAME_BYTES (128 * MIB)
+#define DOWNLOAD_RETRY (600 * SECOND)
 
 struct answer {
 	uint64_t function_start;
@@ -18,6 +22,7 @@ struct module_names {
 	struct binary *binary; /* While it is open; the sources hold the reference. */
 	bool saw_change;       /* The file changed while it was read, so answers may be missing. */
 	char *last_download;
+	uint64_t retry_time;
 
 	struct table by_address; /* To an index in `answers`, plus 1. */
 	VECTOR(struct answer) answers;
@@ -85,10 +90,12 @@ const char *module_names__next_download(struct module_names *names)
 {
 	const char *wanted = name_sources__wanted(names->sources);
 
-	if (!wanted || (names->last_download && strcmp(wanted, names->last_download) == 0))
+	if (!wanted || (names->last_download && strcmp(wanted, names->last_download) == 0 &&
+			clock_now() < names->retry_time))
 		return NULL;
 	free(names->last_download);
 	names->last_download = string_copy(wanted);
+	names->retry_time = clock_now() + DOWNLOAD_RETRY;
 	return names->last_download;
 }
 
@@ -98,13 +105,19 @@ void module_names__supply(struct module_names *names, int fd, const struct debug
 		forget_answers(names);
 }
 
-static void after_reading(struct module_names *names)
+static void note_change(struct module_names *names)
 {
 	names->saw_change |= names->binary && !binary__is_intact(names->binary);
+}
+
+static bool has_room(struct module_names *names)
+{
 	for (; names->measured_strings < names->strings.strings.count; names->measured_strings++)
 		names->string_bytes +=
 			strlen(names->strings.strings.items[names->measured_strings]) +
 			STRING_OVERHEAD;
+	return names->string_bytes + names->frames.count * sizeof(struct profile_frame) <
+	       MOST_NAME_BYTES;
 }
 
 static void set_frames(struct module_names *names, struct answer *answer,
@@ -124,14 +137,15 @@ static struct answer *answer_for(struct module_names *names, uint64_t address)
 
 	if (number)
 		return &names->answers.items[number - 1];
-	const struct table_name name =
-		name_sources__find(names->sources, address, &names->strings, frames);
+	const struct table_name name = has_room(names) ? name_sources__find(names->sources, address,
+									    &names->strings, frames)
+						       : (struct table_name){ .is_final = true };
 
 	vector_push(&names->answers, (struct answer){ .function_start = name.function_start,
 						      .is_final = name.is_final });
 	table__put(&names->by_address, address, 0, names->answers.count);
 	set_frames(names, vector_last(&names->answers), frames, name.count);
-	after_reading(names);
+	note_change(names);
 	return vector_last(&names->answers);
 }
 
@@ -166,7 +180,7 @@ static const char *outer_symbol(const char *symbol, const char *from_dwarf)
 	return symbol;
 }
 
-static void take_dwarf_frames(void *closure, uint64_t address, struct source_frame *frames,
+static bool take_dwarf_frames(void *closure, uint64_t address, struct source_frame *frames,
 			      size_t count)
 {
 	struct module_names *names = closure;
@@ -178,15 +192,13 @@ static void take_dwarf_frames(void *closure, uint64_t address, struct source_fra
 			     outer->symbol);
 	/* Without dwz's supplement, inlined functions have no names; their caller's line is right.
 	 */
-	for (const struct source_frame *frame = outer; frame > frames; frame--) {
-		if (!*frame[-1].symbol) {
-			count -= frame - frames;
-			frames += frame - frames;
-			break;
-		}
-	}
-	if (*outer->symbol)
-		set_frames(names, answer, frames, count);
+	size_t named = 0;
+
+	while (named < count && *frames[count - 1 - named].symbol)
+		named++;
+	if (named)
+		set_frames(names, answer, frames + count - named, named);
+	return has_room(names);
 }
 
 static int compare_addresses(const void *left, const void *right)
@@ -217,5 +229,5 @@ void module_names__read_dwarf(struct module_names *names, const uint64_t *addres
 		return;
 	qsort(unread, lookup.count, sizeof(*unread), compare_addresses);
 	name_sources__look_in_dwarf(names->sources, &lookup);
-	after_reading(names);
+	note_change(names);
 }

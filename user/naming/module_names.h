@@ -21,7 +21,7 @@ void module_names__close(struct module_names *names);
 
 /* The rest is for an open one. */
 
-/* The build id to ask debuginfod for, or NULL. Each is given once. */
+/* The build id to ask debuginfod for, or NULL. Each is given once in ten minutes. */
 const char *module_names__next_download(struct module_names *names);
 /* Offers what was downloaded, and takes `fd`. */
 void module_names__supply(struct module_names *names, int fd, const struct debug_search *search);

@@ -13,8 +13,10 @@
 enum {
 	/* The next pass waits this many times what the last one cost. */
 	WAIT_PER_COST = 100,
-	/* Batches hold descriptors. */
+	/* Batches hold descriptors. Past the first limit none waits for DWARF, and past the second
+	 * none for a download. */
 	MOST_HELD_BATCHES = 64,
+	MOST_BATCHES_FOR_DOWNLOADS = 256,
 	MOST_MODULES = 256,
 };
 
@@ -122,7 +124,8 @@ static struct debug_search open_for(struct name_desk *desk, struct module *modul
 
 static void start_download(struct name_desk *desk, struct module *module, const char *path)
 {
-	const char *build_id = desk->downloads && !module->is_downloading
+	const char *build_id = desk->downloads && !module->is_downloading &&
+					       desk->held_batches < MOST_BATCHES_FOR_DOWNLOADS
 				       ? module_names__next_download(module->names)
 				       : NULL;
 

@@ -1,7 +1,5 @@
 #include "naming/name_sources.h"
 
-#include <errno.h>
-
 #include "base/log.h"
 #include "binary/cfi.h"
 #include "binary/go_table.h"
@@ -296,10 +294,11 @@ void name_sources__look_in_dwarf(struct name_sources *sources, const struct dwar
 {
 	if (!sources->dwarf)
 		sources->dwarf = dwarf__new(sources->debug.binary, sources->supplement.binary);
-	if (dwarf__lookup(sources->dwarf, lookup) != -ETIME)
+	if (dwarf__lookup(sources->dwarf, lookup) == 0)
 		return;
-	log_warning("the DWARF of %s takes too long to read, so its code is named without lines.",
-		    lookup->search->path);
+	log_warning(
+		"the DWARF of %s takes too much time or memory, so the rest of its code is named without lines.",
+		lookup->search->path);
 	sources->dwarf_is_hostile = true;
 	dwarf__free(TAKE(sources->dwarf));
 }

@@ -94,8 +94,8 @@ static void look_in_unit(const struct unit *unit, struct address_set wanted,
 		const size_t count = build_frames(&scopes, scopes.innermost[i], lines, positions[i],
 						  lookup->strings, frames);
 
-		if (count)
-			lookup->found(lookup->closure, wanted.addresses[i], frames, count);
+		if (count && !lookup->found(lookup->closure, wanted.addresses[i], frames, count))
+			unit->file->deadline->passed = true;
 	}
 	scopes__free(&scopes);
 	line_table__free(lines);
@@ -145,7 +145,8 @@ int dwarf__lookup(struct dwarf *dwarf, const struct dwarf_lookup *lookup)
 	AUTO_FREE uint64_t *addresses = memory_new(lookup->count, sizeof(*addresses));
 	struct split_files split_files = { .search = lookup->search };
 
-	for (size_t next = 0; next < lookup->count && places[next].unit != NO_UNIT;) {
+	for (size_t next = 0;
+	     next < lookup->count && places[next].unit != NO_UNIT && !dwarf->deadline.passed;) {
 		const uint64_t offset = places[next].unit;
 		const struct unit *unit = unit__at(dwarf->file, offset);
 		struct address_set wanted = { .addresses = addresses };
@@ -160,5 +161,5 @@ int dwarf__lookup(struct dwarf *dwarf, const struct dwarf_lookup *lookup)
 	split_files__close(&split_files);
 	release_memory(dwarf->file);
 	release_memory(dwarf->supplement);
-	return dwarf->deadline.passed ? -ETIME : 0;
+	return dwarf->deadline.passed ? -ECANCELED : 0;
 }

@@ -26,10 +26,11 @@ struct dwarf_lookup {
 	const struct debug_search *search; /* For split units. */
 	struct string_pool *strings;	   /* Keeps the frames' strings. */
 	/* Called at most once for an address. Code that has lines but no function, as assembly may,
-	 * has one frame with no symbol. */
-	void (*found)(void *closure, uint64_t address, struct source_frame *frames, size_t count);
+	 * has one frame with no symbol. False ends the lookup. */
+	bool (*found)(void *closure, uint64_t address, struct source_frame *frames, size_t count);
 	void *closure;
 };
 
-/* Malformed units are passed over. -ETIME if the work took far longer than real DWARF does. */
+/* Malformed units are passed over. -ECANCELED if it was ended, or took far longer than real DWARF
+ * does. */
 int dwarf__lookup(struct dwarf *dwarf, const struct dwarf_lookup *lookup);

@@ -18,7 +18,7 @@ void deadline__set(struct deadline *deadline, uint64_t cpu_ns)
 bool deadline__passed(struct deadline *deadline)
 {
 	if (++deadline->calls % CALLS_PER_CLOCK_READ == 0)
-		deadline->passed = clock_read(CLOCK_THREAD_CPUTIME_ID) > deadline->end;
+		deadline->passed |= clock_read(CLOCK_THREAD_CPUTIME_ID) > deadline->end;
 	return deadline->passed;
 }
 

@@ -2,6 +2,9 @@
 
 #include <dwarf.h>
 
+#define STREAM_VIEW (4 * MIB)
+#define LONGEST_RECORD (1 * MIB)
+
 uint64_t read_initial_length(struct cursor *in, uint8_t *offset_size)
 {
 	const uint32_t length = cursor__u32(in);
@@ -18,6 +21,24 @@ bool contribution_end(struct section_reader *section, uint64_t offset, uint64_t 
 
 	*end = offset + in.position + length;
 	return !in.failed && length <= section_reader__size(section) - offset - in.position;
+}
+
+struct stream stream__over(struct section_reader *section, uint64_t offset, uint64_t end)
+{
+	const struct cursor in =
+		section_reader__view(section, offset, MIN(end - offset, STREAM_VIEW));
+
+	return (struct stream){ section, in, offset, end };
+}
+
+bool stream__has_more(struct stream *stream)
+{
+	const struct cursor *in = &stream->in;
+
+	if (!in->failed && cursor__left(in) < LONGEST_RECORD &&
+	    stream->base + in->size < stream->end)
+		*stream = stream__over(stream->section, stream->base + in->position, stream->end);
+	return cursor__left(in);
 }
 
 int form_size(struct encoding encoding, uint64_t form)

@@ -217,12 +217,12 @@ struct line_table *line_table__run(const struct unit *unit, struct address_set w
 				      .encoding = unit->encoding };
 	if (!start.form || !contribution_end(section, table->offset, &end))
 		return table;
-	struct cursor in = section_reader__view(section, table->offset, end - table->offset);
+	struct stream stream = stream__over(section, table->offset, end);
 
-	read_header(table, &in);
+	read_header(table, &stream.in);
 	begin_sequence(&machine);
-	while (cursor__left(&in) && !deadline__passed(unit->file->deadline))
-		run_opcode(&machine, &in);
+	while (stream__has_more(&stream) && !deadline__passed(unit->file->deadline))
+		run_opcode(&machine, &stream.in);
 	return table;
 }
 

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "binary/dwarf/forms.h"
+
 enum {
 	DEEPEST_ENTRY = 1024,
 	MOST_SCOPES = 1 << 20,
@@ -61,15 +63,16 @@ static uint32_t enter(struct scopes *scopes, const struct entry *entry, uint32_t
 
 void scopes__find(struct scopes *scopes, const struct unit *unit, struct address_set wanted)
 {
-	struct cursor in = section_reader__view(unit->file->sections[DEBUG_INFO], unit->first_entry,
-						unit->end - unit->first_entry);
+	struct stream stream =
+		stream__over(unit->file->sections[DEBUG_INFO], unit->first_entry, unit->end);
 	uint32_t enclosing[DEEPEST_ENTRY] = { 0 };
 	struct entry entry;
 
 	*scopes = (struct scopes){ .unit = unit,
 				   .innermost = memory_new(wanted.count, sizeof(uint32_t)) };
 	vector_resize(&scopes->all, 1);
-	for (size_t depth = 0; unit__read_entry(unit, &in, unit->first_entry, &entry);) {
+	for (size_t depth = 0; stream__has_more(&stream) &&
+			       unit__read_entry(unit, &stream.in, stream.base, &entry);) {
 		const uint32_t scope = enter(scopes, &entry, enclosing[depth], wanted);
 
 		if (entry.has_children && depth + 1 < DEEPEST_ENTRY)

@@ -3,7 +3,7 @@
 #include "binary/dwarf/forms.h"
 
 enum {
-	MOST_RANGES = 1 << 23
+	MOST_RANGES = 1 << 22
 };
 
 static void add_range(struct unit_index *index, struct range range, uint64_t unit)
