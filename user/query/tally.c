@@ -17,18 +17,49 @@ static uint64_t key_of(const struct tally *tally, const struct tally_cell *cell)
 	       (tally->keys & TALLY_STACK ? cell->stack : 0);
 }
 
-static size_t index_of(struct tally *tally, const struct tally_cell *like)
+static bool is_found_by_id(const struct tally *tally, const struct tally_cell *cell)
+{
+	return tally->keys != TALLY_BOTH && cell->activity == ACTIVITY_RUNNING;
+}
+
+static uint32_t id_of(const struct tally *tally, const struct tally_cell *cell)
+{
+	return tally->keys == TALLY_STACK ? cell->stack : cell->context;
+}
+
+static size_t add_empty_cell(struct tally *tally, const struct tally_cell *like)
 {
 	const uint64_t key = key_of(tally, like);
-	uint64_t *number = table__slot(&tally->index, key, like->activity);
 
-	if (!*number) {
-		vector_push(&tally->cells, (struct tally_cell){ .context = key >> 32,
-								.stack = (uint32_t)key,
-								.activity = like->activity });
-		*number = tally->cells.count;
+	vector_push(&tally->cells, (struct tally_cell){ .context = key >> 32,
+							.stack = (uint32_t)key,
+							.activity = like->activity });
+	return tally->cells.count;
+}
+
+static inline size_t index_of(struct tally *tally, const struct tally_cell *like)
+{
+	if (!is_found_by_id(tally, like)) {
+		uint64_t *number = table__slot(&tally->index, key_of(tally, like), like->activity);
+
+		*number = *number ?: add_empty_cell(tally, like);
+		return *number - 1;
 	}
-	return *number - 1;
+	const size_t id = id_of(tally, like);
+
+	if (id >= tally->by_id.count)
+		vector_resize(&tally->by_id, id + 1);
+	if (!tally->by_id.items[id])
+		tally->by_id.items[id] = add_empty_cell(tally, like);
+	return tally->by_id.items[id] - 1;
+}
+
+static void prefetch_number(const struct tally *tally, const struct tally_cell *like)
+{
+	if (!is_found_by_id(tally, like))
+		table__prefetch(&tally->index, key_of(tally, like), like->activity);
+	else if (id_of(tally, like) < tally->by_id.count)
+		__builtin_prefetch(&tally->by_id.items[id_of(tally, like)]);
 }
 
 static void add_at(struct tally *tally, size_t index, struct amount amount)
@@ -50,7 +81,9 @@ void tally__add_cell(struct tally *tally, struct tally_cell more)
 
 void tally__add(struct tally *tally, const struct profile_sample *sample)
 {
-	tally__add_cell(tally, cell_of(sample));
+	const struct tally_cell cell = cell_of(sample);
+
+	add_at(tally, index_of(tally, &cell), cell.amount);
 }
 
 int tally__visit(const struct profile_sample *sample, void *tally)
@@ -91,7 +124,7 @@ static int add_to_batch(const struct profile_sample *sample, void *closure)
 	struct tally_cell *cell = &batch->cells[batch->count++];
 
 	*cell = cell_of(sample);
-	table__prefetch(&batch->tally->index, key_of(batch->tally, cell), cell->activity);
+	prefetch_number(batch->tally, cell);
 	if (batch->count == BATCH_SIZE)
 		add_batch(batch);
 	return 0;
@@ -114,6 +147,7 @@ int tally__add_query(struct tally *tally, struct query *query)
 void tally__free(struct tally *tally)
 {
 	vector_free(&tally->cells);
+	vector_free(&tally->by_id);
 	table__free(&tally->index);
 	tally->total = (struct amount){ 0 };
 }

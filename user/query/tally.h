@@ -26,6 +26,9 @@ struct tally {
 	enum tally_keys keys;
 	VECTOR(struct tally_cell) cells; /* In the order of their first samples. */
 	struct amount total;
+
+	/* Private: cells' numbers. CPU samples by one key, the common case, need no hashing. */
+	VECTOR(uint32_t) by_id;
 	struct table index;
 };
 
