@@ -65,7 +65,8 @@ def test_plt_stubs_are_named_as_objdump_names_them(prefix, flags):
 
 def test_a_static_programs_stubs_are_named_after_their_indirect_functions():
     binary = build_layers("layers", "-static")
-    start, size = re.search(r" \.plt +\w+ +(\w+) \w+ (\w+)", tool("readelf", "-SW", binary)).groups()
+    sections = tool("readelf", "-SW", binary)
+    start, size = re.search(r" \.plt +\w+ +(\w+) \w+ (\w+)", sections).groups()
     found = chains(binary, range(int(start, 16), int(start, 16) + int(size, 16)))
     assert ("strlen@plt",) in found and () not in found
 

@@ -74,7 +74,8 @@ def test_java_with_a_map_written_at_exit():
 
 def test_python_and_the_code_that_its_child_inherits():
     profile = record(require("python3.13"), "-X", "perf", "-c", PYTHON)
-    hot = [sample.names for sample in profile.samples if "py::hot_function:<string>" in sample.names]
+    hot = [sample.names for sample in profile.samples
+           if "py::hot_function:<string>" in sample.names]
     assert len(hot) > len(profile.samples) / 3
     assert sum("py::start:<string>" in names for names in hot) > 0.9 * len(hot)
 

@@ -81,7 +81,8 @@ def test_debug_files_in_a_root_are_used_and_then_let_go(spawn):
         shell.stdout.readline()
         wait_until(lambda: "innermost" in bpfthr.run("script", status=None).stdout,
                    "the DWARF is read")
-        wait_until(lambda: by_id not in open_files(recorder.process.pid), "the debug file is closed")
+        wait_until(lambda: by_id not in open_files(recorder.process.pid),
+                   "the debug file is closed")
         assert commonest_leaves(recorder.stop().samples) == INLINED
 
 

@@ -35,7 +35,8 @@ def build_program(bench: Bench) -> None:
     Path("main.c").write_text(
         "".join(f'long work{unit}(long) __asm__("work.{unit}");\n' for unit in busy)
         + "int main(void) { for (;;) {" + "".join(f"work{unit}(500);" for unit in busy) + "} }\n")
-    output(["g++", "-O2", "-xc", "main.c", "-xnone", *(f"{unit}.o" for unit in units), "-o", "large"])
+    output(["g++", "-O2", "-xc", "main.c", "-xnone", *(f"{unit}.o" for unit in units),
+            "-o", "large"])
 
 
 def bytes_read_by_children() -> int:
@@ -54,8 +55,7 @@ def run(bench: Bench) -> Iterator[Table]:
             ours.append((recording, measure([bench.bpfthr, "script"], "ours.txt")))
             lost += json.loads(output([bench.bpfthr, "info", "--json"]))["lost_samples"]
             output([*perf, "record", "-N", "-e", "cpu-clock", "-F", 997, "--call-graph", "dwarf",
-                    "-p", program.pid, "--", "sleep", SECONDS])
-            Path("perf.data").rename(f"perf-{len(ours)}.data")
+                    "-o", f"perf-{len(ours)}.data", "-p", program.pid, "--", "sleep", SECONDS])
     for repeat in range(1, bench.repeats + 1):
         progress("perf script --inline takes a while")
         theirs.append(measure([*perf, "script", "--inline", "-i", f"perf-{repeat}.data"],
@@ -67,9 +67,9 @@ def run(bench: Bench) -> Iterator[Table]:
     their_s = [script.wall_s for script in theirs]
     table = Table(f"Naming a program with {dwarf_bytes('large') / 1e6:.0f} MB of DWARF",
                   ["", "seconds", "MB read", "samples lost", "peak MiB", "at most a tenth"],
-                  f"{SECONDS} s at 997 Hz, in one of every {BUSY_SHARE} units. bpfthr names while it "
-                  "records, so its time is all the CPU time of `record` and `script`. perf's is the "
-                  "elapsed time of `script` alone, much of which is spent in its addr2line.")
+                  f"{SECONDS} s at 997 Hz, in one of every {BUSY_SHARE} units. bpfthr names while "
+                  "it records, so its time is all the CPU time of `record` and `script`. perf's is "
+                  "the elapsed time of `script` alone, much of which is spent in its addr2line.")
     table.add("bpfthr", spread(our_s), spread(read, 0), lost,
               spread((recording.peak_bytes / MIB for recording, _ in ours), 0),
               verdict(10 * median(our_s) <= median(their_s) and not lost))
