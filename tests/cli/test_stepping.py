@@ -7,28 +7,28 @@ import pytest
 
 from support.environment import BUILD, TIMEOUT, program
 
-X86 = platform.machine() == "x86_64"
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64",
+                                reason="arm64's exclusive stores never succeed in single steps")
 
 
-def faults_in(linking, **environment):
+def faults_in(linking):
     """The places at which the walk was cut or wrong."""
     command = [BUILD / "tests/tools/step_through", program(f"stacks/tour-{linking}")]
-    result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True,
+    result = subprocess.run(command, env={}, stdout=subprocess.PIPE, text=True,
                             timeout=TIMEOUT, check=True)
     *faults, total = result.stdout.splitlines()
     assert int(total.split()[0]) > 3000
     return faults
 
 
-# With lld, the PLT has no CFI on either architecture, as with every linker on arm64.
+# With lld, the PLT has no CFI.
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("linking", ["lld" if X86 else "signed", "static"])
+@pytest.mark.parametrize("linking", ["lld", "static"])
 def test_every_instruction_from_the_entry_to_exit_unwinds_exactly(linking):
     assert faults_in(linking) == []
 
 
-if X86:
-    def test_musl_has_no_cfi_and_is_never_unwound_wrongly():
-        faults = faults_in("musl-static")
-        assert [fault for fault in faults if not fault.startswith("cut")] == []
-        assert len(faults) < 20
+def test_musl_has_no_cfi_and_is_never_unwound_wrongly():
+    faults = faults_in("musl-static")
+    assert [fault for fault in faults if not fault.startswith("cut")] == []
+    assert len(faults) < 20

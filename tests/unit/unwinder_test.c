@@ -372,6 +372,15 @@ TEST(a_link_register_serves_only_the_leaf)
 	assert_walk(PC(LEAF), STACK_NO_UNWIND_DATA, LEAF, LEAF + 7);
 }
 
+TEST(a_saved_link_register_lies_within_its_frame)
+{
+	begin(ARCHITECTURE_ARM64);
+	add_leaf(BYTES(DW_CFA_offset_extended_sf, LR, 0x7f));
+	scene.stack[1] = PC(IN_MIDDLE);
+	scene.stack[3] = PC(IN_ROOT);
+	assert_walk(PC(LEAF), STACK_WHOLE, LEAF, IN_MIDDLE - 1, IN_ROOT - 1);
+}
+
 TEST(an_arm64_signal_frame_leads_to_the_other_stack)
 {
 	enum {
@@ -449,6 +458,7 @@ int main(void)
 		cmocka_unit_test(
 			an_arm64_leaf_returns_through_its_link_register_and_signatures_are_dropped),
 		cmocka_unit_test(a_link_register_serves_only_the_leaf),
+		cmocka_unit_test(a_saved_link_register_lies_within_its_frame),
 		cmocka_unit_test(an_arm64_signal_frame_leads_to_the_other_stack),
 		cmocka_unit_test(arm64_code_without_cfi_is_traced),
 		cmocka_unit_test(the_page_size_does_not_matter),

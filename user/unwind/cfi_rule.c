@@ -5,6 +5,7 @@
 enum {
 	MAX_REMEMBERED_ROWS = 8,
 	PACKED_OPERAND = 0x3f, /* Three instructions have an operand in their first byte. */
+	PUSHED_PAIR = 16,
 	COLUMNS = GENERAL_REGISTERS + 1,
 	COLUMN_IGNORED = GENERAL_REGISTERS, /* Takes the rules of vector registers. */
 };
@@ -225,6 +226,10 @@ bool rule__from_cfi(struct rule *rule, const struct machine *machine,
 		return false;
 	const struct column *returned = &run.row.columns[function->return_column];
 
+	/* glibc's resolver for arm64 leaves the pair that the PLT pushed out of its frame. */
+	if (machine->link != REGISTER_NONE && returned->kind == LOCATION_MEMORY &&
+	    returned->offset == PUSHED_PAIR / 2)
+		set_near_cfa(&run.row.columns[machine->sp], LOCATION_VALUE, PUSHED_PAIR);
 	if (returned->is_changed && returned->kind == LOCATION_UNKNOWN) {
 		rule->kind = RULE_OUTERMOST;
 		return true;

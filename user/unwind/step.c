@@ -176,7 +176,10 @@ static bool follow_locations(struct walk *walk, const struct rule *rule)
 			return false;
 		sp = walk->floor;
 	}
-	if (!move_floor(walk, sp, rule->interrupts_caller || walk->arrival != ARRIVAL_AFTER_CALL))
+	const bool may_have_no_frame = walk->arrival != ARRIVAL_AFTER_CALL ||
+				       (sp == walk->floor && !is_in_memory(rule->return_address));
+
+	if (!move_floor(walk, sp, rule->interrupts_caller || may_have_no_frame))
 		return false;
 	walk->pc = pc & walk->address_mask;
 	walk->arrival = rule->interrupts_caller ? ARRIVAL_INTERRUPTED : ARRIVAL_AFTER_CALL;

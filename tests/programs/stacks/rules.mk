@@ -24,7 +24,8 @@ LINKINGS += $(foreach linker,gold lld mold,$(if $(shell command -v ld.$(linker))
 LINKINGS += $(if $(shell command -v musl-gcc),musl musl-static)
 PROGRAMS += $(STACKS_DIR)/spin32
 endif
-PROGRAMS += $(LINKINGS:%=$(STACKS_DIR)/shapes-%) $(LINKINGS:%=$(STACKS_DIR)/tour-%)
+PROGRAMS += $(LINKINGS:%=$(STACKS_DIR)/shapes-%)
+PROGRAMS += $(patsubst %,$(STACKS_DIR)/tour-%,$(filter lld static musl-static,$(LINKINGS)))
 
 $(STACKS_DIR)/%-musl $(STACKS_DIR)/%-musl-static: override CC = musl-gcc
 $(STACKS_DIR)/%: PROGRAM_FLAGS = $(LINKING_$*) -lm

@@ -216,6 +216,8 @@ static OWN_FRAME void generated(void)
 #ifdef __x86_64__
 	static const uint8_t text[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
 #else
+	/* On arm64 only a caller's own frame record can tell where its frame is. */
+	sink = (int)(intptr_t)__builtin_frame_address(0);
 	static const uint32_t text[] = { 0xa9be7bfd, 0x910003fd, 0xd63f0000, 0xa8c27bfd,
 					 0xd65f03c0 };
 #endif

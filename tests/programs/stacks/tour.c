@@ -1,4 +1,4 @@
-/* A short run through a program's start, its library calls and its end, to be linked in every way.
+/* A short run through a program's start, its library calls and its end.
  */
 #include <math.h>
 #include <stdio.h>
