@@ -116,8 +116,9 @@ void top_feed__free(struct top_feed *feed)
 {
 	if (!feed)
 		return;
-	AUTO_CLOSE int untaken = top_feed__take_file(feed);
+	const int untaken = top_feed__take_file(feed);
 
+	cleanup_close(&untaken);
 	vector_for_each(file, &feed->open) {
 		stop_following(file);
 		close(file->fd);
