@@ -69,6 +69,7 @@ def test_a_deadlock_is_not_idle():
     text = profile.text("report", "--off-cpu")
     assert "idle:" not in text and "transfer > pthread_mutex_lock" in text
     assert "ended by  nothing" in text
+    assert "Add --off-cpu" in profile.text("report")
 
 
 @pytest.mark.parametrize("measure", ["--off-cpu", "--wall"])

@@ -228,6 +228,9 @@ int overview_print(const struct report *report, struct page *page)
 	}
 	if (!report->stacks.cells.count && !report->waits.sites.count) {
 		advice__print(&report->advice, page, MOST_ADVICE_LINES);
+		if (report->query->profile->wait_count)
+			page__prose(page, STYLE_NOTICE,
+				    "Its threads only waited. Add --off-cpu to see for what.");
 		return 0;
 	}
 	page__end_line(page);
