@@ -50,7 +50,7 @@ int file_header__read(int fd, struct file_header *header)
 
 int chunk__read(int fd, const struct file_header *header, uint64_t offset, struct chunk *chunk)
 {
-	uint8_t bytes[CHUNK_HEADER_SIZE];
+	uint8_t bytes[CHUNK_HEADER_SIZE] = { 0 };
 	struct cursor cursor = cursor__over(bytes, sizeof(bytes));
 	const int error = file_read_at(fd, offset, bytes, sizeof(bytes));
 
