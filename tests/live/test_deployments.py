@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ WITHOUT_SYS_ADMIN = ["BPF", "PERFMON", "CHECKPOINT_RESTORE"]
 def wait_for_work(folder, is_wanted=lambda sample: True):
     """Until the daemon has written a whole, named sample of the tenant."""
     def has_work():
+        time.sleep(1)  # Reading without a pause would leave an emulated daemon no time.
         if bpfthr.run("info", "-i", folder, status=None).returncode:
             return False
         return any(sample.complete and "apple_work" in sample.names and is_wanted(sample)
