@@ -58,11 +58,8 @@ static __always_inline bool belongs(struct task_struct *task)
 		return in_target(task, NULL);
 	if (state_of(task) || is_root(task))
 		return true;
-	struct task_struct *leader = task->group_leader, *parent = task->real_parent;
-
 	/* Deeper descendants are found by the next pass. */
-	return settings.filter == FILTER_PROCESSES &&
-	       ((leader && state_of(leader)) || (parent && state_of(parent)));
+	return settings.filter == FILTER_PROCESSES && has_marked_relative(task);
 }
 
 /* Marks the target's tasks, and lists those that are alive. */

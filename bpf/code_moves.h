@@ -61,12 +61,14 @@ int on_move(void *context)
 	if (system_call(registers) != SYSTEM_CALL_MREMAP || !may_move_target_code(task))
 		return 0;
 	save_arguments(arguments, registers);
-	bpf_find_vma(task, arguments[0], note_whether_code, &is_code, 0);
-
+	const bool is_busy =
+		bpf_find_vma(task, arguments[0], note_whether_code, &is_code, 0) == -EBUSY;
 	const uint64_t page_mask = (1ULL << settings.page_shift) - 1;
 	const uint64_t to = arguments[3] == (MREMAP_MAYMOVE | MREMAP_FIXED) ? arguments[4] : 0;
 
-	if (is_code && !((arguments[0] | to) & page_mask))
-		announce_move(task, arguments[0], to, (arguments[2] + page_mask) & ~page_mask);
+	/* If the lock is held, it may be code; realloc is spared, as it never chooses a place. */
+	if ((is_code || (is_busy && to)) && !((arguments[0] | to) & page_mask))
+		announce_move(task, arguments[0], is_code ? to : 0,
+			      (arguments[2] + page_mask) & ~page_mask);
 	return 0;
 }

@@ -182,7 +182,6 @@ int on_enter_cgroup(uint64_t *arguments)
 
 	event->who.cgroup_id = cgroup->kn->id;
 	event->text_size = MAX(size, 0);
-	event->entry.has_siblings = task->signal->nr_threads > 1;
 	submit_event(event, true); /* A container's description may soon be gone. */
 	return 0;
 }

@@ -107,9 +107,6 @@ struct task_event {
 			int32_t old_tid; /* -1 in a nested pid namespace. */
 		} exec;
 		struct {
-			bool has_siblings;
-		} entry;
-		struct {
 			uint64_t from, to, size; /* `to` is 0 if unknown. */
 		} move;
 		struct {
@@ -133,7 +130,6 @@ enum stack_flag {
 	OUTSIDE_TARGET = 1 << 4, /* A waker: the kernel frames only tell interrupts from threads. */
 	WAITS_FOR_DISK = 1 << 5,
 	WAITS_UNINTERRUPTIBLY = 1 << 6,
-	WAS_WOKEN = 1 << 7,
 };
 
 struct copied_segment {

@@ -129,15 +129,19 @@ static __always_inline bool in_target_cgroup(const struct task_struct *task)
 	return walk.found;
 }
 
+static __always_inline bool has_marked_relative(struct task_struct *task)
+{
+	struct task_struct *leader = task->group_leader, *parent = task->real_parent;
+
+	/* Once it has been released, they may have been freed. */
+	return task->thread_pid && ((leader && state_of(leader)) || (parent && state_of(parent)));
+}
+
 /* Finds a task whose birth was missed, by its leader or its process's parent. Its own children are
  * then marked as usual. Only a task born since attaching can be such. */
 static __noinline bool has_marked_ancestor(struct task_struct *task)
 {
-	if (task->start_time < controls.attach_time)
-		return false;
-	struct task_struct *leader = task->group_leader, *parent = task->real_parent;
-
-	return (leader && state_of(leader)) || (parent && state_of(parent));
+	return task->start_time >= controls.attach_time && has_marked_relative(task);
 }
 
 /* `state` is the task's, or NULL. */

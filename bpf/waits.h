@@ -83,25 +83,36 @@ int on_switch(uint64_t *arguments)
 	return 0;
 }
 
+/* Returns whether this ended a blocked part that is to be kept. */
+static __always_inline bool end_blocking(struct task_state *state)
+{
+	if (!state || !state->wait.since || state->wait.queued_since)
+		return false;
+	const uint64_t threshold = controls.long_wait_ns, now = bpf_ktime_get_ns();
+	struct wait_state *wait = &state->wait;
+
+	wait->queued_since = now;
+	if (threshold)
+		wait->blocked_weight_ns =
+			weigh(part_between(wait->since, now).ns, &wait->blocked_credit, threshold);
+	return wait->blocked_weight_ns;
+}
+
+/* Catches a wake-up that began while the task was still on its way off the CPU. */
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(uint64_t *arguments)
+{
+	end_blocking(state_of((struct task_struct *)arguments[0]));
+	return 0;
+}
+
 SEC("tp_btf/sched_waking")
 int on_waking(uint64_t *arguments)
 {
 	struct task_struct *woken = (struct task_struct *)arguments[0];
 	struct task_state *state = state_of(woken);
-	const uint64_t threshold = controls.long_wait_ns;
 
-	if (!state || !state->wait.since || state->wait.queued_since)
-		return 0;
-	const uint64_t now = bpf_ktime_get_ns();
-	struct wait_state *wait = &state->wait;
-
-	wait->queued_since = now;
-	wait->flags |= WAS_WOKEN;
-	if (!threshold)
-		return 0;
-	wait->blocked_weight_ns =
-		weigh(part_between(wait->since, now).ns, &wait->blocked_credit, threshold);
-	if (!wait->blocked_weight_ns || !is_sampled(woken, state))
+	if (!end_blocking(state) || !is_sampled(woken, state))
 		return 0;
 
 	struct task_struct *waker = bpf_get_current_task_btf();
@@ -117,7 +128,7 @@ int on_waking(uint64_t *arguments)
 	}
 	record->kind = STACK_OF_WAKER;
 	record->woken.task = (uint64_t)woken;
-	record->woken.at = now;
+	record->woken.at = state->wait.queued_since;
 	stack_writer__submit(&writer);
 	return 0;
 }

@@ -79,7 +79,6 @@ struct pid {
 
 struct signal_struct {
 	atomic_t live;
-	int nr_threads;
 	int group_exit_code;
 	unsigned int flags;
 	struct pid *pids[2];

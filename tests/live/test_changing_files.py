@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sys
+from subprocess import PIPE
 
 import pytest
 
@@ -60,3 +62,28 @@ def test_a_profile_needs_none_of_its_binaries():
     profile = bpfthr.record(["./app", "busy", 100])
     os.unlink("app")
     witness.score(profile.samples).assert_exact()
+
+
+def test_files_that_were_unmapped_are_let_go(spawn):
+    """Each file is mapped where no later one will be, so that no mapping replaces it."""
+    script = """if True:
+        import mmap, os, sys, time
+        sys.stdin.readline()
+        holes = []
+        for number in range(2000):
+            fd = os.open(f"plugin{number}", os.O_RDWR | os.O_CREAT)
+            os.write(fd, bytes(4096))
+            with mmap.mmap(fd, 4096, prot=mmap.PROT_READ | mmap.PROT_EXEC):
+                time.sleep(0.001)
+            holes.append(mmap.mmap(-1, 4096))
+            os.close(fd)
+        print(flush=True)
+        sys.stdin.readline()
+    """
+    mapper = spawn([sys.executable, "-c", script], stdin=PIPE, stdout=PIPE, bufsize=0)
+    with bpfthr.attach("-p", mapper.pid) as recorder:
+        mapper.stdin.write(b"\n")
+        mapper.stdout.readline()
+        held = len(os.listdir(f"/proc/{recorder.process.pid}/fd"))
+        recorder.stop()
+    assert held < 1500

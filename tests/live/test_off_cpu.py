@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr
-from support.cgroups import mounts
+from support.cgroups import Cgroup, mounts
 from support.environment import IN_GUEST, program, require, wait_until
 
 pytestmark = pytest.mark.guest
@@ -146,6 +146,19 @@ def test_a_deadlock_from_before_the_recording_counts_for_its_length(spawn):
         assert wait.off_cpu["state"] == "lock" and "wait_for_ever" in wait.names and wait.complete
         waited[wait.tid] += wait.off_cpu["ns"]
     assert list(waited.values()) == [pytest.approx(profile.info["duration_ns"], rel=0.05)] * 2
+
+
+def test_a_sleeper_that_is_moved_into_the_target_shows_its_wait(spawn):
+    sleeper = spawn(["sleep", "1000"])
+    wait_until(lambda: is_asleep(sleeper.pid), "it sleeps")
+    with Cgroup() as cgroup:
+        with bpfthr.attach("--off-cpu", "--cgroup", cgroup.path) as recorder:
+            cgroup.add(sleeper.pid)
+            wait_until(lambda: bpfthr.run("threads", "-i", recorder.output, status=None)
+                       .stdout.count("sleep 1000"), "it is in the file")
+            profile = recorder.stop()
+    assert {(wait.pid, wait.off_cpu["state"]) for wait in profile.samples} == {
+        (sleeper.pid, "sleep")}
 
 
 def test_a_waker_outside_the_target_is_named_without_its_stack(spawn):

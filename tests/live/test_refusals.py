@@ -99,6 +99,18 @@ def test_no_target(refusal):
     assert "-p" in refusal()
 
 
+def test_a_pipe_that_nobody_reads():
+    os.mkfifo("pipe")
+    assert "nothing reads it" in bpfthr.refusal("record", "-o", "pipe", "--", "true")
+
+
+def test_another_user_s_pipe():
+    os.mkfifo("pipe")
+    os.chown("pipe", 12345, 12345)
+    with open("pipe", "r+b", buffering=0):
+        assert "another user's" in bpfthr.refusal("record", "-o", "pipe", "--", "true")
+
+
 def test_a_full_disk_is_an_error():
     os.mkdir("small")
     mounted = with_mount("-t tmpfs -o size=4k none small && head -c 4096 /dev/zero >small/filler")

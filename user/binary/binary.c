@@ -72,7 +72,12 @@ static int identify(struct binary *binary, const struct stat *status)
 	add_to_identity(binary, shape, sizeof(shape));
 	if (binary->size <= (has_id ? MAX_HASHED_WITH_BUILD_ID : MAX_HASHED))
 		return hash_contents(binary);
-	if (!has_id)
+	/* A build id survives patching, and anyone can copy one. An image keeps owner and time. */
+	const uint64_t provenance[] = { status->st_uid, binary->version.modified };
+
+	if (has_id)
+		add_to_identity(binary, provenance, sizeof(provenance));
+	else
 		add_to_identity(binary, inode, sizeof(inode));
 	return 0;
 }

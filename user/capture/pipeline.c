@@ -3,7 +3,17 @@
 #include "base/clock.h"
 #include "capture/files/proc_reading.h"
 
+enum {
+	MAPPINGS_BETWEEN_READINGS = 512
+};
 #define REPAIR_RETRY (50 * MILLISECOND)
+
+uint8_t *pipeline__copy_doublings(struct pipeline *pipeline, uint32_t global_tgid)
+{
+	struct controls *controls = programs__controls(feed__programs(pipeline->feed));
+
+	return &controls->copy_doublings[global_tgid % COPY_HINT_SLOTS];
+}
 
 static void on_fork(void *closure, struct program *child, const struct program *parent)
 {
@@ -17,6 +27,8 @@ static void on_release(void *closure, struct entity *entity)
 	struct pipeline *pipeline = closure;
 
 	history__release(&pipeline->history, entity);
+	if (entity->kind == ENTITY_PROCESS)
+		*pipeline__copy_doublings(pipeline, ((struct process *)entity)->global_tgid) = 0;
 	generated_names__release(&pipeline->generated, entity);
 	free(entity->note);
 }
@@ -53,6 +65,18 @@ static void apply_task_event(struct pipeline *pipeline, const struct task_event 
 		vector_push(&pipeline->newcomers, process__current_program(thread->process));
 }
 
+/* Unmapping goes unreported, so only reading /proc again lets go of the files that it has freed. */
+static void count_mapped_file(struct pipeline *pipeline, struct program *program)
+{
+	struct note *note = note_of(&program->entity);
+
+	if (++note->program.files_mapped <
+	    MAX(MAPPINGS_BETWEEN_READINGS, note->program.files_found))
+		return;
+	note->program.files_mapped = 0;
+	vector_push(&pipeline->to_read_again, program);
+}
+
 static void apply_mapping(struct pipeline *pipeline, const struct happening *happening)
 {
 	const struct mapping_report *report = &happening->mapping;
@@ -68,6 +92,8 @@ static void apply_mapping(struct pipeline *pipeline, const struct happening *hap
 					file });
 	if (file->kind == MAPPED_JITDUMP)
 		generated_names__add_dump(&pipeline->generated, program, file->path);
+	if (report->inode)
+		count_mapped_file(pipeline, program);
 	mapped_file__put(file);
 }
 
@@ -128,6 +154,7 @@ void pipeline__repair(struct pipeline *pipeline, struct program *program)
 	    !model__repair(pipeline->model, program, &reading.snapshot))
 		return;
 	note->program.next_repair = 0;
+	note->program.files_found = reading.mappings.count;
 	vector_for_each(mapping, &reading.mappings)
 		if (mapping->file->kind == MAPPED_JITDUMP)
 			generated_names__add_dump(&pipeline->generated, program,
@@ -141,6 +168,19 @@ static void learn_newcomers(struct pipeline *pipeline)
 		if (map_group__wants_repair(pipeline->newcomers.items[i]->group, END_OF_TIME))
 			pipeline__repair(pipeline, pipeline->newcomers.items[i]);
 	pipeline->newcomers.count = 0;
+}
+
+static void read_again(struct pipeline *pipeline)
+{
+	/* Those that come up meanwhile wait for their next turn, so that this ends. */
+	for (size_t i = 0, count = pipeline->to_read_again.count; i < count; i++) {
+		struct program *program = pipeline->to_read_again.items[i];
+
+		if (program->end || map_group__wants_repair(program->group, END_OF_TIME))
+			continue;
+		model__doubt(pipeline->model, program, pipeline->horizon);
+		pipeline__repair(pipeline, program);
+	}
 }
 
 int pipeline__new(const struct recorder_options *options, struct pipeline **result)
@@ -197,6 +237,7 @@ void pipeline__free(struct pipeline *pipeline)
 	wait_joiner__free(&pipeline->waits);
 	string_pool__free(&pipeline->advice);
 	vector_free(&pipeline->newcomers);
+	vector_free(&pipeline->to_read_again);
 	vector_free(&pipeline->stack);
 	free(pipeline);
 }
@@ -259,7 +300,9 @@ void pipeline__run_round(struct pipeline *pipeline)
 		feed__take_records(pipeline->feed, pipeline->round_horizon, take_record, pipeline);
 
 	wait_joiner__join(&pipeline->waits);
+	read_again(pipeline);
 	learn_newcomers(pipeline);
+	pipeline->to_read_again.count = 0;
 	model__take_changes(pipeline->model, on_change, pipeline);
 	/* CPUs that share a ring write it slightly out of order, so a round is kept in hand. */
 	if (complete) {

@@ -31,7 +31,8 @@ struct pipeline {
 	uint64_t horizon;		    /* The model is complete up to this time. */
 	uint64_t round_horizon;		    /* The latest round took the records up to this time. */
 	VECTOR(struct program *) newcomers; /* To be read from /proc. */
-	VECTOR(uint32_t) stack;		    /* Scratch. */
+	VECTOR(struct program *) to_read_again;
+	VECTOR(uint32_t) stack;			/* Scratch. */
 	uint64_t samples, cpu_ns, wait_records; /* Taken so far. */
 	uint64_t last_sample_time;
 };
@@ -54,4 +55,6 @@ void pipeline__run_round(struct pipeline *pipeline);
 void pipeline__catch_up(struct pipeline *pipeline);
 /* Reads the program's mappings from /proc, unless that has just failed. */
 void pipeline__repair(struct pipeline *pipeline, struct program *program);
+/* How much of that process's stack BPF copies when it knows no top. */
+uint8_t *pipeline__copy_doublings(struct pipeline *pipeline, uint32_t global_tgid);
 void pipeline__take_record(struct pipeline *pipeline, const struct stack_record *record);

@@ -90,8 +90,7 @@ static void make_sure_of_mappings(struct pipeline *pipeline, const struct stack_
 /* Where no top is known, the process's next samples copy more. */
 static void grow_copy(struct pipeline *pipeline, const struct stack_record *record)
 {
-	uint8_t *doublings = &programs__controls(feed__programs(pipeline->feed))
-				      ->copy_doublings[record->who.global_tgid % COPY_HINT_SLOTS];
+	uint8_t *doublings = pipeline__copy_doublings(pipeline, record->who.global_tgid);
 
 	if (MAX(record->segments[0].size, record->segments[1].size) >= (uint32_t)BLIND_STACK_COPY
 									       << *doublings)
@@ -132,7 +131,7 @@ static enum stack_end add_user_frames(struct pipeline *pipeline, const struct st
 			    frame->file && frame->file->kind == MAPPED_ANONYMOUS
 				    ? generated_names__locate(&pipeline->generated, program,
 							      frame->address, record->time)
-				    : locations__of_frame(&pipeline->locations, frame));
+				    : locations__of_frame(&pipeline->locations, frame, program));
 	return explain_end(pipeline, record, program, walk.end);
 }
 

@@ -23,6 +23,28 @@ static bool is_stream(const char *path, const struct stat *status)
 	       strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
 }
 
+static int open_stream(struct profile_output *output)
+{
+	struct invoker user = { .uid = geteuid() };
+	struct stat status;
+
+	/* Signals are blocked by now, so nothing may wait for a reader. */
+	output->fd = open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	if (output->fd < 0 && errno == ENXIO)
+		return log_error(-ENXIO,
+				 "cannot write %s: nothing reads it. Start its reader first.",
+				 output->path);
+	if (output->fd < 0 || fstat(output->fd, &status) || fcntl(output->fd, F_SETFL, 0))
+		return refuse(output->path);
+	invoker__find(&user);
+	if (S_ISFIFO(status.st_mode) && status.st_uid != geteuid() && status.st_uid != user.uid)
+		return log_error(
+			-EPERM,
+			"cannot write %s: it is another user's pipe. Choose another file with -o.",
+			output->path);
+	return 0;
+}
+
 int profile_output__open(struct profile_output *output, const char *path)
 {
 	struct stat status;
@@ -30,10 +52,8 @@ int profile_output__open(struct profile_output *output, const char *path)
 	const bool exists = stat(path, &status) == 0;
 
 	*output = (struct profile_output){ .path = path, .fd = -1 };
-	if (exists && is_stream(path, &status)) {
-		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-		return output->fd < 0 ? refuse(path) : 0;
-	}
+	if (exists && is_stream(path, &status))
+		return open_stream(output);
 	if (exists && !S_ISREG(status.st_mode))
 		return log_error(-EISDIR, "cannot write %s: it is %s. Give -o a file's name.", path,
 				 S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");

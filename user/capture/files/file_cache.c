@@ -188,7 +188,8 @@ struct mapped_file *file_cache__get(struct file_cache *cache, const struct progr
 	const uint64_t key[] = { report->inode, hash_bytes(place, sizeof(place)) };
 	struct entry *entry = table__get_pointer(&cache->entries, key[0], key[1]);
 
-	if (!entry || !entry__is_current(entry, request->mapped_at))
+	if (!entry || !entry__is_current(entry, request->mapped_at) ||
+	    !may_be_mapped_file(report, &entry->status))
 		entry = entry__new(cache, program, request, key);
 	return mapped_file__get(&entry->file.mapped);
 }

@@ -11,6 +11,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 
+enum {
+	LINK_BYTES = 80
+};
+
 /* On these, stat and the mapping name different devices for one file. */
 static bool has_own_devices(int fd)
 {
@@ -42,17 +46,33 @@ static bool stamped_since(struct timespec stamp, uint64_t time)
 	return time && timespec_ns(stamp) > wall_clock - age && timespec_ns(stamp) <= wall_clock;
 }
 
+/* This reaches deleted files and memfds too. Only /proc/TID has it, not /proc/PID/task/TID. */
+static void name_link(char link[LINK_BYTES], const struct mapping_report *report)
+{
+	snprintf(link, LINK_BYTES, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, report->tid,
+		 report->start, report->end);
+}
+
+bool may_be_mapped_file(const struct mapping_report *report, const struct stat *file)
+{
+	struct stat mapped;
+	char link[LINK_BYTES];
+
+	if (file->st_dev == report->device)
+		return true;
+	name_link(link, report);
+	return stat(link, &mapped) != 0 || mapped.st_ino != file->st_ino ||
+	       mapped.st_dev == file->st_dev;
+}
+
 struct opened_file open_mapped_file(const struct file_request *request, struct file_root *root,
 				    struct file_root *own_root)
 {
 	const struct mapping_report *report = request->report;
 	struct file_root *const roots[] = { root, own_root == root ? NULL : own_root };
-	char link[80];
+	char link[LINK_BYTES];
 
-	/* This reaches deleted files and memfds too. Only /proc/TID has it, not /proc/PID/task/TID.
-	 */
-	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, report->tid,
-		 report->start, report->end);
+	name_link(link, report);
 	struct opened_file file = open_checked(AT_FDCWD, link, 0, report);
 
 	if (file.fd >= 0) {

@@ -19,3 +19,5 @@ struct opened_file {
 /* Tries the mapping itself, then the path in `root` and in `own_root`, which may be NULL. */
 struct opened_file open_mapped_file(const struct file_request *request, struct file_root *root,
 				    struct file_root *own_root);
+/* False if the mapping is seen to be of another btrfs subvolume's file with the same numbers. */
+bool may_be_mapped_file(const struct mapping_report *report, const struct stat *file);

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "capture/kernel/requirements.h"
 
+#define SHORTEST_SUSPEND (500 * MILLISECOND)
 #define ONLINE_NEWS "online@/devices/system/cpu/cpu"
 
 static const struct event_type {
@@ -33,12 +34,20 @@ struct cpu_events {
 	struct side_band_losses losses;
 	int hotplug_fd;
 	uint64_t drained_at;
+	int64_t time_suspended;
 };
 
 /* A timer takes a period; a counter is told the rate, and the kernel keeps adjusting its period. */
 static uint64_t pace(const struct cpu_events *events, uint32_t rate_hz)
 {
 	return events->type->type == PERF_TYPE_SOFTWARE ? SECOND / rate_hz : rate_hz;
+}
+
+static int64_t time_suspended(void)
+{
+	const uint64_t since_boot = clock_read(CLOCK_BOOTTIME);
+
+	return (int64_t)(since_boot - clock_now());
 }
 
 static void wake_on(const struct cpu_events *events, int fd)
@@ -140,6 +149,7 @@ int cpu_events__new(const struct cpu_events_options *options, struct cpu_events 
 	struct cpu_events *events = NEW(struct cpu_events);
 
 	events->options = *options;
+	events->time_suspended = time_suspended();
 	events->bands = memory_new(options->cpu_count, sizeof(*events->bands));
 	events->hotplug_fd = listen_for_hotplug();
 	if (events->hotplug_fd >= 0)
@@ -222,6 +232,14 @@ void cpu_events__follow_hotplug(struct cpu_events *events, struct timeline *time
 
 void cpu_events__drain(struct cpu_events *events, uint64_t now, struct timeline *timeline)
 {
+	const int64_t suspended = time_suspended();
+
+	/* Suspending takes CPUs offline and back with no news. */
+	if (suspended > events->time_suspended + (int64_t)SHORTEST_SUSPEND) {
+		events->time_suspended = suspended;
+		for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++)
+			reopen_cpu(events, cpu, timeline);
+	}
 	for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++)
 		if (events->bands[cpu].header)
 			side_band__drain(&events->bands[cpu], now, timeline, &events->losses);

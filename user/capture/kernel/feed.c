@@ -233,9 +233,8 @@ static bool drain_events(struct feed *feed)
 			      (const char *)(event + 1), event->text_size)
 			->event = *event;
 		latest = MAX(latest, event->time);
-		/* Only the leader of a process that changes cgroup is marked. */
-		feed->wants_census |= event->kind == EVENT_ENTER_CGROUP &&
-				      event->entry.has_siblings && feed->options->off_cpu;
+		/* Its siblings are not marked yet, and any of them may be waiting already. */
+		feed->wants_census |= event->kind == EVENT_ENTER_CGROUP && feed->options->off_cpu;
 	}
 	const uint64_t lost = programs__counters(feed->programs).lost_events;
 
@@ -285,7 +284,7 @@ int feed__take_census(struct feed *feed)
 		return marked;
 	timeline__add(feed->timeline, HAPPENING_CENSUS_END, clock_now(), NULL, 0)->census_start =
 		start;
-	return marked ? adopt_waiting_tasks(feed) : 0;
+	return adopt_waiting_tasks(feed);
 }
 
 bool feed__wants_census(struct feed *feed)

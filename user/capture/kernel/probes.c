@@ -30,6 +30,7 @@ void probes_choose(struct bpf_programs *bpf, bool off_cpu)
 
 	bpf_program__set_autoload(bpf->progs.on_switch, off_cpu);
 	bpf_program__set_autoload(bpf->progs.on_waking, off_cpu);
+	bpf_program__set_autoload(bpf->progs.on_wakeup, off_cpu);
 	bpf_program__set_autoload(bpf->progs.adopt_waiting, off_cpu);
 	bpf_program__set_autoload(bpf->progs.report_waiting, off_cpu);
 	bpf_program__set_autoload(bpf->progs.on_resume, has_resume_tracepoint);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
@@ -12,7 +14,8 @@
 
 enum {
 	OLDEST_MAJOR = 6,
-	OLDEST_MINOR = 1
+	OLDEST_MINOR = 1,
+	FIRST_SAFE_PATCH = 36
 };
 
 bool has_capability(int capability)
@@ -34,6 +37,20 @@ long kernel_setting(const char *name, long fallback)
 	return strtol(buffer__string(&text), NULL, 10);
 }
 
+/* Debian's release is always 6.1.0; its true patch level is in the version. */
+static void warn_of_usercopy_deadlock(const struct utsname *system, long minor)
+{
+	const char *debian = strstr(system->version, "Debian 6.");
+	int patch = 0;
+
+	sscanf(debian ? debian + strlen("Debian ") : system->release, "%*d.%*d.%d", &patch);
+	if (minor > 3 || (minor == 1 && patch >= FIRST_SAFE_PATCH))
+		return;
+	log_warning(
+		"with CONFIG_HARDENED_USERCOPY, Linux %s may lock up when BPF reads a stack. Upgrade to 6.1.%d or later in that series, or to 6.4.",
+		system->release, FIRST_SAFE_PATCH);
+}
+
 int requirements_check_version(void)
 {
 	struct utsname system = { 0 };
@@ -43,6 +60,8 @@ int requirements_check_version(void)
 	const long major = strtol(system.release, &rest, 10);
 	const long minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
 
+	if (major == OLDEST_MAJOR && minor >= OLDEST_MINOR)
+		warn_of_usercopy_deadlock(&system, minor);
 	if (major > OLDEST_MAJOR || (major == OLDEST_MAJOR && minor >= OLDEST_MINOR))
 		return 0;
 	return log_error(

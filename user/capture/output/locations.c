@@ -41,7 +41,20 @@ static uint32_t module_of(struct locations *locations, struct mapped_file *mappe
 	return file->output.module;
 }
 
-uint32_t locations__of_frame(struct locations *locations, const struct unwound_frame *frame)
+/* An executable is mapped before the exec event tells whose it is. */
+static struct origin origin_of(struct mapped_file *file, const struct program *program)
+{
+	struct origin origin = cached_file_of(file)->origin;
+
+	if (origin.uid == (uid_t)-1) {
+		origin.uid = program->uid;
+		origin.gid = program->gid;
+	}
+	return origin;
+}
+
+uint32_t locations__of_frame(struct locations *locations, const struct unwound_frame *frame,
+			     const struct program *program)
 {
 	const uint32_t module = module_of(locations, frame->file);
 	uint64_t *id = table__slot(&locations->user, module, frame->address);
@@ -50,15 +63,14 @@ uint32_t locations__of_frame(struct locations *locations, const struct unwound_f
 		return *id;
 	*id = profile_writer__add_location(locations->file->writer, module, frame->address);
 	if (frame->file && frame->file->binary)
-		namer__request(locations->namer,
-			       &(struct name_request){
-				       .writer = locations->file->writer,
-				       .location = *id,
-				       .binary = frame->file->binary,
-				       .address = frame->address,
-				       .path = frame->file->path,
-				       .origin = cached_file_of(frame->file)->origin,
-			       });
+		namer__request(locations->namer, &(struct name_request){
+							 .writer = locations->file->writer,
+							 .location = *id,
+							 .binary = frame->file->binary,
+							 .address = frame->address,
+							 .path = frame->file->path,
+							 .origin = origin_of(frame->file, program),
+						 });
 	return *id;
 }
 

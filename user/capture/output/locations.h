@@ -20,6 +20,7 @@ struct locations {
 void locations__free(struct locations *locations);
 
 /* For any frame but one of generated code. */
-uint32_t locations__of_frame(struct locations *locations, const struct unwound_frame *frame);
+uint32_t locations__of_frame(struct locations *locations, const struct unwound_frame *frame,
+			     const struct program *program);
 uint32_t locations__of_kernel_symbol(struct locations *locations,
 				     const struct kernel_symbol *symbol);

@@ -35,6 +35,7 @@ struct note {
 		struct {
 			struct generated_code *code;
 			uint64_t next_repair, next_doubt; /* Not before these times. */
+			size_t files_mapped, files_found; /* Since, and at, its latest repair. */
 			bool was_sampled;
 		} program;
 		struct {
