@@ -176,4 +176,5 @@ def test_a_recording_in_format_version_1_opens_whole():
               [[frame[key] for key in ("name", "module", "line")] for frame in sample.frames])
              for sample in profile.script("--wall")]
     assert len(facts) == 2740 + 1894
-    assert hashlib.sha256(repr(sorted(facts, key=repr)).encode()).hexdigest()[:16] == "57c626d7665e787c"
+    digest = hashlib.sha256(repr(sorted(facts, key=repr)).encode()).hexdigest()
+    assert digest.startswith("57c626d7665e787c")

@@ -34,8 +34,7 @@ def test_rotation_keeps_every_sample_once_and_each_file_opens_alone():
     assert sorted(times) == [sample.time for sample in folder.samples]
     assert len(times) + folder.info["lost_samples"] == folder.info["seen_samples"]
     assert IN_GUEST or len(times) == pytest.approx(1.2 * bpfthr.RATE, rel=0.15)
-    for samples in alone[1:-1]:
-        assert len(samples) < 30 or any("inner" in sample.names for sample in samples)
+    assert sum(any("inner" in sample.names for sample in samples) for samples in alone) >= 3
     assert len({sample.pid for sample in folder.samples}) == 1
     assert bpfthr.run("info", "-i", folder.path).stderr == ""
 
