@@ -140,8 +140,7 @@ struct unwound_stack unwinder__walk(struct unwinder *unwinder,
 		walk__start(&unwinder->walk, machine, snapshot);
 		stack.end = walk_frames(unwinder, &space, &stack.count);
 	} else {
-		unwinder->frames[stack.count++] =
-			leaf_of(unwinder, &space, snapshot->pc - snapshot->in_system_call);
+		unwinder->frames[stack.count++] = leaf_of(unwinder, &space, snapshot->pc);
 		stack.end = STACK_32_BIT;
 	}
 	return stack;
