@@ -24,7 +24,7 @@ def run(bench: Bench) -> Iterator[Table]:
     table = Table("Unwinding, in ns a frame",
                   ["", "frames a stack", "bpfthr", "libdw", "times as fast", "at least 20",
                    "bpfthr, first pass", "libdw, first pass", "stacks that differ"],
-                  "The first pass loads the unwind data. libdw has no rules for code without CFI.")
+                  "The first pass loads the unwind data. libdw stops in PLT stubs and without CFI.")
     walker = program("unwind_bench")
     for name, command in commands.items():
         lines = [output([walker, bench.scaled(1000), *command]) for _ in range(bench.repeats)]
