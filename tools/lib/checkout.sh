@@ -12,10 +12,10 @@ need_root() {
 	[ "$(id -u)" = 0 ] || fail "this needs root. Run: sudo $0"
 }
 
-# Whatever root made goes to the checkout's owner, however the tool ends.
+# What root built or unpacked goes to the checkout's owner, however the tool ends.
 hand_back() {
 	if [ -e build ] && [ "$(id -u)" = 0 ]; then
-		chown -R -h --from=0 --reference=. build
+		chown -R -h --reference=. build
 	fi
 }
 trap hand_back EXIT
