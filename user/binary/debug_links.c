@@ -32,6 +32,14 @@ bool binary__has_dwarf(const struct binary *binary)
 	return has_section(binary, ".debug_info") || has_section(binary, ".zdebug_info");
 }
 
+bool binary__has_compressed_dwarf(const struct binary *binary)
+{
+	const struct elf_section *section =
+		elf_layout__section(binary__layout(binary), ".debug_info");
+
+	return section ? section->flags & SHF_COMPRESSED : has_section(binary, ".zdebug_info");
+}
+
 bool binary__has_symtab(const struct binary *binary)
 {
 	return has_section(binary, ".symtab");

@@ -9,6 +9,7 @@
 bool is_build_id(const char *text);
 
 bool binary__has_dwarf(const struct binary *binary);
+bool binary__has_compressed_dwarf(const struct binary *binary);
 bool binary__has_symtab(const struct binary *binary);
 
 /* From .gnu_debuglink. */

@@ -1,7 +1,6 @@
 #include "naming/module_names.h"
 
 #include "base/clock.h"
-#include "naming/name_sources.h"
 
 /* What the pool spends on a string beyond its text. */
 #define STRING_OVERHEAD 80
@@ -161,9 +160,9 @@ struct code_name module_names__find(struct module_names *names, uint64_t address
 	};
 }
 
-bool module_names__have_dwarf(const struct module_names *names)
+enum dwarf_kind module_names__dwarf(const struct module_names *names)
 {
-	return name_sources__have_dwarf(names->sources);
+	return name_sources__dwarf(names->sources);
 }
 
 /*
@@ -209,7 +208,7 @@ static int compare_addresses(const void *left, const void *right)
 void module_names__read_dwarf(struct module_names *names, const uint64_t *addresses, size_t count,
 			      const struct debug_search *search)
 {
-	if (!module_names__have_dwarf(names))
+	if (module_names__dwarf(names) == NO_DWARF)
 		return;
 	AUTO_FREE uint64_t *unread = memory_new(count, sizeof(*unread));
 	struct dwarf_lookup lookup = { .addresses = unread,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "binary/debug_search.h"
+#include "naming/name_sources.h"
 #include "profile/records.h"
 
 struct module_names;
@@ -37,7 +37,7 @@ struct code_name {
 /* The best answer that needs no more DWARF to be read. */
 struct code_name module_names__find(struct module_names *names, uint64_t address);
 
-bool module_names__have_dwarf(const struct module_names *names);
+enum dwarf_kind module_names__dwarf(const struct module_names *names);
 /* Makes the answers for the addresses final, if there is DWARF. They may repeat, in any order. */
 void module_names__read_dwarf(struct module_names *names, const uint64_t *addresses, size_t count,
 			      const struct debug_search *search);

@@ -7,6 +7,7 @@
 #define CACHE_BUDGET (16 * MIB)
 /* A pass over DWARF costs about the same for one address of a unit as for a thousand. */
 #define SHORTEST_WAIT (2 * SECOND)
+#define SHORTEST_COMPRESSED_WAIT (6 * SECOND)
 #define LONGEST_WAIT (10 * SECOND)
 #define LINGER (2 * SECOND)
 
@@ -24,7 +25,7 @@ struct module {
 	struct binary_identity identity;
 	struct module_names *names;
 	VECTOR(struct name_batch *) held; /* By epoch. */
-	uint64_t due, wait;		  /* For the pass over DWARF. */
+	uint64_t due, last_cost;	  /* For the pass over DWARF. */
 	uint64_t last_use;
 	size_t footprint;
 	bool is_open, is_downloading;
@@ -106,8 +107,7 @@ static struct module *module_of(struct name_desk *desk, const struct binary *bin
 		return module;
 	module = NEW(struct module);
 	*module = (struct module){ .identity = identity,
-				   .names = module_names__new(binary__build_id(binary)),
-				   .wait = SHORTEST_WAIT };
+				   .names = module_names__new(binary__build_id(binary)) };
 	table__put_pointer(&desk->modules, identity.words[0], identity.words[1], module);
 	return module;
 }
@@ -141,13 +141,22 @@ static void write_name(const struct name_batch *batch, uint32_t location, struct
 				      name.count);
 }
 
+static uint64_t wait_for_dwarf(const struct module *module)
+{
+	const uint64_t least = module_names__dwarf(module->names) == COMPRESSED_DWARF
+				       ? SHORTEST_COMPRESSED_WAIT
+				       : SHORTEST_WAIT;
+
+	return MIN(MAX(module->last_cost * WAIT_PER_COST, least), LONGEST_WAIT);
+}
+
 static void hold(struct name_desk *desk, struct module *module, struct name_batch *batch)
 {
 	struct name_batch *last = module->held.count ? *vector_last(&module->held) : NULL;
 
 	desk->held_locations += batch->locations.count;
 	if (!last)
-		module->due = clock_now() + module->wait;
+		module->due = clock_now() + wait_for_dwarf(module);
 	if (last && last->writer == batch->writer && last->epoch == batch->epoch &&
 	    last->binary == batch->binary) {
 		vector_for_each(location, &batch->locations)
@@ -184,9 +193,7 @@ static void answer_held(struct name_desk *desk, struct module *module)
 	desk->held_batches -= module->held.count;
 	module->held.count = 0;
 	vector_free(&addresses);
-	const uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-
-	module->wait = MIN(MAX(cost * WAIT_PER_COST, SHORTEST_WAIT), LONGEST_WAIT);
+	module->last_cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 	measure(desk, module);
 }
 
@@ -206,7 +213,8 @@ void name_desk__accept(struct name_desk *desk, struct name_batch *batch)
 	batch->locations.count = unfinished;
 	if (unfinished)
 		start_download(desk, module, batch->path);
-	if (unfinished && (module->is_downloading || module_names__have_dwarf(module->names)))
+	if (unfinished &&
+	    (module->is_downloading || module_names__dwarf(module->names) != NO_DWARF))
 		hold(desk, module, batch);
 	else
 		name_batch__free(batch);

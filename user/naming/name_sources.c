@@ -93,9 +93,11 @@ static bool debug_file_has_dwarf(const struct name_sources *sources)
 	return sources->debug.binary && binary__has_dwarf(sources->debug.binary);
 }
 
-bool name_sources__have_dwarf(const struct name_sources *sources)
+enum dwarf_kind name_sources__dwarf(const struct name_sources *sources)
 {
-	return debug_file_has_dwarf(sources) && !sources->dwarf_is_hostile;
+	if (!debug_file_has_dwarf(sources) || sources->dwarf_is_hostile)
+		return NO_DWARF;
+	return binary__has_compressed_dwarf(sources->debug.binary) ? COMPRESSED_DWARF : PLAIN_DWARF;
 }
 
 static void take_debug_file(struct name_sources *sources, struct debug_file file)

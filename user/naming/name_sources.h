@@ -36,5 +36,11 @@ struct table_name {
 struct table_name name_sources__find(struct name_sources *sources, uint64_t address,
 				     struct string_pool *strings, struct source_frame *frames);
 
-bool name_sources__have_dwarf(const struct name_sources *sources);
+enum dwarf_kind {
+	NO_DWARF,
+	PLAIN_DWARF,
+	COMPRESSED_DWARF, /* A lookup costs much the same however few its addresses. */
+};
+
+enum dwarf_kind name_sources__dwarf(const struct name_sources *sources);
 void name_sources__look_in_dwarf(struct name_sources *sources, const struct dwarf_lookup *lookup);

@@ -3,7 +3,7 @@
  *
  * A location is named from symbol tables within a fraction of a second, which a killed recorder
  * keeps. DWARF's inlined functions and lines replace that a few seconds later, in one pass for each
- * binary. Binaries and roots are released a few seconds after their last request.
+ * binary. Binaries and roots are released within about ten seconds of their last request.
  */
 #pragma once
 
