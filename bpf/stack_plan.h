@@ -115,10 +115,13 @@ static __always_inline void plan_copy(struct copy_plan *plan, struct task_struct
 	uint64_t top = top_above(sp, &tops, &plan->go), left_sp = 0;
 
 	if (sp - search.base < search.size) {
-		top = search.base + search.size;
 		bpf_loop(SIGNAL_FRAME_REACH / SIGNAL_FRAME_STEP,
 			 is_remote ? try_remote_signal_frame : try_own_signal_frame, &search, 0);
 		left_sp = search.interrupted_sp;
+		/* With no signal frame, it may have been a local array whose function has returned.
+		 */
+		if (left_sp || !top)
+			top = search.base + search.size;
 	} else if (!top && doublings) {
 		/* Walks from unknown stacks have been cut, so they may lead back to the thread's.
 		 */

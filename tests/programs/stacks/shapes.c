@@ -123,11 +123,18 @@ static void alternate_stack(void)
 	signalled(malloc(STACK_SIZE), 0);
 }
 
-static void alternate_stack_in_frame(void)
+static OWN_FRAME void signalled_on_local_array(void)
 {
 	char stack[STACK_SIZE];
 
 	signalled(stack, 0);
+}
+
+/* Ordinary frames then take the place of the array, which is still the alternate stack. */
+static void alternate_stack_in_frame(void)
+{
+	signalled_on_local_array();
+	recurse(200);
 }
 
 static void disarmed_stack(void)
