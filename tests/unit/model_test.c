@@ -213,9 +213,64 @@ TEST(both_losses_together_give_no_wrong_answer)
 	expect_right_or_unknown(40, true, 0.75);
 }
 
+static void ignore_release(UNUSED void *closure, UNUSED struct entity *entity)
+{
+}
+
+static struct model *plain_model(void)
+{
+	return model__new(&(struct model_observer){ ignore_fork, ignore_release, NULL }, 0);
+}
+
+TEST(a_kernel_thread_is_a_process_of_its_own_with_no_program_file)
+{
+	const struct task_identity creator = {
+		.task = 1, .global_tgid = 2, .pid = 2, .tid = 2, .flags = TASK_IS_KERNEL
+	};
+	const struct task_event birth = {
+		.time = 10,
+		.kind = EVENT_BORN,
+		.who = { .task = 2,
+			 .start_time = 9,
+			 .process_start = 9,
+			 .global_tgid = 70,
+			 .pid = 70,
+			 .tid = 70,
+			 .flags = TASK_IS_KERNEL },
+		.origin = { creator, .shares_memory = true },
+	};
+	struct model *model = plain_model();
+	const struct thread *worker = model__apply_event(model, &birth, "");
+	const struct attribution found = model__resolve(model, &birth.who, 20);
+
+	assert_ptr_equal(found.thread, worker);
+	assert_true(worker->flags & TASK_IS_KERNEL);
+	assert_int_equal(worker->process->pid, 70);
+	assert_int_equal(worker->process->parent_pid, 2);
+	assert_null(found.program->exe);
+	model__free(model);
+}
+
+TEST(an_unknown_pid_is_not_the_tid_and_a_known_one_stays)
+{
+	struct task_identity who = { .task = 1, .global_tgid = 500, .pid = -1, .tid = 8 };
+	struct model *model = plain_model();
+	const struct process *process = model__resolve(model, &who, 1).thread->process;
+
+	assert_int_equal(process->pid, -1);
+	who.pid = 7;
+	model__resolve(model, &who, 2);
+	who.pid = who.tid = -1; /* As once the task has been released. */
+	assert_int_equal(model__resolve(model, &who, 3).tid, 8);
+	assert_int_equal(process->pid, 7);
+	model__free(model);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_kernel_thread_is_a_process_of_its_own_with_no_program_file),
+		cmocka_unit_test(an_unknown_pid_is_not_the_tid_and_a_known_one_stays),
 		cmocka_unit_test(without_loss_every_answer_is_right),
 		cmocka_unit_test(lost_lifecycle_events_give_no_wrong_answer),
 		cmocka_unit_test(gaps_in_the_side_band_give_no_wrong_answer),
