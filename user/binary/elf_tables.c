@@ -36,7 +36,7 @@ const struct elf_section *elf_section__linked(const struct elf_layout *layout,
 	return &layout->sections.items[section->link];
 }
 
-void elf_relocations__visit(struct binary *binary,
+void elf_relocations__visit(struct binary *binary, const char *part,
 			    void (*visit)(const struct elf_relocation *relocation, void *closure),
 			    void *closure)
 {
@@ -46,7 +46,7 @@ void elf_relocations__visit(struct binary *binary,
 
 	vector_for_each(section, &layout->sections) {
 		if ((section->type != SHT_RELA && section->type != SHT_REL) ||
-		    !(section->flags & SHF_ALLOC))
+		    !(section->flags & SHF_ALLOC) || !strstr(section->name, part))
 			continue;
 		struct section_reader *reader = section_reader__new(binary, section);
 		const size_t size = (section->type == SHT_RELA ? 3 : 2) * word;

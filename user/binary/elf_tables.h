@@ -23,7 +23,7 @@ struct elf_relocation {
 	const struct elf_section *symbols; /* May be NULL. */
 };
 
-/* Visits the relocations that the dynamic loader applies. */
-void elf_relocations__visit(struct binary *binary,
+/* Visits the relocations that the dynamic loader applies, in sections whose names have `part`. */
+void elf_relocations__visit(struct binary *binary, const char *part,
 			    void (*visit)(const struct elf_relocation *relocation, void *closure),
 			    void *closure);

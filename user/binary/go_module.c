@@ -132,9 +132,9 @@ static void read_module(struct binary *binary, struct module_search *search)
 	if (search->words[MODULE_TABLE] == search->table)
 		return;
 	/* Some linkers leave a relocated pointer's value only in its relocation. */
-	elf_relocations__visit(binary, note_module, search);
+	elf_relocations__visit(binary, "", note_module, search);
 	if (search->address)
-		elf_relocations__visit(binary, relocate_word, search);
+		elf_relocations__visit(binary, "", relocate_word, search);
 }
 
 bool go_find_module(struct binary *binary, uint64_t table, uint64_t names, uint32_t magic,

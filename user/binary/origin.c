@@ -19,13 +19,17 @@ enum {
 struct file_root {
 	int fd;
 	atomic_uint references;
+	bool is_own;
 };
 
 struct file_root *file_root__new(int fd)
 {
 	struct file_root *root = NEW(struct file_root);
+	struct stat its, own;
 
 	root->fd = fd;
+	root->is_own = fstat(fd, &its) == 0 && stat("/", &own) == 0 && its.st_dev == own.st_dev &&
+		       its.st_ino == own.st_ino;
 	atomic_init(&root->references, 1);
 	return root;
 }
@@ -43,6 +47,11 @@ void file_root__put(struct file_root *root)
 		return;
 	close(root->fd);
 	free(root);
+}
+
+bool file_root__is_own(const struct file_root *root)
+{
+	return root && root->is_own;
 }
 
 int file_root__fd(const struct file_root *root)

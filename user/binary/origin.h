@@ -1,6 +1,7 @@
 /* Where a profiled process looks for files, and which of them it may read. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/stat.h>
 
 /* A process's root directory. Reference-counted, from any thread. */
@@ -11,6 +12,8 @@ struct file_root *file_root__new(int fd);
 /* Both accept NULL. */
 struct file_root *file_root__get(struct file_root *root);
 void file_root__put(struct file_root *root);
+/* Whether it is bpfthr's own too, so that holding it keeps no container's filesystem. */
+bool file_root__is_own(const struct file_root *root);
 int file_root__fd(const struct file_root *root);
 
 /* A plain value: whoever keeps one takes a reference to its root. */

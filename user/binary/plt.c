@@ -123,7 +123,8 @@ static int compare_slots(const void *left, const void *right)
 	return COMPARE(a->address, b->address);
 }
 
-static void read_slots(struct plt *plt, struct binary *binary)
+/* A large library has far more relocations outside .rela.plt, and few stubs that need them. */
+static void read_more_slots(struct plt *plt, struct binary *binary)
 {
 	const struct elf_layout *layout = binary__layout(binary);
 	const bool arm = layout->machine == EM_AARCH64;
@@ -136,9 +137,24 @@ static void read_slots(struct plt *plt, struct binary *binary)
 		.sections = layout->sections.items,
 	};
 
-	elf_relocations__visit(binary, add_slot, &reading);
+	plt->slots.count = 0;
+	elf_relocations__visit(binary, plt->readings++ ? "" : ".plt", add_slot, &reading);
 	vector_sort(&plt->slots, compare_slots);
-	plt->has_slots = true;
+}
+
+static const struct plt_slot *find_slot(struct plt *plt, struct binary *binary, uint64_t address)
+{
+	const struct plt_slot key = { .address = address };
+
+	for (;; read_more_slots(plt, binary)) {
+		const struct plt_slot *slot =
+			plt->slots.count ? bsearch(&key, plt->slots.items, plt->slots.count,
+						   sizeof(key), compare_slots)
+					 : NULL;
+
+		if (slot || plt->readings == 2)
+			return slot;
+	}
 }
 
 static const char *symbol_name(const struct plt *plt, struct binary *binary, uint32_t index,
@@ -166,20 +182,15 @@ bool plt__find(struct plt *plt, struct binary *binary, uint64_t address,
 	       struct string_pool *strings, struct plt_target *target)
 {
 	const uint16_t machine = binary__layout(binary)->machine;
-	struct plt_slot key = { 0 };
+	uint64_t place = 0;
 
 	if (!plt_contains(binary, address))
 		return false;
 	if (machine == EM_AARCH64)
-		key.address = arm64_slot(binary, address);
+		place = arm64_slot(binary, address);
 	else if (machine == EM_X86_64 || machine == EM_386)
-		key.address = x86_slot(binary, section_at(binary, address), address);
-	if (key.address && !plt->has_slots)
-		read_slots(plt, binary);
-	if (!key.address || !plt->slots.count)
-		return false;
-	const struct plt_slot *slot =
-		bsearch(&key, plt->slots.items, plt->slots.count, sizeof(key), compare_slots);
+		place = x86_slot(binary, section_at(binary, address), address);
+	const struct plt_slot *slot = place ? find_slot(plt, binary, place) : NULL;
 
 	if (!slot)
 		return false;
@@ -191,5 +202,5 @@ bool plt__find(struct plt *plt, struct binary *binary, uint64_t address,
 void plt__free(struct plt *plt)
 {
 	vector_free(&plt->slots);
-	plt->has_slots = false;
+	plt->readings = 0;
 }

@@ -8,7 +8,7 @@
 struct plt {
 	VECTOR(struct plt_slot) slots;
 	uint32_t symbols; /* The index of the section that names them. */
-	bool has_slots;
+	int readings;	  /* After one, it has the slots of .rela.plt; after two, all. */
 };
 
 struct plt_slot {

@@ -8,12 +8,13 @@
 /* A pass over DWARF costs about the same for one address of a unit as for a thousand. */
 #define SHORTEST_WAIT (2 * SECOND)
 #define SHORTEST_COMPRESSED_WAIT (6 * SECOND)
-#define LONGEST_WAIT (10 * SECOND)
+#define LONGEST_WAIT (120 * SECOND)
+#define LONGEST_CONTAINER_WAIT (10 * SECOND) /* Waiting holds its filesystem. */
 #define LINGER (2 * SECOND)
 
 enum {
 	/* The next pass waits this many times what the last one cost. */
-	WAIT_PER_COST = 100,
+	WAIT_PER_COST = 3000,
 	/* Batches hold descriptors. Past the first limit none waits for DWARF, and past the second
 	 * none for a download. */
 	MOST_HELD_BATCHES = 64,
@@ -141,13 +142,14 @@ static void write_name(const struct name_batch *batch, uint32_t location, struct
 				      name.count);
 }
 
-static uint64_t wait_for_dwarf(const struct module *module)
+static uint64_t wait_for_dwarf(const struct module *module, const struct origin *origin)
 {
 	const uint64_t least = module_names__dwarf(module->names) == COMPRESSED_DWARF
 				       ? SHORTEST_COMPRESSED_WAIT
 				       : SHORTEST_WAIT;
 
-	return MIN(MAX(module->last_cost * WAIT_PER_COST, least), LONGEST_WAIT);
+	return MIN(MAX(module->last_cost * WAIT_PER_COST, least),
+		   file_root__is_own(origin->root) ? LONGEST_WAIT : LONGEST_CONTAINER_WAIT);
 }
 
 static void hold(struct name_desk *desk, struct module *module, struct name_batch *batch)
@@ -156,7 +158,7 @@ static void hold(struct name_desk *desk, struct module *module, struct name_batc
 
 	desk->held_locations += batch->locations.count;
 	if (!last)
-		module->due = clock_now() + wait_for_dwarf(module);
+		module->due = clock_now() + wait_for_dwarf(module, &batch->origin);
 	if (last && last->writer == batch->writer && last->epoch == batch->epoch &&
 	    last->binary == batch->binary) {
 		vector_for_each(location, &batch->locations)

@@ -92,7 +92,7 @@ static void entry__unmapped(struct mapped_file *file)
 {
 	struct entry *entry = (struct entry *)file;
 	struct file_cache *cache = entry->cache;
-	const bool on_host = entry->file.origin.root == roots__own(&cache->roots);
+	const bool on_host = file_root__is_own(entry->file.origin.root);
 
 	if (!entry->expires_at)
 		vector_push(&cache->unmapped, entry);
