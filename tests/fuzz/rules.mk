@@ -10,7 +10,7 @@ FUZZ_MAKE = $(MAKE) BUILD=$(FUZZ_BUILD) CC=$(CLANG) SANITIZE=1 \
 $(BUILD)/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(ARCHIVE)
 	$(LINK) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(ARCHIVE) $(PROJECT_LIBS)
 
-$(BUILD)/tests/fuzz/unwind_fuzz: $(BUILD)/tests/unit/code_image.o
+$(BUILD)/unwind_fuzz: $(BUILD)/tests/unit/code_image.o
 
 .PHONY: fuzzers
 fuzzers:
