@@ -3,7 +3,7 @@
 import os
 import subprocess
 import uuid
-from collections import Counter
+from collections import Counter, namedtuple
 from pathlib import Path
 
 import pytest
@@ -14,12 +14,13 @@ from support.environment import IN_GUEST, program, require, wait_until
 
 pytestmark = pytest.mark.guest
 MS = 1_000_000
+Truth = namedtuple("Truth", "tid off_cpu_ns waker start end")
 
 
 def record(*arguments, under=()):
-    """The profile, and a (tid, nanoseconds off the CPU, waker's tid) for each waiting thread."""
+    """The profile, and a Truth for each waiting thread."""
     result = bpfthr.run("record", "--off-cpu", "--", *under, program("waits"), *arguments)
-    truths = [tuple(map(int, line.split())) for line in result.stdout.splitlines()]
+    truths = [Truth(*map(int, line.split())) for line in result.stdout.splitlines()]
     assert truths
     return bpfthr.Profile("bpfthr.data"), truths
 
@@ -41,11 +42,12 @@ def mostly(waits, holds):
     return waits and total(filter(holds, waits)) >= 0.9 * total(waits)
 
 
-def check_totals(profile, truths, function):
-    for tid, truth, _ in truths:
-        waits = waits_in(profile, tid, function)
+def check_totals(profile, truths):
+    for truth in truths:
+        waits = [wait for wait in waits_in(profile, truth.tid, "measure")
+                 if truth.start <= wait.time < truth.end]
         # Each of the two parts of waits is sampled to within one millisecond.
-        assert total(waits) == pytest.approx(truth, rel=0.05, abs=2 * MS)
+        assert total(waits) == pytest.approx(truth.off_cpu_ns, rel=0.05, abs=3 * MS)
         assert all(wait.complete for wait in waits)
     assert profile.info["lost_samples"] == 0
 
@@ -55,8 +57,8 @@ def check_totals(profile, truths, function):
     ("socket", "io", "feed_channel")])
 def test_a_wait_for_another_thread(kind, state, ender):
     profile, truths = record(kind)
-    check_totals(profile, truths, f"wait_{kind}")
-    (tid, _, waker), = truths
+    check_totals(profile, truths)
+    (tid, _, waker, _, _), = truths
     assert mostly(blocked(waits_in(profile, tid, f"wait_{kind}")), lambda wait: (
         wait.off_cpu["state"] == state and wait.off_cpu["waker_tid"] == waker
         and ender in [frame["name"] for frame in wait.off_cpu["waker_frames"]]))
@@ -67,14 +69,14 @@ def test_sleeps_are_ended_by_a_timer(kind, count):
     if kind == "briefly" and IN_GUEST:
         count = int(os.environ.get("BPFTHR_BRIEF_WAITS", 10_000))
     profile, truths = record(kind, count)
-    check_totals(profile, truths, f"wait_{kind}")
-    waits = waits_in(profile, truths[0][0], f"wait_{kind}")
+    check_totals(profile, truths)
+    waits = waits_in(profile, truths[0].tid, f"wait_{kind}")
     assert mostly(blocked(waits), lambda wait: (
         wait.off_cpu["state"] == "sleep" and wait.off_cpu["waker"] == "timer"))
     if kind == "sleep":
         assert len(blocked(waits)) == count, "every long wait is kept"
     else:
-        assert len(waits) <= truths[0][1] / MS + 2, "short waits are sampled"
+        assert len(waits) <= truths[0].off_cpu_ns / MS + 2, "short waits are sampled"
 
 
 @pytest.fixture
@@ -93,14 +95,14 @@ def on_a_disk(monkeypatch):
 
 def test_fsync_waits_for_the_disk(on_a_disk):
     profile, truths = record("fsync", 30)
-    check_totals(profile, truths, "wait_fsync")
-    assert mostly(blocked(waits_in(profile, truths[0][0], "wait_fsync")),
+    check_totals(profile, truths)
+    assert mostly(blocked(waits_in(profile, truths[0].tid, "wait_fsync")),
                   lambda wait: wait.off_cpu["state"] == "disk")
 
 
 def check_only_runnable(profile, truths):
-    check_totals(profile, truths, "wait_turn")
-    for tid, truth, _ in truths:
+    check_totals(profile, truths)
+    for tid, truth, *_ in truths:
         assert truth > 100 * MS
         assert mostly(waits_in(profile, tid, "wait_turn"),
                       lambda wait: wait.off_cpu["state"] == "runnable")

@@ -1,6 +1,6 @@
 /*
  * waits KIND [COUNT]: waits in a known way, in a function named after the kind, and prints
- * "TID NANOSECONDS_OFF_CPU WAKER_TID" for each thread that does.
+ * "TID NANOSECONDS_OFF_CPU WAKER_TID START END" for each thread that does.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -34,11 +34,6 @@ static int64_t read_clock(clockid_t clock)
 	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-static int64_t time_off_cpu(void)
-{
-	return read_clock(CLOCK_MONOTONIC) - read_clock(CLOCK_THREAD_CPUTIME_ID);
-}
-
 static void compute(long milliseconds)
 {
 	const int64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID) + milliseconds * 1000000;
@@ -50,10 +45,16 @@ static void compute(long milliseconds)
 
 static OWN_FRAME void measure(void (*wait)(void))
 {
-	const int64_t before = time_off_cpu();
+	const int64_t start = read_clock(CLOCK_MONOTONIC);
+	const int64_t cpu_start = read_clock(CLOCK_THREAD_CPUTIME_ID);
 
 	wait();
-	printf("%d %jd %d\n", gettid(), (intmax_t)(time_off_cpu() - before), waker);
+	const int64_t end = read_clock(CLOCK_MONOTONIC);
+	const int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
+
+	printf("%d %jd %d %jd %jd
+	       ", gettid(), (intmax_t)(end - start - cpu), waker, (intmax_t)start,
+	       (intmax_t)end);
 }
 
 static pthread_t start(void *(*body)(void *), void *argument)
