@@ -13,6 +13,12 @@ pytest.register_assert_rewrite("support")
 from support import cmocka, environment  # noqa: E402
 
 
+def pytest_configure():
+    # A shell ignores these in its background jobs, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+
+
 def pytest_collect_file(file_path, parent):
     if file_path.name.endswith("_test.c"):
         return cmocka.Program.from_parent(parent, path=file_path)

@@ -52,9 +52,8 @@ static OWN_FRAME void measure(void (*wait)(void))
 	const int64_t end = read_clock(CLOCK_MONOTONIC);
 	const int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
 
-	printf("%d %jd %d %jd %jd
-	       ", gettid(), (intmax_t)(end - start - cpu), waker, (intmax_t)start,
-	       (intmax_t)end);
+	printf("%d %jd %d %jd %jd\n", gettid(), (intmax_t)(end - start - cpu), waker,
+	       (intmax_t)start, (intmax_t)end);
 }
 
 static pthread_t start(void *(*body)(void *), void *argument)

@@ -111,13 +111,23 @@ void recorder__free(struct recorder *recorder)
 	free(recorder);
 }
 
+/* Not from getrusage, whose peak is also that of the program that made our exec. */
+static uint64_t own_peak_bytes(void)
+{
+	static const char field[] = "\nVmHWM:";
+	AUTO(buffer__free) struct buffer status = { 0 };
+	AUTO_CLOSE int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+
+	file_read_all(fd, MIB, &status);
+	const char *line = strstr(buffer__string(&status), field);
+
+	return line ? strtoull(line + strlen(field), NULL, 10) * KIB : 0;
+}
+
 static void count_own_cost(struct profile_counters *counters)
 {
-	struct rusage usage = { 0 };
-
-	getrusage(RUSAGE_SELF, &usage);
 	counters->own_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	counters->own_peak_bytes = usage.ru_maxrss * KIB;
+	counters->own_peak_bytes = own_peak_bytes();
 }
 
 static struct profile_counters count_all(const struct recorder *recorder)
