@@ -12,7 +12,7 @@ from support import bpfthr
 from support.cgroups import Cgroup, mounts
 from support.environment import IN_GUEST, program, require, wait_until
 
-pytestmark = pytest.mark.guest
+pytestmark = [pytest.mark.guest, pytest.mark.matrix]
 MS = 1_000_000
 Truth = namedtuple("Truth", "tid off_cpu_ns waker start end")
 
@@ -141,7 +141,7 @@ def test_a_deadlock_from_before_the_recording_counts_for_its_length(spawn):
     stuck = spawn([program("waits"), "deadlock"], stdout=subprocess.PIPE)
     stuck.stdout.readline()
     wait_until(lambda: is_asleep(stuck.pid), "both threads are stuck")
-    with bpfthr.attach("--off-cpu", "-d", "0.5", "-p", stuck.pid) as recorder:
+    with bpfthr.attach("--off-cpu", "-d", 4 if IN_GUEST else 1, "-p", stuck.pid) as recorder:
         profile = recorder.wait()
     waited = Counter()
     for wait in profile.samples:
