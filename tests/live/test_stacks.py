@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from support import bpfthr, witness
-from support.environment import ROOT, TIMEOUT, program, require, wait_until
+from support.environment import IN_GUEST, ROOT, TIMEOUT, program, require, wait_until
 
 X86 = platform.machine() == "x86_64"
 SHAPES = ["deep", "large_frames", "realigned", "last_call", "signals", "alternate_stack",
@@ -21,7 +21,9 @@ LINKINGS += ["gold", "lld", "mold", "musl", "musl-static"] if X86 else ["signed"
 
 
 def record_shapes(linking, shape):
-    return bpfthr.record([program(f"stacks/shapes-{linking}"), shape])
+    # Emulation makes the first round so slow that the usual rings would fill.
+    options = ["--buffer", "64M"] if IN_GUEST else []
+    return bpfthr.record([program(f"stacks/shapes-{linking}"), shape], *options)
 
 
 def judged(profile):
@@ -48,6 +50,7 @@ def test_linking(linking):
 
 
 @pytest.mark.guest
+@pytest.mark.matrix
 @pytest.mark.parametrize("shape", ["deep_coroutine", "disarmed_stack"])
 def test_more_is_copied_once_a_stack_with_no_known_top_was_cut(shape):
     profile = record_shapes("pie", shape)
