@@ -50,6 +50,7 @@ def assert_of_container(samples, runtime, name, fruit):
         assert sample.exe == APP and sample.complete and "main" in sample.names
 
 
+@pytest.mark.matrix  # A busy emulator may be too slow for them.
 def test_short_lived_containers_with_one_path_keep_their_own_names(runtime):
     with attach_to_all(runtime) as recorder:
         runtime.run("first", "apple", 50)
