@@ -36,7 +36,7 @@ def test_one_function_getting_faster_leaves_the_others_alone():
 
 
 def test_different_rates_compare_by_time():
-    slow = write("b", [sample("main;parse", count=100, weight_ns=10 * MS)], rate_hz=100)
+    slow = write("b", [sample("main;parse", count=100, value=10 * MS)], rate_hz=100)
     assert compare(profile("a", parse=1000), slow)[0]["change_ns"] == 0
 
 
@@ -143,7 +143,7 @@ def test_bad_input(arguments, words):
 @pytest.mark.parametrize("end", ["no_user", "copy_limit"])
 def test_a_wait_without_user_code_belongs_to_the_same_function_as_in_a_report(end):
     stack = [frame("kthread", kind="kernel"), frame("schedule", kind="kernel")]
-    path = write("a", [sample(stack, end=end, wait=wait(50 * MS), weight_ns=50 * MS)])
+    path = write("a", [sample(stack, end=end, wait=wait(50 * MS), value=50 * MS)])
     report = bpfthr.run("report", "-i", path, "--off-cpu", "--by", "function", "--json").stdout
     first = json.loads(report)["rows"][0]
     _, functions = compare(path, path, "--off-cpu")

@@ -36,7 +36,7 @@ def mixed():
         sample(["run", frame(None, address=0x1234, function_start=0x1200)], count=8, tid=101,
                comm="io"),
         sample("deep", end="copy_limit", count=5, pid=200, comm="nginx", exe="/nginx", cgroup=WEB),
-        sample("main;take", wait=wait(300 * MS, "lock"), weight_ns=300 * MS),
+        sample("main;take", wait=wait(300 * MS, "lock"), value=300 * MS),
     ])
 
 
@@ -101,7 +101,7 @@ def test_folded_counts_samples_under_thread_names(mixed):
 
 
 def test_folded_follows_time_where_the_rate_changed():
-    write("bpfthr.data", [sample("often", count=40), sample("seldom", count=10, weight_ns=4 * MS)])
+    write("bpfthr.data", [sample("often", count=40), sample("seldom", count=10, value=4 * MS)])
     assert folded() == [(("app", "often"), 40), (("app", "seldom"), 40)]
 
 

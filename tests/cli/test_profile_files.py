@@ -115,7 +115,7 @@ def long_arguments():
 LATE = b"\x80" * 8 + b"\xc0\0"  # 2^62, signed.
 
 REFUSED = {
-    "newer": (lambda: Forgery(version=2), "newer version"),
+    "newer": (lambda: Forgery(version=3), "newer version"),
     "large chunk": (lambda: Forgery().blocks(b"", 1 << 31), "limits"),
     "bomb": (bomb, "limits"),
     "bomb that lies": (lambda: Forgery().blocks(repeat_blocks(b"\0", 1 << 34), 10), "malformed"),
@@ -167,7 +167,7 @@ def test_what_is_no_profile_is_named_as_such():
 
 
 def test_a_folder_is_read_without_a_file_that_is_refused():
-    Path(Forgery(version=2).save()).rename("newer.data")
+    Path(Forgery(version=3).save()).rename("newer.data")
     one_function().samples(ONE_SAMPLE).save()
     assert "left out ./newer.data" in bpfthr.run("info", "-i", ".").stderr
     assert bpfthr.Profile(".").info["samples"] == 1

@@ -138,7 +138,7 @@ def test_random_profiles_agree_with_plain_counting(seed):
     dice = random.Random(seed)
     truth = [(dice.randint(1, 3), dice.choices("abcde", k=dice.randint(1, 9)), dice.randint(1, MS))
              for _ in range(200)]
-    profile = profile_of(*(sample(stack, pid=pid, weight_ns=ns) for pid, stack, ns in truth))
+    profile = profile_of(*(sample(stack, pid=pid, value=ns) for pid, stack, ns in truth))
     rows = rows_of(profile, "process,function", "pid", "function", "self_ns", "total_ns")
     assert len(rows) == 15
     for pid, name, self_ns, total_ns in rows:

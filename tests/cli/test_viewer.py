@@ -29,7 +29,7 @@ def write_server():
         sample("main;emit", count=300, time=700 * MS),
         sample("run;flush", count=100, time=100 * MS, tid=101, comm="io"),
         sample("start;work", count=200, time=450 * MS, **child),
-        sample("main;take", time=400 * MS, weight_ns=300 * MS,
+        sample("main;take", time=400 * MS, value=300 * MS,
                wait=wait(300 * MS, "lock", sample("start;work", **child))),
     ], duration=1000 * MS, target="server", lost=[70], threads={(100, 100): {"start": 1 * MS}},
         processes={200: {"parent_thread": (100, 100), "start": 420 * MS, "end": 660 * MS,

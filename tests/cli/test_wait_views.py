@@ -147,6 +147,6 @@ def test_a_wait_is_cut_to_the_time_asked_for(server):
 
 def test_short_waits_count_by_their_weight():
     profile = bpfthr.Profile(write("a.data", [
-        sample("main;read", wait=wait(50_000, "io", "interrupt"), weight_ns=MS, count=100)]))
+        sample("main;read", wait=wait(50_000, "io", "interrupt"), value=MS, count=100)]))
     (site,) = profile.json("report", "--off-cpu")["waits"]
     assert (site["total_ns"], site["count"], site["longest_ns"]) == (100 * MS, 2000, 50_000)

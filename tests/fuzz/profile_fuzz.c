@@ -175,6 +175,7 @@ static int check_sample(const struct profile_sample *sample, void *closure)
 	struct check *check = closure;
 	const struct profile *profile = check->profile;
 
+	assert(sample->event < profile->events.count);
 	assert(MAX(sample->context, sample->wait.waker_context) < profile->contexts.count);
 	assert(MAX(sample->stack, sample->wait.waker_stack) < profile->stacks.count);
 	assert(sample->time >= check->time && sample->time >= profile->start &&

@@ -71,7 +71,7 @@ static void add_sample(struct profile_writer *writer, struct cursor *in)
 	sample.stack = profile_writer__intern_stack(writer, cursor__u8(in) % STACK_END_COUNT,
 						    locations, depth);
 	sample.context = take_ref(in);
-	sample.weight_ns = take_time(in);
+	sample.value = take_time(in);
 	sample.off_cpu = cursor__u8(in) & 1;
 	sample.wait.ns = take_time(in);
 	sample.wait.kind = cursor__u8(in) % WAIT_KIND_COUNT;

@@ -81,7 +81,7 @@ def test_real_samples_reach_both_servers_once_despite_outage_and_crash(daemon, s
 @each_protocol
 def test_labels_measures_and_arguments(daemon, kind):
     samples = [sample("main;serve", count=5, cgroup=POD),
-               sample("main;take", cgroup=POD, wait=wait(70 * MS, "lock"), weight_ns=70 * MS),
+               sample("main;take", cgroup=POD, wait=wait(70 * MS, "lock"), value=70 * MS),
                sample("main;log", pid=2, cgroup={"path": "/x", "unit": "cron.service"}),
                sample("main;odd", pid=3, exe=b"/a b{,}=\xff", comm=b"\xff",
                       cgroup=POD | {"container_id": "b" * 64, "pod": b" a,b}=\xff\n",

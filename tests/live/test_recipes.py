@@ -104,7 +104,7 @@ def test_before_and_after():
 def test_always_on(spawn):
     daemon, report, diff = commands_of("Always on")
     Path("profiles").mkdir()
-    write("profiles/earlier.data", [sample("main;earlier", count=600, weight_ns=10**9)], rate_hz=1,
+    write("profiles/earlier.data", [sample("main;earlier", count=600, value=10**9)], rate_hz=1,
           start_unix_ns=time.time_ns() - 600 * 10**9)
     with Cgroup() as cgroup:
         spawn(cgroup.command(program("stall"), 10**9))

@@ -5,7 +5,8 @@
 
 Times are nanoseconds from the start. Any text may be bytes, to hold invalid UTF-8. Other keyword
 arguments of both describe the recording: rate_hz (1000), duration, start, start_unix_ns, id, host,
-target, event, architecture, boot_id, cpu_count, notes, and lost, a list by enum loss_cause.
+target, architecture, boot_id, cpu_count, notes, lost, a list by enum loss_cause, and events, a list
+of event()s.
 """
 
 import json
@@ -18,7 +19,16 @@ ENDS = ["whole", "no_user", "copy_limit", "ring_pressure", "missing_page", "no_u
         "file_unreadable", "unmapped", "maps_lost", "32_bit", "bad_frame", "depth_limit"]
 WAITS = ["runnable", "lock", "disk", "io", "sleep", "other"]
 WAKERS = ["none", "thread", "interrupt", "timer"]
+UNITS = ["nanoseconds", "count", "bytes"]
 MODULES = ["unknown", "file", "vdso", "jit", "kernel"]
+
+
+def event(name, unit="count", period=0):
+    """Without a period, it was sampled at the recording's rate."""
+    return {"name": name, "unit": UNITS.index(unit), "period": period}
+
+
+CPU_CLOCK = event("cpu-clock", "nanoseconds")
 
 
 def frame(name, *, module=None, kind="file", build_id="", file="", line=0, inlined=(), **place):
@@ -37,7 +47,8 @@ def sample(stack, *, pid=100, tid=None, comm="app", exe="/usr/bin/app", cgroup=N
     """`stack` is root first: "main;work", or a list of names and frame()s.
 
     `cgroup` is a dict of struct profile_cgroup's members. `details` may give count, time, cpu,
-    weight_ns and wait=wait(...). Without a time, it follows the samples before it.
+    value, event (a place in the recording's list) and wait=wait(...). Without a time, it follows
+    the samples before it.
     """
     return dict(details, stack=stack, pid=pid, tid=tid or pid, comm=comm, exe=exe, cgroup=cgroup,
                 end=end)
@@ -116,7 +127,8 @@ def _make(path, description):
         return "".join(chr(byte if byte < 0x80 else 0xF700 + byte) for byte in data)
 
     subprocess.run([BUILD / "tests/tools/make_profile", path], check=True,
-                   input=json.dumps(description, default=escape).encode())
+                   input=json.dumps({"events": [CPU_CLOCK], **description},
+                                    default=escape).encode())
     return Path(path)
 
 

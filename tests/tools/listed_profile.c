@@ -143,8 +143,8 @@ static void write_samples(struct maker *maker, UNUSED profile_ref ref, const jso
 	const json_t *wait = json_object_get(item, "wait");
 	struct profile_sample sample = {
 		.time = time_in(maker, item, "time") ?: maker->time,
-		.weight_ns = number_in(item, "weight_ns",
-				       number_in(wait, "ns", (int64_t)maker->period_ns)),
+		.event = number_in(item, "event", 0),
+		.value = number_in(item, "value", number_in(wait, "ns", (int64_t)maker->period_ns)),
 		.cpu = number_in(item, "cpu", 0),
 		.context = number_in(item, "context", 0),
 		.stack = stack_in(maker, item),
@@ -158,7 +158,7 @@ static void write_samples(struct maker *maker, UNUSED profile_ref ref, const jso
 
 	for (int64_t left = number_in(item, "count", 1); left > 0; left--) {
 		maker__add_sample(maker, &sample);
-		sample.time += sample.weight_ns;
+		sample.time += maker__is_time(maker, &sample) ? sample.value : maker->period_ns;
 	}
 	maker->time = MAX(maker->time, sample.time);
 }

@@ -51,6 +51,7 @@ void maker__add_sample(struct maker *maker, const struct profile_sample *sample)
 static void begin(struct maker *maker, int fd, const json_t *description)
 {
 	const int64_t start = number_in(description, "start", 1000 * SECOND);
+	const json_t *events = json_object_get(description, "events");
 	const struct profile_recording recording = {
 		.id = number_in(description, "id", 1),
 		.version = BPFTHR_VERSION,
@@ -59,7 +60,8 @@ static void begin(struct maker *maker, int fd, const json_t *description)
 		.architecture = text_in(maker, description, "architecture", "x86_64"),
 		.boot_id = text_in(maker, description, "boot_id", "boot"),
 		.target = text_in(maker, description, "target", "app"),
-		.event = text_in(maker, description, "event", "cpu-clock"),
+		.events = maker->events,
+		.event_count = json_array_size(events),
 		.rate_hz = number_in(description, "rate_hz", 1000),
 		.cpu_count = number_in(description, "cpu_count", 2),
 		.ring_bytes = 8 * MIB,
@@ -68,6 +70,14 @@ static void begin(struct maker *maker, int fd, const json_t *description)
 			number_in(description, "start_unix_ns", 1700000000 * SECOND) - start,
 	};
 
+	for (size_t i = 0; i < recording.event_count; i++) {
+		const json_t *event = json_array_get(events, i);
+		const uint64_t period = number_in(event, "period", 0);
+
+		maker->events[i] = (struct profile_event){ text_in(maker, event, "name", NULL),
+							   number_in(event, "unit", 0), period,
+							   period ? 0 : recording.rate_hz };
+	}
 	maker->start = maker->time = start;
 	maker->period_ns = SECOND / MAX(recording.rate_hz, 1);
 	maker->writer = profile_writer__new(fd, &recording, start, END_OF_TIME);

@@ -105,7 +105,7 @@ void write_random(struct maker *maker, const json_t *description)
 		const struct profile_sample sample = {
 			.time = maker->start + i * maker->period_ns +
 				below(&shape, maker->period_ns / 100 + 1),
-			.weight_ns = maker->period_ns,
+			.value = maker->period_ns,
 			.cpu = i % 2,
 			.context = first_context + below(&shape, shape.threads),
 			.stack = stacks[stack],

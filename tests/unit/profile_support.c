@@ -81,14 +81,14 @@ static void add_sample(struct test_writer *test, uint64_t time, int64_t unix_off
 	const int thread = rand_r(&test->random) % THREADS;
 	struct profile_sample sample = {
 		.time = time,
-		.weight_ns = 1000 + rand_r(&test->random) % 2,
+		.value = 1000 + rand_r(&test->random) % 2,
 		.cpu = rand_r(&test->random) % 300,
 		.context = test->contexts[thread],
 		.off_cpu = rand_r(&test->random) % 5 == 0,
 	};
 
 	buffer__format(expected, "%" PRIu64 " %" PRIu64 " %u 50/%d /bin/app -x /web",
-		       time + unix_offset_ns, sample.weight_ns, sample.cpu, 50 + thread);
+		       time + unix_offset_ns, sample.value, sample.cpu, 50 + thread);
 	sample.stack = random_stack(test, expected);
 	if (sample.off_cpu) {
 		buffer__add_string(expected, " wait 900 1 1 by 52");
@@ -160,7 +160,7 @@ static int describe_sample(const struct profile_sample *sample, void *closure)
 	const struct profile_program *program = &profile->programs.items[context->program];
 
 	buffer__format(out, "%" PRIu64 " %" PRIu64 " %u %d/%d %s %s %s",
-		       sample->time - profile->start + profile->start_unix_ns, sample->weight_ns,
+		       sample->time - profile->start + profile->start_unix_ns, sample->value,
 		       sample->cpu, profile->processes.items[thread->process].pid, thread->tid,
 		       program->exe,
 		       program->arguments + MIN(program->arguments_size, sizeof("app")),

@@ -83,7 +83,7 @@ TEST(later_records_replace_earlier_ones_and_undefined_refs_are_unknown)
 
 	profile_writer__add_context(writer, &(struct profile_context){ 5, 6, 7, 1, 2, NULL });
 	profile_writer__set_thread(writer, 5, &(struct profile_thread){ 8, 2, .comm = "old" });
-	profile_writer__name_location(writer, location, 0, &(struct profile_frame){ "f", "", 1 },
+	profile_writer__name_location(writer, location, 0, &(struct profile_frame){ .symbol = "f" },
 				      1);
 	profile_writer__add_note(writer, "advice");
 	profile_writer__flush(writer);
@@ -163,6 +163,45 @@ TEST(samples_in_any_order_are_visited_by_time)
 	profile__free(profile);
 }
 
+static int sum_by_event(const struct profile_sample *sample, void *sums)
+{
+	((uint64_t *)sums)[sample->event] += sample->value;
+	return 0;
+}
+
+TEST(events_keep_their_units_and_their_own_totals)
+{
+	const struct profile_event events[] = { { "page-faults", UNIT_COUNT, .period = 10 },
+						{ "cpu-clock", UNIT_NANOSECONDS, .rate_hz = 99 } };
+	struct profile_writer *writer = profile_writer__new(
+		creat("p", 0600), &(struct profile_recording){ .events = events, .event_count = 2 },
+		SECOND, END_OF_TIME);
+	const struct profile_frame frame = { .symbol = "f" };
+	uint64_t sums[FIRST_EVENT + 2] = { 0 };
+
+	profile_writer__name_location(writer, profile_writer__add_location(writer, 0, 1), 0, &frame,
+				      1);
+	for (uint32_t i = 0; i < 5; i++)
+		profile_writer__add_sample(
+			writer,
+			&(struct profile_sample){ .value = i % 2 ? 700 : 10, .event = i % 2 });
+	profile_writer__add_sample(writer, &(struct profile_sample){ .value = 9, .off_cpu = true });
+	const struct profile_totals totals = profile_writer__close(writer);
+	struct profile *profile = load("p");
+
+	assert_int_equal(totals.cpu_ns, 1400);
+	assert_int_equal(totals.by_event[0].samples, 3);
+	assert_int_equal(totals.by_event[0].value, 30);
+	assert_int_equal(profile->events.count, ARRAY_SIZE(sums));
+	assert_string_equal(profile->events.items[FIRST_EVENT].name, "page-faults");
+	assert_int_equal(profile->events.items[FIRST_EVENT].unit, UNIT_COUNT);
+	assert_int_equal(profile->events.items[FIRST_EVENT].period, 10);
+	assert_int_equal(vector_last(&profile->events)->rate_hz, 99);
+	assert_int_equal(profile__visit(profile, sum_by_event, sums), 0);
+	assert_memory_equal(sums, ((uint64_t[]){ 9, 30, 1400 }), sizeof(sums));
+	profile__free(profile);
+}
+
 static int keep_sample(const struct profile_sample *sample, void *kept)
 {
 	*(struct profile_sample *)kept = *sample;
@@ -184,7 +223,7 @@ TEST(a_period_takes_its_part_of_a_longer_wait)
 	assert_int_equal(profile__visit(profile, keep_sample, &sample), 0);
 	assert_int_equal(sample.time, 400);
 	assert_int_equal(sample.wait.ns, 300);
-	assert_int_equal(sample.weight_ns, 600);
+	assert_int_equal(sample.value, 600);
 	profile__free(profile);
 }
 
@@ -247,7 +286,7 @@ TEST(a_stalled_disk_costs_counted_samples_and_not_memory)
 		profile_writer__add_sample(
 			writer,
 			&(struct profile_sample){ (uint64_t)rand_r(&random) << 30,
-						  .weight_ns = (uint64_t)rand_r(&random) << 30 });
+						  .value = (uint64_t)rand_r(&random) << 30 });
 	const pthread_t disk = thread_start("disk", copy_to_file, &ends[0]);
 	const struct profile_totals totals = profile_writer__close(writer);
 
@@ -270,6 +309,7 @@ int main(void)
 		cmocka_unit_test(what_is_past_the_limits_is_cut_so_that_the_file_still_opens),
 		cmocka_unit_test(samples_in_any_order_are_visited_by_time),
 		cmocka_unit_test(a_period_takes_its_part_of_a_longer_wait),
+		cmocka_unit_test(events_keep_their_units_and_their_own_totals),
 		cmocka_unit_test(a_follower_sees_each_sample_once),
 		cmocka_unit_test(a_full_disk_is_reported_with_the_samples_that_it_cost),
 		cmocka_unit_test(a_stalled_disk_costs_counted_samples_and_not_memory),

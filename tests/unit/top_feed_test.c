@@ -30,7 +30,7 @@ static uint32_t add_process(struct profile_writer *writer, int32_t pid, uint64_t
 		writer,
 		&(struct profile_sample){
 			.time = time,
-			.weight_ns = MILLISECOND,
+			.value = MILLISECOND,
 			.context = profile_writer__add_context(
 				writer,
 				&(struct profile_context){ .thread = pid, .pid = pid, .tid = pid }),

@@ -167,7 +167,7 @@ static void take_sample(struct pipeline *pipeline, const struct findings *findin
 	const struct stack_record *record = findings->record;
 	struct profile_sample sample = sample_of(pipeline, findings);
 
-	sample.weight_ns = record->period_ns;
+	sample.value = record->period_ns;
 	profile_writer__add_sample(pipeline->file.writer, &sample);
 	pipeline->samples++;
 	pipeline->cpu_ns += record->period_ns;

@@ -78,7 +78,7 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 	const uint32_t leaf = flame_tree__leaf(tree, sample);
 
 	tree->nodes.items[leaf].samples++;
-	tree->nodes.items[leaf].ns += sample->weight_ns;
+	tree->nodes.items[leaf].ns += sample->value;
 	return 0;
 }
 

@@ -65,8 +65,8 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 		vector_push(&folding->lines, (struct line){ .comm = comm, .leaf = leaf });
 		*number = folding->lines.count;
 	}
-	folding->lightest_ns = MIN(folding->lightest_ns, MAX(sample->weight_ns, 1));
-	folding->lines.items[*number - 1].ns += sample->weight_ns;
+	folding->lightest_ns = MIN(folding->lightest_ns, MAX(sample->value, 1));
+	folding->lines.items[*number - 1].ns += sample->value;
 	return 0;
 }
 

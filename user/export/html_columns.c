@@ -63,7 +63,7 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 	buffer__add_uleb(&set->columns[COLUMN_CONTEXT], sample->context);
 	buffer__add_uleb(&set->columns[COLUMN_NODE],
 			 builder->positions[flame_tree__leaf(&data->tree, sample)]);
-	buffer__add_uleb(&set->columns[COLUMN_WEIGHT], sample->weight_ns);
+	buffer__add_uleb(&set->columns[COLUMN_WEIGHT], sample->value);
 	set->latest = moment;
 	data->sampled_contexts[sample->context] = true;
 	if (sample->off_cpu)

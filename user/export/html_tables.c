@@ -182,7 +182,7 @@ static void add_words(struct json *json)
 		json__string(json, NULL, activity_key(kind));
 	json__end_array(json);
 	json__begin_array(json, "wakerKinds");
-	for (enum waker_kind waker = WAKER_NONE; waker <= WAKER_TIMER; waker++)
+	for (enum waker_kind waker = WAKER_NONE; waker <= WAKER_UNKNOWN; waker++)
 		json__string(json, NULL, waker == WAKER_NONE ? "" : waker_key(waker));
 	json__end_array(json);
 }

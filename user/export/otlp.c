@@ -65,7 +65,7 @@ static void add_samples(struct otlp_dictionary *dictionary, const struct batch *
 			sample->values = (int64_t *)&values[profile->n_samples];
 			*number = ++profile->n_samples;
 		}
-		values[*number - 1] += cell->amount.ns;
+		values[*number - 1] += cell->amount.value;
 	}
 }
 

@@ -51,8 +51,7 @@ static void add_header(struct script *script, const struct profile_sample *sampl
 	add_word(&script->text, comm, " ;");
 	buffer__format(&script->text, " %d/%d [%03u] %" PRIu64 ".%06" PRIu64 ": %" PRIu64 " ",
 		       MAX(context->pid, 0), MAX(context->tid, 0), sample->cpu,
-		       sample->time / SECOND, sample->time % SECOND / MICROSECOND,
-		       sample->weight_ns);
+		       sample->time / SECOND, sample->time % SECOND / MICROSECOND, sample->value);
 	add_word(&script->text, event_name(script->query), " ");
 	buffer__add_string(&script->text, ":\n");
 }

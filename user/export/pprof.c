@@ -119,11 +119,11 @@ static void add_cell(struct encoder *encoder, const struct tally_cell *cell)
 	}
 	uint64_t *values = (uint64_t *)sample->value;
 
-	values[sample->n_value - 1] += cell->amount.ns;
+	values[sample->n_value - 1] += cell->amount.value;
 	if (encoder->measure == MEASURE_CPU)
 		values[0] += cell->amount.samples;
 	else if (encoder->measure == MEASURE_WALL)
-		values[tally_cell__measure(cell) == MEASURE_CPU ? 0 : 1] += cell->amount.ns;
+		values[tally_cell__measure(cell) == MEASURE_CPU ? 0 : 1] += cell->amount.value;
 }
 
 static void add_types(struct encoder *encoder)

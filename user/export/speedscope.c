@@ -85,9 +85,8 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 	struct thread_samples *thread = &file->threads.items[*number - 1];
 
 	thread->context = sample->context;
-	thread->ns += sample->weight_ns;
-	vector_push(&thread->entries,
-		    (struct entry){ stack_text(file, sample), sample->weight_ns });
+	thread->ns += sample->value;
+	vector_push(&thread->entries, (struct entry){ stack_text(file, sample), sample->value });
 	return 0;
 }
 

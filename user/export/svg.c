@@ -29,7 +29,7 @@ static struct amount *sum_totals(const struct flame_tree *tree)
 		const struct flame_node *node = &tree->nodes.items[id];
 
 		amount__add(&totals[id],
-			    (struct amount){ .samples = node->samples, .ns = node->ns });
+			    (struct amount){ .samples = node->samples, .value = node->ns });
 		amount__add(&totals[node->parent], totals[id]);
 	}
 	return totals;
@@ -46,16 +46,17 @@ static void add_boxes(struct svg_drawing *drawing, const struct flame_tree *tree
 		const struct flame_label *label = &tree->labels.items[node->label];
 		const struct amount *total = &totals[*id];
 		const double left = next_left[node->parent];
-		const double width = (double)total->ns / (double)MAX(totals[0].ns, 1);
+		const double width = (double)total->value / (double)MAX(totals[0].value, 1);
 
 		next_left[node->parent] += width;
 		next_left[*id] = left;
 		if (width < SVG_NARROWEST_BOX)
 			continue;
-		char *details = string_format(
-			"%s samples, %s, %s%s%s", units_count(total->samples).text,
-			units_duration(total->ns).text, units_share(total->ns, totals[0].ns).text,
-			*label->module ? ", in " : "", label->module);
+		char *details =
+			string_format("%s samples, %s, %s%s%s", units_count(total->samples).text,
+				      units_duration(total->value).text,
+				      units_share(total->value, totals[0].value).text,
+				      *label->module ? ", in " : "", label->module);
 
 		vector_push(&drawing->boxes, (struct svg_box){ label->name, details, node->depth,
 							       left, width, colour_of(label) });
@@ -77,7 +78,7 @@ int export_svg(struct query *query, FILE *out)
 		.title = string_copy(query->profile->recording.target),
 		.subtitle = string_format(
 			"%s of %s over %s. User code is warm, the kernel blue. Hover for details.",
-			units_duration(totals[0].ns).text, measure_title(query->measure),
+			units_duration(totals[0].value).text, measure_title(query->measure),
 			units_duration(query->end - query->start).text),
 	};
 

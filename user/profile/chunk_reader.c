@@ -40,11 +40,11 @@ int file_header__read(int fd, struct file_header *header)
 	struct cursor cursor = cursor__over(bytes, size);
 
 	cursor__take(&cursor, MAGIC_SIZE);
-	const uint32_t version = cursor__u32(&cursor);
+	header->version = cursor__u32(&cursor);
 	int error = check_so_far(&cursor);
 
-	if (!error && version != FORMAT_VERSION)
-		error = version ? FORMAT_NEWER : FORMAT_MALFORMED;
+	if (!error && (!header->version || header->version > FORMAT_VERSION))
+		error = header->version ? FORMAT_NEWER : FORMAT_MALFORMED;
 	if (error)
 		return error;
 	header->recording_id = cursor__u64(&cursor);

@@ -119,17 +119,17 @@ static void compress_into(struct buffer *out, ZSTD_CCtx *compressor, const struc
 }
 
 static void add_sections(struct chunk_writer *writer, enum chunk_kind kind,
-			 const struct buffer *sections, enum section first, enum section limit)
+			 const struct buffer *sections)
 {
 	ZSTD_CCtx *compressor = kind == CHUNK_SAMPLES ? writer->samples : writer->definitions;
 	AUTO(buffer__free) struct buffer heading = { 0 };
 	size_t expanded_size = 0;
 
 	writer->payload.size = 0;
-	for (enum section section = first; section < limit; section++) {
+	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		const struct buffer *body = &sections[section];
 
-		if (!body->size)
+		if (!body->size || (section == SECTION_SAMPLES) != (kind == CHUNK_SAMPLES))
 			continue;
 		buffer__add_uleb(&heading, section);
 		buffer__add_uleb(&heading, body->size);
@@ -160,8 +160,8 @@ static int write_output(struct chunk_writer *writer)
 
 int chunk_writer__write(struct chunk_writer *writer, const struct buffer sections[SECTION_COUNT])
 {
-	add_sections(writer, CHUNK_DEFINITIONS, sections, 0, SECTION_SAMPLES);
-	add_sections(writer, CHUNK_SAMPLES, sections, SECTION_SAMPLES, SECTION_COUNT);
+	add_sections(writer, CHUNK_DEFINITIONS, sections);
+	add_sections(writer, CHUNK_SAMPLES, sections);
 	return write_output(writer);
 }
 

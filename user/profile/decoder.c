@@ -14,6 +14,7 @@ void decoder__init(struct decoder *decoder, struct profile *profile, struct stri
 void decoder__free(struct decoder *decoder)
 {
 	table__free(&decoder->indexes);
+	vector_free(&decoder->events);
 	vector_free(&decoder->stacks);
 	vector_free(&decoder->last_addresses);
 	vector_free(&decoder->depths);
@@ -62,6 +63,29 @@ static void store_progress(struct decoder *decoder, const struct profile_progres
 	decoder->progress = *progress;
 }
 
+static int store_event(struct decoder *decoder, struct profile_event event)
+{
+	if (decoder->events.count == MAX_EVENTS)
+		return FORMAT_TOO_LARGE;
+	vector_push(&decoder->events,
+		    tables__intern_event(decoder->profile, decoder->strings, event));
+	return 0;
+}
+
+void decoder__imply_event(struct decoder *decoder)
+{
+	const struct profile_recording *recording = &decoder->profile->recording;
+	const char *timer = string_pool__keep(decoder->strings, "cpu-clock");
+	const char *name = *recording->event ? recording->event : timer;
+
+	if (!decoder->events.count)
+		store_event(decoder,
+			    (struct profile_event){ .name = name,
+						    .unit = name == timer ? UNIT_NANOSECONDS
+									  : UNIT_SAMPLES,
+						    .rate_hz = recording->rate_hz });
+}
+
 static int read_record(struct decoder *decoder, enum section section, struct cursor *in)
 {
 	union record record;
@@ -70,6 +94,8 @@ static int read_record(struct decoder *decoder, enum section section, struct cur
 
 	if (error)
 		return error;
+	if (section == SECTION_EVENTS)
+		return store_event(decoder, record.event);
 	if (section == SECTION_RECORDING)
 		decoder->profile->recording = record.recording;
 	else if (section == SECTION_PROGRESS)
@@ -145,6 +171,9 @@ static int read_name(struct decoder *decoder, struct cursor *in)
 		frame.symbol = read_text_reference(decoder, &decoder->symbols, in);
 		frame.file = read_text_reference(decoder, &decoder->source_files, in);
 		frame.line = cursor__uleb(in);
+		const uint64_t kind = profile->format_version > 1 ? cursor__uleb(in) : FRAME_NATIVE;
+
+		(void)kind;
 		if (!frame.symbol || !frame.file)
 			return FORMAT_MALFORMED;
 		vector_push(&profile->frames, frame);
@@ -168,10 +197,11 @@ static int read_stack(struct decoder *decoder, struct cursor *in)
 	const uint64_t count = cursor__uleb(in);
 	uint64_t last_unseen = decoder->highest_stacked_location;
 
-	if (node >= profile->stacks.count || root_end >= STACK_END_COUNT)
+	if (node >= profile->stacks.count)
 		return FORMAT_MALFORMED;
 	if (!node)
-		node = add_node(decoder, (struct profile_stack){ .end = root_end });
+		node = add_node(decoder,
+				(struct profile_stack){ .end = MIN(root_end, STACK_END_UNKNOWN) });
 	if (count > (uint64_t)MAX_STACK_DEPTH - decoder->depths.items[node])
 		return FORMAT_TOO_LARGE;
 	const enum stack_end end = profile->stacks.items[node].end;
@@ -228,5 +258,7 @@ int decoder__read(struct decoder *decoder, struct cursor *chunk)
 		if (body.failed)
 			return FORMAT_MALFORMED;
 	}
+	if (*decoder->profile->recording.event)
+		decoder__imply_event(decoder);
 	return tables__are_too_large(decoder->profile) ? FORMAT_TOO_LARGE : 0;
 }

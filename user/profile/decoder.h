@@ -22,7 +22,7 @@ struct decoder {
 	struct profile_period period; /* In the file's own time; neither side is open. */
 
 	struct table indexes; /* By section and ref. */
-	struct id_map stacks;
+	struct id_map events, stacks;
 	struct profile_progress progress;	    /* The latest. */
 	struct profile_progress before, throughout; /* The last before and within the period. */
 
@@ -38,5 +38,7 @@ void decoder__init(struct decoder *decoder, struct profile *profile, struct stri
 		   struct profile_period period);
 void decoder__free(struct decoder *decoder);
 
+/* Gives a file that has declared no event the one that version 1 would have. */
+void decoder__imply_event(struct decoder *decoder);
 /* Returns 0 or an enum format_error, after which the tables are still consistent. */
 int decoder__read(struct decoder *decoder, struct cursor *chunk);

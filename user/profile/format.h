@@ -9,7 +9,7 @@
 #define FORMAT_MAGIC "BPFTHR\r\n"
 
 enum {
-	FORMAT_VERSION = 1,
+	FORMAT_VERSION = 2,
 	MAGIC_SIZE = sizeof(FORMAT_MAGIC) - 1,
 	FILE_HEADER_SIZE = 44,
 	CHUNK_HEADER_SIZE = 16,
@@ -24,6 +24,7 @@ enum {
 	MAX_INLINE_DEPTH = 1024,
 	MAX_STACK_DEPTH = 65535,
 	MAX_NOTES = 256,
+	MAX_FOLDER_EVENTS = 1024,
 	MAX_TABLE_SIZE = 1 << 28,
 	FREE_EXPANSION = 4 * MIB,
 	MAX_EXPANSION = 32,
@@ -71,11 +72,13 @@ enum section {
 	SECTION_STACKS,
 	SECTION_NOTES,
 	SECTION_PROGRESS,
-	SECTION_SAMPLES,
+	SECTION_SAMPLES, /* In chunks of its own. */
+	SECTION_EVENTS,
 	SECTION_COUNT,
 };
 
 struct file_header {
+	uint64_t version; /* As read; the writer has only one. */
 	uint64_t recording_id;
 	uint64_t start;
 	int64_t unix_offset_ns;

@@ -14,7 +14,7 @@ struct loader *loader__new(const char *path, int fd, struct profile_period perio
 	loader->source = (struct source){ .path = string_copy(path), .fd = fd };
 	loader->wanted = period;
 	decoder__init(&loader->decoder, profile, strings, period);
-	profile->format_version = FORMAT_VERSION;
+	profile->format_version = FORMAT_VERSION; /* Until the header says. */
 	profile->file_count = 1;
 	return loader;
 }
@@ -47,6 +47,7 @@ static int read_header(struct loader *loader)
 	source->period.since = wanted.since ? own_time(&source->header, wanted.since) : 0;
 	source->period.until = wanted.until ? own_time(&source->header, wanted.until) : MAX_TIME;
 	loader->decoder.period = source->period;
+	loader->decoder.profile->format_version = source->header.version;
 	loader->span = (struct time_span){ source->header.start, source->header.start };
 	loader->offset = FILE_HEADER_SIZE;
 	return 0;
@@ -57,6 +58,11 @@ static void extend_id_maps(struct loader *loader)
 {
 	struct source *source = &loader->source;
 
+	decoder__imply_event(&loader->decoder);
+	while (source->events.count < loader->decoder.events.count)
+		vector_push(&source->events, loader->decoder.events.items[source->events.count]);
+	source->has_no_values =
+		loader->decoder.profile->events.items[FIRST_EVENT].unit == UNIT_SAMPLES;
 	while (source->contexts.count < loader->decoder.profile->contexts.count)
 		vector_push(&source->contexts, source->contexts.count);
 	while (source->stacks.count < loader->decoder.stacks.count)

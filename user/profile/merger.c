@@ -242,6 +242,7 @@ void merger__add(struct merger *merger, struct loader *loader)
 	struct profile *profile = merger->profile;
 	const struct profile *from = loader->decoder.profile;
 	struct source source = loader__take_source(loader);
+	AUTO_FREE uint32_t *events = memory_new(from->events.count, sizeof(*events));
 
 	if (!profile->file_count) {
 		profile->start = from->start;
@@ -254,6 +255,11 @@ void merger__add(struct merger *merger, struct loader *loader)
 	merge_stacks(merger, &part);
 	merge_summary(profile, &part);
 	source.shift = part.shift;
+	for (size_t i = FIRST_EVENT; i < from->events.count; i++)
+		events[i] = tables__intern_event(profile, &profile->storage->strings,
+						 from->events.items[i]);
+	vector_for_each(event, &source.events)
+		*event = events[*event];
 	vector_for_each(context, &source.contexts)
 		*context = part.indexes[SECTION_CONTEXTS][*context];
 	vector_for_each(stack, &source.stacks)

@@ -2,7 +2,7 @@
  * A loaded profile: one file, or a folder's files merged. Its tables are in memory; its samples are
  * decoded each time that they are visited, so memory follows distinct stacks, not length.
  *
- * Every table has a blank entry 0, and every index in a table or a sample is valid. Strings are
+ * Tables have a blank entry 0, and every index in a table or a sample is valid. Strings are
  * interned, so equal ones have equal pointers, and live as long as the profile.
  */
 #pragma once
@@ -32,6 +32,11 @@ struct profile_stacks {
 	size_t count, capacity;
 };
 
+enum {
+	WAITS_EVENT, /* "off-cpu", which is in every profile's table, recorded or not. */
+	FIRST_EVENT, /* The others follow, in the order asked for. */
+};
+
 struct profile {
 	struct profile_recording recording; /* Of the latest file. */
 	struct profile_counters counters;   /* Summed over the files. */
@@ -44,7 +49,8 @@ struct profile {
 	bool finished; /* Every file has its end mark. */
 	bool growing;  /* Those that have none are still being written. */
 
-	VECTOR(const char *) notes; /* No blank entry. */
+	VECTOR(const char *) notes;	     /* No blank entry. */
+	VECTOR(struct profile_event) events; /* No two have one name. */
 	VECTOR(struct profile_process) processes;
 	VECTOR(struct profile_thread) threads;
 	VECTOR(struct profile_program) programs;

@@ -6,7 +6,8 @@
  * becomes known. In a loaded profile it is an index into the table of its kind.
  *
  * Strings are untrusted bytes; unknown ones are "" (the writer also takes NULL). Times are
- * CLOCK_MONOTONIC nanoseconds. Files store the enums' numbers: add only at their ends.
+ * CLOCK_MONOTONIC nanoseconds. Files store the enums' numbers, so add only at their ends. An
+ * "unknown" that ends one is never stored: it is how a later bpfthr's values read, and stays last.
  */
 #pragma once
 
@@ -22,14 +23,38 @@ enum {
 	UNKNOWN_STATUS = -1
 };
 
+enum unit {
+	UNIT_NANOSECONDS,
+	UNIT_COUNT,
+	UNIT_BYTES,
+	UNIT_SAMPLES, /* What they stand for is not known: version 1's hardware events. */
+	UNIT_UNKNOWN,
+};
+
+/* Something that was sampled. Any in nanoseconds but the waits is a measure of CPU time. */
+struct profile_event {
+	const char *name; /* As it was typed. */
+	enum unit unit;
+	/* As asked for: a sample for each `period` of the unit, or else `rate_hz` a second. */
+	uint64_t period;
+	uint32_t rate_hz;
+};
+
+enum {
+	MAX_EVENTS = 64 /* In one recording. */
+};
+
 /* The facts of one run of the recorder; every file of that run has them. */
 struct profile_recording {
 	uint64_t id;	     /* Random. Refs mean the same in all files with one id. */
 	const char *version; /* Of bpfthr. */
 	const char *host, *kernel, *architecture, *boot_id;
 	const char *target; /* For people: "make -j8", "pid 1200", "the whole host". */
-	const char *event;  /* "cpu-clock", "cycles"... */
-	uint32_t rate_hz;   /* As asked for; each sample has its own weight. */
+	/* For the writer, in the order asked for. Waits are an event that needs no entry. */
+	const struct profile_event *events;
+	uint32_t event_count;
+	const char *event; /* Version 1's only one, which stands in if there are no `events`. */
+	uint32_t rate_hz;  /* As asked for; each sample has its own value. */
 	uint32_t cpu_count;
 	uint64_t ring_bytes; /* What --buffer was, to suggest more. */
 	bool off_cpu;
@@ -49,6 +74,7 @@ enum thread_kind {
 	THREAD_USER,
 	THREAD_KERNEL,
 	THREAD_IO_WORKER,
+	THREAD_UNKNOWN,
 };
 
 struct profile_thread {
@@ -102,6 +128,12 @@ struct profile_module {
 	const char *build_id; /* In hex. */
 };
 
+enum frame_kind {
+	FRAME_NATIVE,	 /* Machine code, which is the kernel's if its module is. */
+	FRAME_MACHINERY, /* A language runtime's own code. */
+	FRAME_UNKNOWN,
+};
+
 /* One function at a location. A location's frames go from the innermost inlined one outwards. */
 struct profile_frame {
 	const char *symbol; /* As the binary has it, so perhaps mangled. */
@@ -124,6 +156,7 @@ enum waker_kind {
 	WAKER_THREAD,
 	WAKER_INTERRUPT,
 	WAKER_TIMER,
+	WAKER_UNKNOWN,
 };
 
 struct profile_wait {
@@ -136,9 +169,12 @@ struct profile_wait {
 
 struct profile_sample {
 	uint64_t time; /* For a wait, its start. */
-	/* The time that it stands for: the sampling period, or for a wait its length over the
-	 * chance that it was kept. CPU time and waiting are never added by accident. */
-	uint64_t weight_ns;
+	/* How much of its event's unit it stands for: the sampling period, or for a wait its length
+	 * over the chance that it was kept. */
+	uint64_t value;
+	/* To the writer, a place in the recording's `events`, which a wait need not set. In a
+	 * loaded profile, a place in its table. */
+	uint32_t event;
 	uint32_t cpu;
 	uint32_t context;
 	uint32_t stack;
@@ -160,7 +196,7 @@ enum loss_cause {
 
 /* Counts since the file began. */
 struct profile_counters {
-	uint64_t seen_samples; /* The target's CPU samples that reached BPF: kept plus lost. */
+	uint64_t seen_samples; /* Those of all events but waits that reached BPF: kept plus lost. */
 	uint64_t lost[LOSS_CAUSE_COUNT];
 	uint64_t own_cpu_ns; /* The recorder's, in user space and its system calls. */
 	uint64_t own_peak_bytes;

@@ -5,14 +5,16 @@
 enum sample_flag {
 	NEW_CONTEXT = 1,
 	NEW_CPU = 2,
-	NEW_WEIGHT = 4,
+	NEW_VALUE = 4,
 	IS_WAIT = 8,
-	ALL_FLAGS = 15,
+	NEW_EVENT = 16,
+	HAS_EXTENSION = 32,
+	ALL_FLAGS = 63,
 };
 
 static void encode_wait(const struct profile_sample *sample, struct buffer *out)
 {
-	buffer__add_sleb(out, (int64_t)(sample->weight_ns - sample->wait.ns));
+	buffer__add_sleb(out, (int64_t)(sample->value - sample->wait.ns));
 	buffer__add_uleb(out, sample->wait.kind);
 	buffer__add_uleb(out, sample->wait.waker);
 	buffer__add_uleb(out, sample->wait.waker_context);
@@ -24,8 +26,9 @@ void sample__encode(const struct profile_sample *sample, struct profile_sample *
 {
 	const unsigned flags = (sample->context != previous->context ? NEW_CONTEXT : 0) |
 			       (sample->cpu != previous->cpu ? NEW_CPU : 0) |
-			       (sample->weight_ns != previous->weight_ns ? NEW_WEIGHT : 0) |
-			       (sample->off_cpu ? IS_WAIT : 0);
+			       (sample->value != previous->value ? NEW_VALUE : 0) |
+			       (sample->off_cpu ? IS_WAIT : 0) |
+			       (sample->event != previous->event ? NEW_EVENT : 0);
 
 	buffer__add_uleb(out, flags);
 	buffer__add_sleb(out, (int64_t)(sample->time - previous->time));
@@ -34,24 +37,26 @@ void sample__encode(const struct profile_sample *sample, struct profile_sample *
 		buffer__add_sleb(out, (int64_t)sample->context - previous->context);
 	if (flags & NEW_CPU)
 		buffer__add_uleb(out, sample->cpu);
-	if (flags & NEW_WEIGHT)
-		buffer__add_uleb(out, sample->weight_ns);
+	if (flags & NEW_VALUE)
+		buffer__add_uleb(out, sample->value);
 	if (flags & IS_WAIT)
 		encode_wait(sample, out);
+	if (flags & NEW_EVENT)
+		buffer__add_uleb(out, sample->event);
 	*previous = *sample;
 }
 
 static bool decode_wait(struct profile_sample *sample, struct cursor *in)
 {
-	sample->wait.ns = sample->weight_ns - cursor__sleb(in);
+	sample->wait.ns = sample->value - cursor__sleb(in);
 	const uint64_t kind = cursor__uleb(in);
 	const uint64_t waker = cursor__uleb(in);
 
-	sample->wait.kind = kind;
-	sample->wait.waker = waker;
+	sample->wait.kind = kind < WAIT_KIND_COUNT ? kind : WAIT_OTHER;
+	sample->wait.waker = MIN(waker, WAKER_UNKNOWN);
 	sample->wait.waker_context = cursor__uleb(in);
 	sample->wait.waker_stack = cursor__uleb(in);
-	return sample->wait.ns < MAX_TIME && kind < WAIT_KIND_COUNT && waker <= WAKER_TIMER;
+	return sample->wait.ns < MAX_TIME;
 }
 
 bool sample__decode(struct profile_sample *sample, struct cursor *in)
@@ -64,12 +69,16 @@ bool sample__decode(struct profile_sample *sample, struct cursor *in)
 		sample->context += (uint32_t)cursor__sleb(in);
 	if (flags & NEW_CPU)
 		sample->cpu = cursor__uleb(in);
-	if (flags & NEW_WEIGHT)
-		sample->weight_ns = cursor__uleb(in);
+	if (flags & NEW_VALUE)
+		sample->value = cursor__uleb(in);
 	sample->off_cpu = flags & IS_WAIT;
 	sample->wait = (struct profile_wait){ 0 };
 	if (sample->off_cpu && !decode_wait(sample, in))
 		return false;
+	if (flags & NEW_EVENT)
+		sample->event = cursor__uleb(in);
+	if (flags & HAS_EXTENSION)
+		cursor__take(in, cursor__uleb(in));
 	return !in->failed && flags <= ALL_FLAGS && sample->time < MAX_TIME &&
-	       sample->weight_ns < MAX_TIME;
+	       sample->value < MAX_TIME;
 }

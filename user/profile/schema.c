@@ -7,6 +7,8 @@
 	}
 #define NUMBER(record, member) FIELD(FIELD_NUMBER, record, member, .most = UINT64_MAX)
 #define UP_TO(record, member, limit) FIELD(FIELD_NUMBER, record, member, .most = (limit))
+#define CHOICE(record, member, last, otherwise) \
+	FIELD(FIELD_CHOICE, record, member, .most = (last), .unknown = (otherwise))
 #define TIME(record, member) FIELD(FIELD_TIME, record, member, .most = MAX_TIME - 1)
 #define REF(record, member, section) \
 	FIELD(FIELD_REF, record, member, .most = UINT64_MAX, .target = (section))
@@ -19,6 +21,13 @@ static const struct field recording_fields[] = {
 	TEXT(profile_recording, event),		 NUMBER(profile_recording, rate_hz),
 	NUMBER(profile_recording, cpu_count),	 NUMBER(profile_recording, ring_bytes),
 	UP_TO(profile_recording, off_cpu, true),
+};
+
+static const struct field event_fields[] = {
+	TEXT(profile_event, name),
+	CHOICE(profile_event, unit, UNIT_UNKNOWN, UNIT_UNKNOWN),
+	UP_TO(profile_event, period, MAX_TIME - 1),
+	NUMBER(profile_event, rate_hz),
 };
 
 static const struct field process_fields[] = {
@@ -34,7 +43,7 @@ static const struct field thread_fields[] = {
 	REF(profile_thread, process, SECTION_PROCESSES),
 	NUMBER(profile_thread, tid),
 	TEXT(profile_thread, comm),
-	UP_TO(profile_thread, kind, THREAD_IO_WORKER),
+	CHOICE(profile_thread, kind, THREAD_UNKNOWN, THREAD_UNKNOWN),
 	TIME(profile_thread, start),
 	TIME(profile_thread, end),
 	NUMBER(profile_thread, cpu_ns),
@@ -68,7 +77,7 @@ static const struct field context_fields[] = {
 };
 
 static const struct field module_fields[] = {
-	UP_TO(profile_module, kind, MODULE_KERNEL),
+	CHOICE(profile_module, kind, MODULE_KERNEL, MODULE_UNKNOWN),
 	TEXT(profile_module, path),
 	TEXT(profile_module, build_id),
 };
@@ -106,4 +115,5 @@ const struct schema schemas[SECTION_COUNT] = {
 	[SECTION_CONTEXTS] = SCHEMA(context_fields, profile_context),
 	[SECTION_MODULES] = SCHEMA(module_fields, profile_module),
 	[SECTION_PROGRESS] = SCHEMA(progress_fields, profile_progress),
+	[SECTION_EVENTS] = SCHEMA(event_fields, profile_event),
 };

@@ -17,6 +17,7 @@ struct profile_progress {
 
 union record {
 	struct profile_recording recording;
+	struct profile_event event;
 	struct profile_process process;
 	struct profile_thread thread;
 	struct profile_program program;
@@ -28,7 +29,8 @@ union record {
 
 enum field_type {
 	FIELD_NUMBER,
-	FIELD_TIME, /* 0 if there is none. */
+	FIELD_CHOICE, /* Of an enumeration. */
+	FIELD_TIME,   /* 0 if there is none. */
 	FIELD_REF,
 	FIELD_TEXT,
 	FIELD_ARGUMENTS, /* Those of a struct profile_program, with their size. */
@@ -37,7 +39,8 @@ enum field_type {
 struct field {
 	enum field_type type;
 	size_t offset, size;
-	uint64_t most;	     /* Of a number. */
+	uint64_t most;	     /* Of a number or a choice. */
+	uint64_t unknown;    /* What a choice past that reads as. */
 	enum section target; /* Of a ref. */
 };
 

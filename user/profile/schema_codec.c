@@ -114,9 +114,9 @@ static int decode_field(const struct field *field, bool present, uint64_t *last,
 	if (!present)
 		return 0;
 	*last += cursor__sleb(in);
-	if (*last > field->most)
+	if (*last > field->most && field->type != FIELD_CHOICE)
 		return FORMAT_MALFORMED;
-	field__set(field, record, *last);
+	field__set(field, record, *last > field->most ? field->unknown : *last);
 	return 0;
 }
 

@@ -7,6 +7,7 @@ void source__free(struct source *source)
 {
 	free(source->path);
 	cleanup_close(&source->fd);
+	vector_free(&source->events);
 	vector_free(&source->contexts);
 	vector_free(&source->stacks);
 	vector_free(&source->chunks);
@@ -31,10 +32,25 @@ static inline bool keep_within(struct profile_sample *sample, struct profile_per
 
 	if (from >= to)
 		return false;
-	sample->weight_ns = (unsigned __int128)sample->weight_ns * (to - from) / sample->wait.ns;
+	sample->value = (unsigned __int128)sample->value * (to - from) / sample->wait.ns;
 	sample->wait.ns = to - from;
 	sample->time = from;
 	return true;
+}
+
+static inline bool translate_sample(const struct source *source, struct profile_sample *sample)
+{
+	sample->time = shifted_time(sample->time, source->shift);
+	if (!translate(&source->contexts, &sample->context) ||
+	    !translate(&source->stacks, &sample->stack))
+		return false;
+	if (!sample->off_cpu) {
+		sample->value = source->has_no_values ? 1 : sample->value;
+		return translate(&source->events, &sample->event);
+	}
+	sample->event = WAITS_EVENT;
+	return translate(&source->contexts, &sample->wait.waker_context) &&
+	       translate(&source->stacks, &sample->wait.waker_stack);
 }
 
 static int decode_section(const struct source *source, struct cursor in, profile_visitor *visit,
@@ -49,12 +65,7 @@ static int decode_section(const struct source *source, struct cursor in, profile
 
 		if (!keep_within(&sample, source->period))
 			continue;
-		sample.time = shifted_time(sample.time, source->shift);
-		if (!translate(&source->contexts, &sample.context) ||
-		    !translate(&source->stacks, &sample.stack))
-			return FORMAT_MALFORMED;
-		if (sample.off_cpu && (!translate(&source->contexts, &sample.wait.waker_context) ||
-				       !translate(&source->stacks, &sample.wait.waker_stack)))
+		if (!translate_sample(source, &sample))
 			return FORMAT_MALFORMED;
 		const int result = visit(&sample, closure);
 

@@ -15,7 +15,8 @@ struct source {
 	struct file_header header;
 	struct profile_period period; /* In the file's own time; neither side is open. */
 	int64_t shift;		      /* From that to the profile's time. */
-	struct id_map contexts, stacks;
+	struct id_map events, contexts, stacks;
+	bool has_no_values; /* Its event is in UNIT_SAMPLES, whatever its samples say. */
 	VECTOR(struct sample_chunk) chunks; /* Those with a sample in the period. */
 };
 

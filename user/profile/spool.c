@@ -67,7 +67,7 @@ static void send_open_batch(struct spool *spool)
 	if (!spool->status.error && spool->backlog + size > MAX_BACKLOG)
 		spool->status.error = -ENOBUFS;
 	if (spool->status.error) {
-		spool->status.failed_samples += spool->open.cpu_samples;
+		spool->status.failed_samples += spool->open.samples;
 		batch__free(&spool->open);
 	} else {
 		spool->backlog += size;
@@ -95,7 +95,7 @@ static void write_sent_batches(struct spool *spool)
 		spool->status.bytes = chunk_writer__size(spool->chunks);
 		spool->status.error = spool->status.error ?: error;
 		if (error)
-			spool->status.failed_samples += batch->cpu_samples;
+			spool->status.failed_samples += batch->samples;
 	}
 	vector_free(&batches);
 	pthread_cond_broadcast(&spool->changed);
@@ -187,7 +187,7 @@ struct spool_status spool__status(const struct spool *spool)
 	struct spool_status status = spool->status;
 
 	if (status.error)
-		status.failed_samples += spool->open.cpu_samples;
+		status.failed_samples += spool->open.samples;
 	return status;
 }
 

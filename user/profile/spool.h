@@ -13,7 +13,7 @@
 struct batch {
 	struct buffer sections[SECTION_COUNT];
 	struct profile_sample previous_sample;
-	uint64_t cpu_samples;
+	uint64_t samples; /* Without waits. */
 };
 
 struct spool_status {

@@ -12,10 +12,12 @@ static void set_empty_texts(const struct schema *schema, void *record, const cha
 	}
 }
 
-void tables__init(struct profile *profile, const struct string_pool *strings)
+void tables__init(struct profile *profile, struct string_pool *strings)
 {
 	const char *empty = string_pool__get(strings, 0);
 
+	vector_push(&profile->events,
+		    (struct profile_event){ .name = string_pool__keep(strings, "off-cpu") });
 	vector_push(&profile->processes, (struct profile_process){ .pid = UNKNOWN_ID,
 								   .inner_pid = UNKNOWN_ID,
 								   .exit_status = UNKNOWN_STATUS });
@@ -36,6 +38,7 @@ void tables__init(struct profile *profile, const struct string_pool *strings)
 void tables__free(struct profile *profile)
 {
 	vector_free(&profile->notes);
+	vector_free(&profile->events);
 	vector_free(&profile->processes);
 	vector_free(&profile->threads);
 	vector_free(&profile->programs);
@@ -101,7 +104,27 @@ bool tables__are_too_large(const struct profile *profile)
 
 	for (enum section section = SECTION_PROCESSES; section <= SECTION_MODULES; section++)
 		most = MAX(most, tables__view(profile, section).count);
-	return MAX(most, profile->stacks.count) > MAX_TABLE_SIZE;
+	return MAX(most, profile->stacks.count) > MAX_TABLE_SIZE ||
+	       profile->events.count > MAX_FOLDER_EVENTS;
+}
+
+uint32_t tables__intern_event(struct profile *profile, struct string_pool *strings,
+			      struct profile_event event)
+{
+	for (size_t i = 0; i < profile->events.count; i++) {
+		const struct profile_event *known = &profile->events.items[i];
+
+		if (known->name != event.name)
+			continue;
+		if (i != WAITS_EVENT && known->unit == event.unit)
+			return i;
+		AUTO_FREE char *name = string_format("%s#2", event.name);
+
+		event.name = string_pool__keep(strings, name);
+		return tables__intern_event(profile, strings, event);
+	}
+	vector_push(&profile->events, event);
+	return profile->events.count - 1;
 }
 
 void tables__add_note(struct profile *profile, const char *text)

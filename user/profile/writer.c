@@ -18,6 +18,7 @@ struct written_stack {
 
 struct profile_writer {
 	struct spool *spool;
+	uint32_t cpu_event; /* The first in nanoseconds; past the last if none is. */
 
 	/* The recording thread's own. */
 	struct profile_stacks nodes;
@@ -64,6 +65,11 @@ struct profile_writer *profile_writer__new(int fd, const struct profile_recordin
 	vector_resize(&writer->stacks, 1);
 	vector_resize(&writer->last_addresses, 1);
 	vector_resize(&writer->locations, 1);
+	for (uint32_t i = 0; i < recording->event_count; i++) {
+		add_record(writer, SECTION_EVENTS, 0, &recording->events[i]);
+		writer->cpu_event +=
+			writer->cpu_event == i && recording->events[i].unit != UNIT_NANOSECONDS;
+	}
 	add_record(writer, SECTION_RECORDING, 0, recording);
 	spool__send(writer->spool);
 	return writer;
@@ -257,6 +263,7 @@ void profile_writer__name_location(struct profile_writer *writer, uint32_t locat
 		buffer__add_uleb(out, refer_to_text(&writer->source_files, frames[i].file,
 						    &sections[SECTION_SOURCE_FILES]));
 		buffer__add_uleb(out, frames[i].line);
+		buffer__add_uleb(out, FRAME_NATIVE);
 	}
 	writer->last_named = location;
 	written->named = count && frames[count - 1].symbol && *frames[count - 1].symbol;
@@ -321,7 +328,9 @@ void profile_writer__add_sample(struct profile_writer *writer, const struct prof
 	} else {
 		stack->samples++;
 		writer->totals.samples++;
-		writer->totals.cpu_ns += sample->weight_ns;
+		writer->totals.cpu_ns += sample->event == writer->cpu_event ? sample->value : 0;
+		writer->totals.by_event[sample->event].samples++;
+		writer->totals.by_event[sample->event].value += sample->value;
 		writer->totals.samples_by_end[writer->nodes.items[stack->leaf].end]++;
 	}
 	if (spool__is_congested(writer->spool)) {
@@ -330,7 +339,7 @@ void profile_writer__add_sample(struct profile_writer *writer, const struct prof
 		publish_progress(writer);
 	} else {
 		sample__encode(sample, &batch->previous_sample, &batch->sections[SECTION_SAMPLES]);
-		batch->cpu_samples += !sample->off_cpu;
+		batch->samples += !sample->off_cpu;
 		time_span__include(&writer->span, sample->time);
 	}
 	spool__unlock(writer->spool);

@@ -17,10 +17,15 @@ struct profile_writer;
 struct profile_writer *profile_writer__new(int fd, const struct profile_recording *recording,
 					   uint64_t start, uint64_t flush_interval_ns);
 
+struct event_total {
+	uint64_t samples, value;
+};
+
 /* What a file holds, for a summary. Waits count only in `waits`. */
 struct profile_totals {
 	uint64_t samples, waits;
-	uint64_t cpu_ns;
+	uint64_t cpu_ns; /* By the first event that measures it. */
+	struct event_total by_event[MAX_EVENTS];
 	uint64_t unwritten_samples; /* Of `samples`, those that a failure kept from the disk. */
 	uint64_t samples_by_end[STACK_END_COUNT];
 	uint64_t frames, named_frames; /* Over all samples; known only once closed. */

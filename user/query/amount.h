@@ -19,14 +19,14 @@ enum {
 
 struct amount {
 	uint64_t samples;
-	uint64_t ns;
-	double variance; /* Of `ns`, from sampling alone. */
+	uint64_t value;
+	double variance; /* Of `value`, from sampling alone. */
 };
 
 static inline void amount__add(struct amount *sum, struct amount more)
 {
 	sum->samples += more.samples;
-	sum->ns += more.ns;
+	sum->value += more.value;
 	sum->variance += more.variance;
 }
 
@@ -35,10 +35,9 @@ static inline struct amount amount_of(const struct profile_sample *sample)
 	/* A wait's own length is exact to a microsecond; what it stands in for is an estimate. */
 	const double least_variance = 1e6;
 	const double exact = sample->off_cpu ? (double)sample->wait.ns : 0;
-	const double weight = (double)sample->weight_ns;
+	const double weight = (double)sample->value;
 
-	return (struct amount){ 1, sample->weight_ns,
-				MAX(weight * (weight - exact), least_variance) };
+	return (struct amount){ 1, sample->value, MAX(weight * (weight - exact), least_variance) };
 }
 
 static inline unsigned activity_of(const struct profile_sample *sample)

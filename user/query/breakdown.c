@@ -91,7 +91,7 @@ static void merge_groups(struct regrouping *regrouping, const struct tally *tall
 
 	regrouping->breakdown->groups = groups;
 	vector_for_each(cell, &tally->cells) {
-		context_ns[cell->context] += cell->amount.ns;
+		context_ns[cell->context] += cell->amount.value;
 		groups[cell->context] =
 			groups[cell->context] ?: group_of(regrouping, cell->context);
 	}
@@ -129,7 +129,7 @@ static void add_to_row(struct regrouping *regrouping, const struct tally_cell *c
 
 	if (is_self) {
 		amount__add(&row->self, cell->amount);
-		row->self_ns[cell->activity] += cell->amount.ns;
+		row->self_ns[cell->activity] += cell->amount.value;
 	}
 	if (regrouping->counted_by.items[*number - 1] == cell)
 		return;
@@ -166,7 +166,7 @@ static int compare_rows(const void *left_row, const void *right_row)
 {
 	const struct breakdown_row *left = left_row, *right = right_row;
 
-	return COMPARE(right->self.ns, left->self.ns) ?: COMPARE(right->total.ns, left->total.ns)
+	return COMPARE(right->self.value, left->self.value) ?: COMPARE(right->total.value, left->total.value)
 		?: COMPARE(left->context, right->context) ?: COMPARE(left->function, right->function);
 }
 
@@ -190,8 +190,8 @@ void breakdown__build(struct breakdown *breakdown, const struct query *query,
 
 static int compare_totals(const void *left, const void *right)
 {
-	return COMPARE(((const struct breakdown_row *)right)->total.ns,
-		       ((const struct breakdown_row *)left)->total.ns)
+	return COMPARE(((const struct breakdown_row *)right)->total.value,
+		       ((const struct breakdown_row *)left)->total.value)
 		       ?: compare_rows(left, right);
 }
 

@@ -59,7 +59,7 @@ static int compare_smallest_first(const void *left_id, const void *right_id, voi
 	const struct call_node *left = &builder->tree->nodes.items[*(const uint32_t *)left_id];
 	const struct call_node *right = &builder->tree->nodes.items[*(const uint32_t *)right_id];
 
-	return COMPARE(left->parent, right->parent) ?: COMPARE(left->total.ns, right->total.ns)
+	return COMPARE(left->parent, right->parent) ?: COMPARE(left->total.value, right->total.value)
 		?: strcmp(functions__get(builder->functions, right->function)->name,
 			  functions__get(builder->functions, left->function)->name);
 }

@@ -60,7 +60,7 @@ struct census census__take(const struct query *query, const struct tally *stacks
 	vector_for_each(cell, &stacks->cells) {
 		const bool running = cell->activity == ACTIVITY_RUNNING;
 
-		census.activity_ns[cell->activity] += cell->amount.ns;
+		census.activity_ns[cell->activity] += cell->amount.value;
 		*(running ? &census.totals.samples : &census.totals.waits) += cell->amount.samples;
 		if (running || query->measure == MEASURE_OFF_CPU) {
 			census.totals.samples_by_end[profile->stacks.items[cell->stack].end] +=

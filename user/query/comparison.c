@@ -131,7 +131,7 @@ static int merge_side(struct merger *merger, struct query *const queries[SIDE_CO
 		merged[i] = merged_child(merger, merged[node->parent], *number - 1, function);
 		struct change *self = &merger->comparison->nodes.items[merged[i]].self;
 
-		self->ns[side] += (double)node->self.ns / work;
+		self->ns[side] += (double)node->self.value / work;
 		self->variance += node->self.variance / (work * work);
 	}
 	return 0;

@@ -48,8 +48,8 @@ void source_lines__build(struct source_lines *lines, const struct query *query,
 
 static int compare_totals(const void *left, const void *right)
 {
-	return COMPARE(((const struct source_line *)right)->total.ns,
-		       ((const struct source_line *)left)->total.ns)
+	return COMPARE(((const struct source_line *)right)->total.value,
+		       ((const struct source_line *)left)->total.value)
 		       ?: compare_places(left, right);
 }
 

@@ -25,7 +25,7 @@ static profile_ref thread_of_part(const struct profile *profile,
 				  const struct profile_sample *sample)
 {
 	return sample->off_cpu && sample->wait.kind != WAIT_RUNNABLE && sample->wait.ns &&
-			       sample->weight_ns == sample->wait.ns
+			       sample->value == sample->wait.ns
 		       ? profile->contexts.items[sample->context].thread
 		       : 0;
 }
@@ -48,7 +48,7 @@ static bool extend(struct thread_waits *own, const struct profile_sample *part)
 		return false;
 	own->open = *part;
 	own->open.time = start;
-	own->open.weight_ns = own->open.wait.ns = end_of(part) - start;
+	own->open.value = own->open.wait.ns = end_of(part) - start;
 	own->has_several_parts = true;
 	return true;
 }

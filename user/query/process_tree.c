@@ -91,7 +91,7 @@ static void add_threads(const struct builder *builder, const struct tally *tally
 		const profile_ref ref = profile->contexts.items[cell->context].thread;
 
 		threads[ref].ref = ref;
-		threads[ref].activity_ns[cell->activity] += cell->amount.ns;
+		threads[ref].activity_ns[cell->activity] += cell->amount.value;
 		threads[ref].samples +=
 			cell->activity == ACTIVITY_RUNNING ? cell->amount.samples : 0;
 	}

@@ -68,7 +68,7 @@ static int visit_part_inside(const struct filtered_visit *filtered,
 		return 0;
 	part.time = start;
 	part.wait.ns = end - start;
-	part.weight_ns = (unsigned __int128)wait->weight_ns * part.wait.ns / wait->wait.ns;
+	part.value = (unsigned __int128)wait->value * part.wait.ns / wait->wait.ns;
 	return filtered->visit(&part, filtered->closure);
 }
 
@@ -76,7 +76,8 @@ static int visit_if_taken(const struct profile_sample *sample, void *closure)
 {
 	const struct filtered_visit *filtered = closure;
 
-	if (!(sample->off_cpu ? filtered->takes_waits : filtered->takes_cpu))
+	if (!(sample->off_cpu ? filtered->takes_waits
+			      : filtered->takes_cpu && sample->event == FIRST_EVENT))
 		return 0;
 	if (sample->off_cpu)
 		sample = long_waits__join(&filtered->query->long_waits, filtered->query->profile,

@@ -114,7 +114,7 @@ static void find_candidates(struct search *search, uint32_t lane)
 {
 	const struct time_slots *timeline = &search->spikes->timeline;
 	const double usual =
-		usual_ns(timeline, lane, search->spikes->functions.rows.items[lane].total.ns);
+		usual_ns(timeline, lane, search->spikes->functions.rows.items[lane].total.value);
 	const double period = (double)query__period_ns(search->query);
 
 	for (size_t first = 0, end; first < timeline->slot_count; first = end + 1) {
@@ -196,10 +196,10 @@ static void describe_spike(const struct search *search, size_t index)
 
 	spike->start = MAX(search->first_seen[index], search->query->start);
 	spike->end = MAX(search->last_seen[index], spike->start + 1);
-	spike->ns = search->tallies[index].total.ns;
+	spike->ns = search->tallies[index].total.value;
 	vector_for_each(cell, &search->tallies[index].cells)
-		if (cell->amount.ns > most) {
-			most = cell->amount.ns;
+		if (cell->amount.value > most) {
+			most = cell->amount.value;
 			spike->context = cell->context;
 			spike->stack = cell->stack;
 		}

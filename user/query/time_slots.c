@@ -46,7 +46,7 @@ void time_slots__add(struct time_slots *slots, const struct profile_sample *samp
 	uint64_t room = slots->slot_ns - offset % slots->slot_ns;
 	uint64_t length = sample->off_cpu ? sample->wait.ns : 0;
 
-	for (uint64_t weight = sample->weight_ns; weight; slot++, room = slots->slot_ns) {
+	for (uint64_t weight = sample->value; weight; slot++, room = slots->slot_ns) {
 		const bool is_last = length <= room || slot + 1 == slots->slot_count;
 		const uint64_t part = is_last ? weight : (unsigned __int128)weight * room / length;
 

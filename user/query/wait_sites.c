@@ -139,22 +139,22 @@ static int add_wait(const struct profile_sample *sample, void *closure)
 	const uint32_t waker = wait->waker == WAKER_THREAD ? wait->waker_context : 0;
 	struct wait_site *site = &gathering->waits->sites.items[number - 1];
 
-	site->ns += sample->weight_ns;
+	site->ns += sample->value;
 	site->longest_ns = MAX(site->longest_ns, wait->ns);
-	site->count += wait->ns ? (double)sample->weight_ns / (double)wait->ns : 1;
+	site->count += wait->ns ? (double)sample->value / (double)wait->ns : 1;
 	add_party(gathering, &site->threads, 2 * number,
 		  (struct wait_party){ .kind = WAKER_THREAD,
 				       .context = sample->context,
 				       .stack = sample->stack,
-				       .ns = sample->weight_ns });
+				       .ns = sample->value });
 	add_party(gathering, &site->wakers, 2 * number + 1,
 		  (struct wait_party){ .kind = wait->waker,
 				       .context = waker,
 				       .stack = wait->waker_stack,
-				       .ns = sample->weight_ns });
+				       .ns = sample->value });
 	if (wait->kind != WAIT_RUNNABLE)
 		gathering->ended_ns[gathering->query->profile->contexts.items[waker].thread] +=
-			sample->weight_ns;
+			sample->value;
 	return 0;
 }
 

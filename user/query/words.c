@@ -32,7 +32,7 @@ const char *activity_key(unsigned activity)
 
 const char *waker_key(enum waker_kind waker)
 {
-	static const char *const keys[] = { "none", "thread", "interrupt", "timer" };
+	static const char *const keys[] = { "none", "thread", "interrupt", "timer", "unknown" };
 
 	return keys[waker];
 }
@@ -52,6 +52,7 @@ static const struct {
 	[STACK_32_BIT] = { "32_bit", "32-bit, not unwound" },
 	[STACK_BAD_FRAME] = { "bad_frame", "bad frame" },
 	[STACK_DEPTH_LIMIT] = { "depth_limit", "depth limit" },
+	[STACK_END_UNKNOWN] = { "unknown", "unknown reason" },
 };
 
 const char *stack_end_key(enum stack_end end)

@@ -57,8 +57,8 @@ void json__thread(struct json *json, const struct profile_context *context)
 
 void json__self_and_total(struct json *json, struct amount self, struct amount total)
 {
-	json__count(json, "self_ns", self.ns);
-	json__count(json, "total_ns", total.ns);
+	json__count(json, "self_ns", self.value);
+	json__count(json, "total_ns", total.value);
 	json__count(json, "self_samples", self.samples);
 	json__count(json, "total_samples", total.samples);
 }

@@ -83,7 +83,7 @@ static int print_json(const struct report *report, FILE *out)
 	json__count(&json, "from_ns", query->start - query->profile->start);
 	json__count(&json, "duration_ns", query->end - query->start);
 	json__count(&json, "samples", report->stacks.total.samples);
-	json__count(&json, "total_ns", report->stacks.total.ns);
+	json__count(&json, "total_ns", report->stacks.total.value);
 	const int error = views[report->options->view].add_json(report, &json);
 
 	advice__add_json(&report->advice, &json);
@@ -123,11 +123,11 @@ void print_amounts(const struct report *report, struct page *page)
 	const struct amount *total = &report->stacks.total;
 	const uint64_t duration = query->end - query->start;
 
-	page__add(page, STYLE_PLAIN, "%s of %s in %s", units_duration(total->ns).text,
+	page__add(page, STYLE_PLAIN, "%s of %s in %s", units_duration(total->value).text,
 		  measure_title(query->measure), units_duration(duration).text);
 	if (query->measure == MEASURE_CPU)
 		page__add(page, STYLE_PLAIN, " (%.2f cores), %s sample%s",
-			  (double)total->ns / (double)MAX(duration, 1),
+			  (double)total->value / (double)MAX(duration, 1),
 			  units_count(total->samples).text, plural_s(total->samples));
 	if (query->measure == MEASURE_CPU && report->census.processes > 1)
 		page__add(page, STYLE_PLAIN, ", %s processes",

@@ -58,19 +58,19 @@ static const char *source_file__line(const struct source_file *source, uint32_t 
 static void print_line(const struct report *report, const struct source_file *source,
 		       const struct source_line *line, struct page *page)
 {
-	const uint64_t whole = report->stacks.total.ns;
+	const uint64_t whole = report->stacks.total.value;
 	AUTO(buffer__free) struct buffer text = { 0 };
 
 	for (const char *at = source_file__line(source, line->line) ?: ""; *at; at++)
 		buffer__format(&text, "%*c", *at == '\t' ? TAB_WIDTH : 1, *at == '\t' ? ' ' : *at);
 	page__add(page, STYLE_PLAIN, "%5s  %5s  %9s",
-		  line->self.ns ? units_share(line->self.ns, whole).text : "",
-		  line->total.ns ? units_share(line->total.ns, whole).text : "",
-		  line->total.ns ? milliseconds_text(line->total.ns).text : "");
+		  line->self.value ? units_share(line->self.value, whole).text : "",
+		  line->total.value ? units_share(line->total.value, whole).text : "",
+		  line->total.value ? milliseconds_text(line->total.value).text : "");
 	if (line->line)
 		page__add(page, STYLE_FAINT, "  %5" PRIu32, line->line);
-	page__line(page, line->total.ns ? STYLE_PLAIN : STYLE_FAINT, "%s%s", text.size ? "  " : "",
-		   buffer__string(&text));
+	page__line(page, line->total.value ? STYLE_PLAIN : STYLE_FAINT, "%s%s",
+		   text.size ? "  " : "", buffer__string(&text));
 }
 
 static void print_file_heading(const struct source_file *source, struct page *page)

@@ -48,11 +48,11 @@ static void print_shares(const struct report *report, const char *label, enum di
 
 		name.size = 0;
 		breakdown_row__add_label(row, report->query, dimension, &name);
-		AUTO_FREE char *item =
-			string_format("%s%s %s", i ? ", " : "",
-				      dimension == BY_EXE ? path_base(buffer__string(&name))
-							  : buffer__string(&name),
-				      units_share(row->self.ns, report->stacks.total.ns).text);
+		AUTO_FREE char *item = string_format(
+			"%s%s %s", i ? ", " : "",
+			dimension == BY_EXE ? path_base(buffer__string(&name))
+					    : buffer__string(&name),
+			units_share(row->self.value, report->stacks.total.value).text);
 
 		if (i && page->column + text_width(item) + strlen(", 100 more") > page->width) {
 			page__add(page, STYLE_FAINT, ", %zu more", breakdown.rows.count - i);
@@ -114,10 +114,10 @@ static void find_hottest_path(const struct call_tree *tree, node_path *path)
 {
 	const struct call_node *nodes = tree->nodes.items;
 
-	const uint64_t slight = nodes[nodes->first_child].total.ns / SLIGHT_SHARE;
+	const uint64_t slight = nodes[nodes->first_child].total.value / SLIGHT_SHARE;
 
 	for (const struct call_node *node = nodes; node->first_child;) {
-		if (nodes[node->first_child].total.ns < MAX(node->self.ns, slight))
+		if (nodes[node->first_child].total.value < MAX(node->self.value, slight))
 			break;
 		node = &nodes[node->first_child];
 		vector_push(path, node);
@@ -129,8 +129,8 @@ static size_t end_of_line(const node_path *path, size_t first, double kept)
 {
 	size_t end = first + 1;
 
-	while (end < path->count &&
-	       (double)path->items[end]->total.ns >= kept * (double)path->items[first]->total.ns)
+	while (end < path->count && (double)path->items[end]->total.value >=
+					    kept * (double)path->items[first]->total.value)
 		end++;
 	return end;
 }
@@ -160,9 +160,9 @@ static void print_hottest_path(const struct report *report, const node_path *pat
 			if (chain.count || i + 1 == end || !is_start_up(function))
 				vector_push(&chain, function->name);
 		}
-		page__add(
-			page, STYLE_PLAIN, "%5s  ",
-			units_share(path->items[end - 1]->total.ns, report->stacks.total.ns).text);
+		page__add(page, STYLE_PLAIN, "%5s  ",
+			  units_share(path->items[end - 1]->total.value, report->stacks.total.value)
+				  .text);
 		chain_add(&chain, 1, page);
 		page__end_line(page);
 	}
@@ -252,7 +252,7 @@ static void add_path_json(const struct report *report, struct json *json)
 	vector_for_each(node, &path) {
 		json__begin_object(json, NULL);
 		json__function(json, functions__get(report->query->functions, (*node)->function));
-		json__count(json, "total_ns", (*node)->total.ns);
+		json__count(json, "total_ns", (*node)->total.value);
 		json__end_object(json);
 	}
 	json__end_array(json);

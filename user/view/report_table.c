@@ -88,11 +88,12 @@ static void add_row(const struct table_layout *layout, const struct breakdown_ro
 {
 	const struct report *report = layout->report;
 
-	grid__add(grid, units_share(row->self.ns, report->stacks.total.ns).text);
+	grid__add(grid, units_share(row->self.value, report->stacks.total.value).text);
 	if (layout->total)
-		grid__add(grid, units_share(row->total.ns, report->stacks.total.ns).text);
+		grid__add(grid, units_share(row->total.value, report->stacks.total.value).text);
 	grid__add(grid,
-		  milliseconds_text(report->options->by_total ? row->total.ns : row->self.ns).text);
+		  milliseconds_text(report->options->by_total ? row->total.value : row->self.value)
+			  .text);
 	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
 		if (layout->activities[activity])
 			grid__add(grid, row->self_ns[activity]

@@ -84,13 +84,13 @@ static void choose_function_lanes(struct chart *chart)
 		if (!has_function_lane(chart, spikes->items[i].lane))
 			vector_push(&chart->function_lanes, spikes->items[i].lane);
 	while (chart->function_lanes.count < FUNCTION_LANES) {
-		uint64_t most = chart->report->stacks.total.ns / SLIGHT_SHARE;
+		uint64_t most = chart->report->stacks.total.value / SLIGHT_SHARE;
 		uint32_t best = UINT32_MAX;
 
 		for (uint32_t lane = 0; lane < spikes->timeline.lane_count; lane++)
-			if (spikes->functions.rows.items[lane].self.ns > most &&
+			if (spikes->functions.rows.items[lane].self.value > most &&
 			    !has_function_lane(chart, lane)) {
-				most = spikes->functions.rows.items[lane].self.ns;
+				most = spikes->functions.rows.items[lane].self.value;
 				best = lane;
 			}
 		if (best == UINT32_MAX)

@@ -28,7 +28,7 @@ static int compare_largest_first(const void *left_id, const void *right_id, void
 	const uint32_t left = *(const uint32_t *)left_id, right = *(const uint32_t *)right_id;
 	const struct call_node *all = nodes;
 
-	return COMPARE(all[right].total.ns, all[left].total.ns) ?: COMPARE(left, right);
+	return COMPARE(all[right].total.value, all[left].total.value) ?: COMPARE(left, right);
 }
 
 /* Deep stacks need many rows before they show their first fork. */
@@ -37,8 +37,8 @@ static size_t usual_rows(const struct call_tree *tree)
 	size_t notable = 0;
 
 	for (size_t i = 1; i < tree->nodes.count; i++)
-		notable += tree->nodes.items[i].total.ns >=
-			   tree->nodes.items[0].total.ns / NOTABLE_SHARE;
+		notable += tree->nodes.items[i].total.value >=
+			   tree->nodes.items[0].total.value / NOTABLE_SHARE;
 	return MIN(MAX(notable, LEAST_ROWS), MOST_ROWS);
 }
 
@@ -98,12 +98,12 @@ static void print_node(const struct report *report, const struct call_node *node
 		       const char *indent, struct page *page)
 {
 	const struct function *function = functions__get(report->query->functions, node->function);
-	const uint64_t whole = report->stacks.total.ns;
-	const bool has_self = node->self.ns && report->options->view != VIEW_CALLERS;
+	const uint64_t whole = report->stacks.total.value;
+	const bool has_self = node->self.value && report->options->view != VIEW_CALLERS;
 
-	page__add(page, STYLE_PLAIN, "%5s  %5s  %9s  ", units_share(node->total.ns, whole).text,
-		  has_self ? units_share(node->self.ns, whole).text : "",
-		  milliseconds_text(node->total.ns).text);
+	page__add(page, STYLE_PLAIN, "%5s  %5s  %9s  ", units_share(node->total.value, whole).text,
+		  has_self ? units_share(node->self.value, whole).text : "",
+		  milliseconds_text(node->total.value).text);
 	page__add(page, STYLE_FAINT, "%s", indent);
 	page__add_fitted(page, function__is_marker(function) ? STYLE_NOTICE : STYLE_PLAIN,
 			 function->name, page->limit - page->column);

@@ -19,7 +19,8 @@ static void add_party_name(const struct query *query, const struct wait_party *p
 {
 	static const char *const others[] = { [WAKER_NONE] = "nothing seen",
 					      [WAKER_INTERRUPT] = "an interrupt",
-					      [WAKER_TIMER] = "a timer" };
+					      [WAKER_TIMER] = "a timer",
+					      [WAKER_UNKNOWN] = "something unknown" };
 	const struct profile_context *context = &query->profile->contexts.items[party->context];
 
 	if (party->kind != WAKER_THREAD)
@@ -129,7 +130,7 @@ void print_waits(const struct report *report, size_t most_sites, size_t most_lin
 		const size_t room = most_lines - (page->line_count - first_line) - idle_lines - 1;
 		const size_t stack_lines = shown < 3 && room >= MOST_SITE_LINES ? 2 : 1;
 		const bool is_slight = most_sites == ALL_ROWS && most_lines != SIZE_MAX &&
-				       site->ns < report->stacks.total.ns / NOTABLE_SHARE;
+				       site->ns < report->stacks.total.value / NOTABLE_SHARE;
 
 		if (site->idle)
 			continue;

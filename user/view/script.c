@@ -101,7 +101,7 @@ static void add_wait_json(struct script *script, const struct profile_sample *sa
 	struct json *json = &script->line;
 
 	json__begin_object(json, "off_cpu");
-	json__count(json, "ns", sample->weight_ns);
+	json__count(json, "ns", sample->value);
 	json__count(json, "length_ns", wait->ns);
 	json__string(json, "state", activity_key(wait->kind));
 	json__string(json, "waker", waker_key(wait->waker));
@@ -131,7 +131,7 @@ static int print_sample_json(const struct profile_sample *sample, void *closure)
 	json__count(json, "time", sample->time);
 	json__count(json, "cpu", sample->cpu);
 	json__splice(json, *context);
-	json__count(json, "weight_ns", sample->weight_ns);
+	json__count(json, "weight_ns", sample->value);
 	json__bool(json, "complete", sample->stack && end == STACK_WHOLE);
 	json__string(json, "stack_end", stack_end_key(end));
 	add_frames_json(script, "frames", sample->stack);

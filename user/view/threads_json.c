@@ -32,7 +32,10 @@ static void add_thread(const struct profile *profile, const struct tree_thread *
 		       struct json *json)
 {
 	static const char *const kinds[] = {
-		[THREAD_USER] = "user", [THREAD_KERNEL] = "kernel", [THREAD_IO_WORKER] = "io_worker"
+		[THREAD_USER] = "user",
+		[THREAD_KERNEL] = "kernel",
+		[THREAD_IO_WORKER] = "io_worker",
+		[THREAD_UNKNOWN] = "unknown",
 	};
 	const struct profile_thread *facts = &profile->threads.items[thread->ref];
 

@@ -35,7 +35,7 @@ static struct profile_sample sample_of(struct profile_sample sample, const struc
 				       enum wait_kind kind)
 {
 	sample.time = part->start;
-	sample.weight_ns = part->weight_ns;
+	sample.value = part->weight_ns;
 	sample.off_cpu = true;
 	sample.wait = (struct profile_wait){ .ns = part->ns, .kind = kind };
 	return sample;

@@ -88,9 +88,9 @@ static void add_time(const struct addition *addition, uint64_t ns[2][SPAN_COUNT]
 {
 	const enum measure measure = tally_cell__measure(cell);
 
-	ns[measure][addition->span] += cell->amount.ns;
+	ns[measure][addition->span] += cell->amount.value;
 	if (addition->span == SPAN_RECENT)
-		ns[measure][SPAN_OPEN] += cell->amount.ns;
+		ns[measure][SPAN_OPEN] += cell->amount.value;
 }
 
 static void add_own_time(const struct addition *addition, struct standing *row,
