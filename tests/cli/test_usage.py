@@ -35,6 +35,12 @@ def test_version():
 @pytest.mark.parametrize("words, culprit", [
     ("recrod", "recrod"), ("info --bogus", "--bogus"), ("info -i", "-i"), ("info extra", "extra"),
     ("report a.data", "put -i before it"), ("report --call x", "--callers, --callees"),
+    ("report -p 12 13", "$(pgrep NAME)"), ("threads -t 12 13 --json", "commas"),
+    ("record -p 12 13 -d 1", "$(pgrep NAME)"), ("diff a b --pid=12 13", "$(pgrep NAME)"),
+    ("daemon -p 12 13 --dir d", "$(pgrep NAME)"), ("top -p", "nothing matched"),
+    ("record -p -d 1", "nothing matched"), ("report --comm Web Content", '"Web Content"'),
+    ("report --since 1M", "ambiguous"), ("report --time 1M..2M", "ambiguous"),
+    ("record -d 1h5M true", "ambiguous"), ("diff a --before 2M..1M --after 1m..", "ambiguous"),
     ("record -o - true", "/dev/stdout")])
 def test_a_mistake_is_named(words, culprit):
     assert culprit in bpfthr.refusal(*words.split())

@@ -247,6 +247,12 @@ def test_a_command_ends_the_daemon_and_does_not_run_without_a_folder():
     assert bpfthr.Profile("profiles").info["rate_hz"] == 19
 
 
+def test_the_daemon_says_that_its_target_has_gone(busy):
+    with Daemon("-p", busy, "--max-age", "2w") as daemon:
+        os.kill(busy, signal.SIGKILL)
+        assert f"pid {busy} is gone" in daemon.wait().messages
+
+
 @pytest.mark.guest_only
 def test_the_whole_host_by_default_and_across_a_clock_step(busy):
     with Daemon("-F", 99) as daemon:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr, witness
-from support.environment import BINARY, IN_GUEST, program
+from support.environment import BINARY, IN_GUEST, program, require
 from support.guest import setting
 from support.histories import NOBODY
 
@@ -95,6 +95,13 @@ def test_an_unwritable_output(refusal, output):
 ])
 def test_a_bad_option(refusal, options, culprit):
     assert culprit in refusal(*options.split(), *TOUCH)
+
+
+@pytest.mark.unsanitized  # LeakSanitizer cannot run under a tracer.
+def test_a_refusal_by_the_kernel_is_no_usage_error():
+    refusing = [require("strace"), "-o", os.devnull, "-e", "inject=bpf:error=EINVAL"]
+    assert "Invalid argument" in bpfthr.run("record", *TOUCH, under=refusing, status=1).stderr
+    bpfthr.run("record", "-e", "bogus", *TOUCH, status=2)
 
 
 def test_no_target(refusal):

@@ -59,6 +59,9 @@ TEST(quantities_are_read_as_people_write_them)
 	assert_parses(units_parse_duration, "6.3s", 6300 * MILLISECOND);
 	assert_parses(units_parse_duration, "200ms", 200 * MILLISECOND);
 	assert_parses(units_parse_duration, "1h30m", 5400 * SECOND);
+	assert_parses(units_parse_duration, "1d 12h", 129600 * SECOND);
+	assert_parses(units_parse_duration, "2w", 1209600 * SECOND);
+	assert_parses(units_parse_duration, "5Min", 300 * SECOND);
 	assert_parses(units_parse_size, "4096", 4096);
 	assert_parses(units_parse_size, "1.5G", 1536 * MIB);
 	assert_parses(units_parse_size, "10 MiB", 10 * MIB);

@@ -27,8 +27,9 @@ static const struct unit time_units[] = {
 	{ " us ", MICROSECOND },
 	{ " ms ", MILLISECOND },
 	{ " m min minute minutes ", MINUTE },
-	{ " h hour hours ", HOUR },
+	{ " h hr hour hours ", HOUR },
 	{ " d day days ", DAY },
+	{ " w week weeks ", 7 * DAY },
 	{ 0 },
 };
 
@@ -84,16 +85,30 @@ static bool parse_terms(const char *text, const struct unit *units, uint64_t *re
 
 	text = add_term(text, units, false, &total);
 	while (text && *text && units == time_units)
-		text = add_term(text, units, true, &total);
+		text = add_term(text + (*text == ' '), units, true, &total);
 	if (!text || *text || !(total < INT64_MAX))
 		return false;
 	*result = (uint64_t)(total + 0.5L);
 	return true;
 }
 
+/* It is a month to systemd, and a minute to programs that ignore case. */
+static bool has_capital_m(const char *text)
+{
+	for (const char *at = text; (at = strchr(at, 'M')); at++)
+		if (at > text && strchr(DIGITS " ", at[-1]) && !isalpha((unsigned char)at[1]))
+			return true;
+	return false;
+}
+
 bool units_parse_duration(const char *text, uint64_t *ns)
 {
-	return parse_terms(text, time_units, ns);
+	return !has_capital_m(text) && parse_terms(text, time_units, ns);
+}
+
+const char *units_duration_hint(const char *text)
+{
+	return has_capital_m(text) ? " M is ambiguous: write m for minutes, or 30d for a month." : "";
 }
 
 bool units_parse_size(const char *text, uint64_t *bytes)

@@ -6,8 +6,10 @@
 
 /* Plain decimal digits. */
 bool units_parse_count(const char *text, uint64_t *count);
-/* "10" (seconds), "1.5s", "200ms", "5m", "2h", "7d", "1h30m". */
+/* "10" (seconds), "1.5s", "200ms", "5m", "2h", "7d", "4w", "1h30m". "1M" is refused. */
 bool units_parse_duration(const char *text, uint64_t *ns);
+/* What to append to the refusal of a text with durations in it: a space and a sentence, or "". */
+const char *units_duration_hint(const char *text);
 /* "4096", "64K", "1.5G", "10MB", "10 MiB"; all are powers of 1024. */
 bool units_parse_size(const char *text, uint64_t *bytes);
 

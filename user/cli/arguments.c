@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -58,6 +59,34 @@ static void list_candidates(const struct option_tables *tables, const char *word
 			buffer__format(list, "%s--%s", list->size ? ", " : "", option->name);
 }
 
+static bool takes_ids(const struct option_spec *spec)
+{
+	return spec->value && strstr(spec->value, "ID,...");
+}
+
+static int refuse_missing_value(const struct option_spec *spec)
+{
+	return log_error(-EINVAL, "--%s needs a value: --%s %s.%s", spec->name, spec->name,
+			 spec->value,
+			 takes_ids(spec) ? " If it came from $(pgrep ...), nothing matched." : "");
+}
+
+/* An unquoted $(pgrep ...) gives no word, so that the next option is taken, or several. */
+static int check_ids(const struct command *command, const struct option_spec *spec,
+		     const char *value, const char *next)
+{
+	if (value[0] == '-' && !isdigit((unsigned char)value[1]))
+		return refuse_missing_value(spec);
+	if (!next || !isdigit((unsigned char)*next) || next[strspn(next, "0123456789,")] ||
+	    (command->operands == OPERANDS_ANY && access(next, F_OK) == 0))
+		return 0;
+	return log_error(
+		-EINVAL,
+		"--%s takes its ids as one word, and \"%s\" is another. Join them with commas, or put them in quotes, as in -%c \"$(pgrep NAME)\".%s",
+		spec->name, next, spec->letter,
+		command->operands == OPERANDS_COMMAND ? " For a time limit, use -d." : "");
+}
+
 /* Says why getopt_long refused `word`. */
 static int refuse_option(const struct command *command, const struct option_tables *tables,
 			 const char *word)
@@ -67,8 +96,7 @@ static int refuse_option(const struct command *command, const struct option_tabl
 	AUTO(buffer__free) struct buffer meant = { 0 };
 
 	if (spec && spec->value)
-		return log_error(-EINVAL, "--%s needs a value: --%s %s.", spec->name, spec->name,
-				 spec->value);
+		return refuse_missing_value(spec);
 	if (spec)
 		return log_error(-EINVAL, "--%s takes no value.", spec->name);
 	if (!optopt)
@@ -80,14 +108,22 @@ static int refuse_option(const struct command *command, const struct option_tabl
 			 optopt ? letter : word, command->name);
 }
 
-static int refuse_operand(const struct command *command, const struct option_tables *tables,
-			  const char *word)
+static int refuse_operand(const struct arguments *arguments, const struct option_tables *tables,
+			  const struct given_option *before)
 {
-	if (spec_of(tables, 'i'))
+	const struct command *command = arguments->command;
+	const char *word = arguments->operands[0];
+
+	if (spec_of(tables, 'i') && (strstr(word, ".data") || access(word, F_OK) == 0))
 		return log_error(
 			-EINVAL,
 			"%s does not expect \"%s\". To read that profile, put -i before it.",
 			command->name, word);
+	if (before->spec)
+		return log_error(
+			-EINVAL,
+			"%s does not expect \"%s\". If it belongs to the value of --%s, put that in quotes: \"%s %s\".",
+			command->name, word, before->spec->name, before->value, word);
 	return log_error(-EINVAL, "%s does not expect \"%s\". Usage: bpfthr %s %s", command->name,
 			 word, command->name, command->usage);
 }
@@ -108,6 +144,7 @@ int arguments__parse(struct arguments *arguments, const struct command *command,
 	vector_push(&tables.longs, (struct option){ 0 });
 
 	const char *letters = buffer__string(&tables.letters);
+	struct given_option before_operand = { 0 };
 
 	optind = 0;
 	for (int code; (code = getopt_long(argc, argv, letters, tables.longs.items, NULL)) != -1;) {
@@ -117,11 +154,15 @@ int arguments__parse(struct arguments *arguments, const struct command *command,
 			return refuse_option(command, &tables, argv[optind - 1]);
 		arguments->wants_help |= spec == &help;
 		vector_push(&arguments->options, (struct given_option){ spec, optarg ?: "" });
+		if (takes_ids(spec) && check_ids(command, spec, optarg ?: "", argv[optind]))
+			return -EINVAL;
+		if (!before_operand.spec && optarg && optind < argc && argv[optind][0] != '-')
+			before_operand = *vector_last(&arguments->options);
 	}
 	arguments->operands = argv + optind;
 	arguments->operand_count = argc - optind;
 	if (command->operands == OPERANDS_NONE && arguments->operand_count)
-		return refuse_operand(command, &tables, argv[optind]);
+		return refuse_operand(arguments, &tables, &before_operand);
 	return 0;
 }
 
@@ -170,8 +211,8 @@ int arguments__duration(const struct arguments *arguments, const char *name, uin
 
 	if (!text || (units_parse_duration(text, ns) && *ns))
 		return 0;
-	return log_error(-EINVAL, "--%s takes a duration such as 500ms, 10s or 5m, not \"%s\".",
-			 name, text);
+	return log_error(-EINVAL, "--%s takes a duration such as 500ms, 10s, 5m, 2h, 7d or 4w, not \"%s\".%s",
+			 name, text, units_duration_hint(text));
 }
 
 int arguments__size(const struct arguments *arguments, const char *name, uint64_t *bytes)

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/kernel/cpu_events.h"
+#include "capture/kernel/requirements.h"
 #include "cli/cgroup_watch.h"
 #include "cli/child.h"
 #include "container/resolver.h"
@@ -106,7 +107,7 @@ static int read_options(struct session *session, const struct arguments *argumen
 	options->off_cpu = arguments__has(arguments, "off-cpu");
 	options->keep_arguments = !arguments__has(arguments, "no-args");
 	session->outlives_cgroup = defaults->whole_host;
-	return error;
+	return error ?: cpu_events_check_name(options->event) ?: requirements_check_rate(options->rate_hz);
 }
 
 /* Returns the mask from before. */
@@ -126,15 +127,11 @@ static sigset_t take_over_signals(struct session *session)
 	return before;
 }
 
-static int open_session(struct session *session, const struct arguments *arguments,
-			const struct session_defaults *defaults)
+static int open_session(struct session *session, const struct arguments *arguments)
 {
 	struct target *target = &session->options.target;
-	int error = read_options(session, arguments, defaults);
-
-	if (error)
-		return error;
 	const sigset_t mask = take_over_signals(session);
+	int error = 0;
 
 	if (session->signal_fd < 0)
 		return log_error(
@@ -167,14 +164,16 @@ int session__new(const struct arguments *arguments, const struct session_default
 	struct session *session = NEW(struct session);
 
 	session->signal_fd = -1;
-	const int error = open_session(session, arguments, defaults);
+	const int refusal = read_options(session, arguments, defaults);
+	const int error = refusal ?: open_session(session, arguments);
 
 	if (!error) {
 		*result = session;
 		return EXIT_SUCCESS;
 	}
 	session__free(session);
-	return error == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+	/* Once the options are read, EINVAL is the kernel's word, and no mistake of the user's. */
+	return refusal == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
 }
 
 void session__free(struct session *session)
@@ -325,6 +324,8 @@ int session__stop(struct session *session)
 
 	if (ends_command && session->child.pid)
 		kill(session->child.pid, SIGTERM);
+	if (session->ending == ENDING_TARGET_GONE && session->options.target.kind != TARGET_COMMAND)
+		log_info("%s is gone, so sampling ends.", session__description(session));
 	stop_recorder(session->recorder);
 	if (session->options.target.kind != TARGET_COMMAND)
 		return EXIT_SUCCESS;

@@ -27,8 +27,8 @@ int filter__parse_time(struct filter *filter, const char *text)
 	    (*to && !units_parse_duration(to, &filter->to)))
 		return log_error(
 			-EINVAL,
-			"--time takes a range from the profile's start, such as 6.3s..6.5s, 2s.. or ..500ms, not \"%s\".",
-			text);
+			"--time takes a range from the profile's start, such as 6.3s..6.5s, 2s.. or ..500ms, not \"%s\".%s",
+			text, units_duration_hint(text));
 	if (*to && filter->to <= filter->from)
 		return log_error(-EINVAL,
 				 "--time \"%s\" is empty: its end must come after its start.",

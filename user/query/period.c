@@ -147,8 +147,8 @@ static int parse_moment(const char *text, uint64_t now, uint64_t after, uint64_t
 		return 0;
 	return log_error(
 		-EINVAL,
-		"\"%s\" is not a time. Give one such as 03:12, \"2025-06-01 03:12:30\" or, for ten minutes ago, 10m.",
-		text);
+		"\"%s\" is not a time. Give one such as 03:12, \"2025-06-01 03:12:30\" or, for ten minutes ago, 10m.%s",
+		text, units_duration_hint(text));
 }
 
 int period_parse(const char *since, const char *until, uint64_t now_unix_ns,

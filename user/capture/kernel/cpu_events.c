@@ -124,16 +124,27 @@ static int listen_for_hotplug(void)
 	return -1;
 }
 
+static const struct event_type *find_type(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(event_types); i++)
+		if (strcmp(event_types[i].name, name) == 0)
+			return &event_types[i];
+	log_failure("there is no event \"%s\". Choose from " EVENT_NAMES ".", name);
+	return NULL;
+}
+
+int cpu_events_check_name(const char *name)
+{
+	return find_type(name) ? 0 : -EINVAL;
+}
+
 static int open_all(struct cpu_events *events)
 {
 	bool any = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(event_types); i++)
-		if (strcmp(event_types[i].name, events->options.event) == 0)
-			events->type = &event_types[i];
+	events->type = find_type(events->options.event);
 	if (!events->type)
-		return log_error(-EINVAL, "there is no event \"%s\". Choose from " EVENT_NAMES ".",
-				 events->options.event);
+		return -EINVAL;
 	for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++) {
 		const int error = open_cpu(events, cpu);
 

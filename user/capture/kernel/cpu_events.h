@@ -17,6 +17,9 @@ struct cpu_events_options {
 	int epoll_fd; /* Is woken by a filling side band, and when a CPU comes online. */
 };
 
+/* Whether it is one of EVENT_NAMES. Logs a failure. */
+int cpu_events_check_name(const char *name);
+
 struct cpu_events;
 
 /* They run from now on. */
