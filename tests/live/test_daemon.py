@@ -20,11 +20,6 @@ SAMPLES, FILES = "bpfthr_samples_total", "bpfthr_closed_files_total"
 UNWRITTEN = 'bpfthr_lost_samples_total{cause="unwritten"}'
 
 
-@pytest.fixture
-def busy(spawn):
-    return spawn([program("spin"), 1e6]).pid
-
-
 @pytest.mark.guest
 def test_rotation_keeps_every_sample_once_and_each_file_opens_alone():
     before = stolen_seconds()
@@ -141,18 +136,6 @@ def test_only_a_start_that_works_deletes_and_a_bare_age_is_warned_of():
     assert old.exists()
     assert re.search("warning: .*30 seconds.*30d", bpfthr.run(*start, "--", "true").stderr)
     assert not old.exists()
-
-
-@pytest.fixture
-def small_disk(spawn):
-    """A megabyte that is mounted only in the namespace of a process that holds it."""
-    os.mkdir("disk")
-    holder = spawn(["unshare", "--mount", "sh", "-ec",
-                    "mount -t tmpfs -o size=1M tmpfs disk; echo; exec sleep infinity"],
-                   stdout=subprocess.PIPE)
-    with holder.stdout:
-        assert holder.stdout.readline()
-    return Path(f"/proc/{holder.pid}/cwd/disk")
 
 
 def fill(disk):

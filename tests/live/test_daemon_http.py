@@ -15,16 +15,11 @@ import pytest
 
 from support import bpfthr
 from support.daemon import Daemon
-from support.environment import TIMEOUT, program, require, wait_until
+from support.environment import TIMEOUT, require, wait_until
 from support.synthetic import sample, write
 
 TOKEN = "a-token-for-this-test"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
-
-
-@pytest.fixture
-def busy(spawn):
-    return spawn([program("spin"), 1e6]).pid
 
 
 @pytest.fixture

@@ -85,3 +85,14 @@ int file_write_all(int fd, const void *bytes, size_t size)
 	}
 	return 0;
 }
+
+int file_check_room(int fd)
+{
+	const size_t size = 16 * KIB;
+	AUTO_FREE void *probe = memory_new(size, 1);
+	const int error = file_write_all(fd, probe, size);
+
+	if (error)
+		return error;
+	return ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0 ? 0 : -errno;
+}

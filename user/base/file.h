@@ -1,6 +1,7 @@
 /* Reading and writing files that may be hostile. Failures are negative errnos, and not logged. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -20,3 +21,10 @@ int file_read_path(int directory, const char *path, size_t limit, struct buffer 
 /* Exactly `size` bytes; -ENODATA if the file ends first. */
 int file_read_at(int fd, uint64_t offset, void *bytes, size_t size);
 int file_write_all(int fd, const void *bytes, size_t size);
+/* Whether the empty file `fd` can take a first few blocks. It is left empty. */
+int file_check_room(int fd);
+
+static inline bool file_is_same(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}

@@ -108,7 +108,8 @@ bool units_parse_duration(const char *text, uint64_t *ns)
 
 const char *units_duration_hint(const char *text)
 {
-	return has_capital_m(text) ? " M is ambiguous: write m for minutes, or 30d for a month." : "";
+	return has_capital_m(text) ? " M is ambiguous: write m for minutes, or 30d for a month."
+				   : "";
 }
 
 bool units_parse_size(const char *text, uint64_t *bytes)

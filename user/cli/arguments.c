@@ -211,8 +211,10 @@ int arguments__duration(const struct arguments *arguments, const char *name, uin
 
 	if (!text || (units_parse_duration(text, ns) && *ns))
 		return 0;
-	return log_error(-EINVAL, "--%s takes a duration such as 500ms, 10s, 5m, 2h, 7d or 4w, not \"%s\".%s",
-			 name, text, units_duration_hint(text));
+	return log_error(
+		-EINVAL,
+		"--%s takes a duration such as 500ms, 10s, 5m, 2h, 7d or 4w, not \"%s\".%s", name,
+		text, units_duration_hint(text));
 }
 
 int arguments__size(const struct arguments *arguments, const char *name, uint64_t *bytes)

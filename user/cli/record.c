@@ -56,7 +56,7 @@ static int record_into(struct profile_output *output, struct session *session, b
 	struct profile_totals totals = { 0 };
 	const uint64_t start = clock_now();
 	int status = session__start(session, &(struct recorder_file){
-						     .fd = take_fd(&output->fd),
+						     .fd = take_fd(&output->writer_fd),
 						     .flush_interval_ns = FLUSH_INTERVAL,
 						     .description = session__description(session),
 						     .closed = keep_totals,
@@ -65,8 +65,7 @@ static int record_into(struct profile_output *output, struct session *session, b
 
 	if (status)
 		return status;
-	const int misplaced = profile_output__publish(output);
-
+	profile_output__publish(output);
 	if (has_command)
 		leave_streams_to_command();
 	log_info("recording %.200s at %u Hz", session__description(session),
@@ -78,32 +77,33 @@ static int record_into(struct profile_output *output, struct session *session, b
 	const struct recorder_status last = recorder__status(recorder);
 
 	totals.waits -= MIN(last.continued_waits, totals.waits);
-	if (totals.error)
-		log_failure(
-			"cannot write %s: %s. It holds what came before; make room, or choose another file with -o.",
-			output->path, strerror(-totals.error));
-	else if (!misplaced)
+	const char *place = profile_output__finish(output, &totals);
+
+	if (place)
 		summary__print(&(struct summary){ &totals, &last.counters,
 						  recorder__recording(recorder), duration_ns,
-						  output->path });
-	return status ?: totals.error || misplaced;
+						  place });
+	return status ?: !place || strcmp(place, output->path) != 0;
 }
 
 static int run_record(const struct arguments *arguments)
 {
-	AUTO(profile_output__close) struct profile_output output = { .fd = -1 };
 	const char *path = arguments__text(arguments, "output", DEFAULT_PROFILE);
+	AUTO(profile_output__close) struct profile_output output = PROFILE_OUTPUT(path);
 	struct session *session = NULL;
 
 	if (strcmp(path, "-") == 0) {
-		log_failure("-o - is ambiguous. Give /dev/stdout, or ./- for a file of that name.");
+		log_failure(
+			"-o - is ambiguous. Give ./- for a file of that name, or /dev/stdout, which sends the command's own output to standard error.");
 		return EXIT_USAGE;
 	}
+	if (profile_output__claim_stdout(&output))
+		return EXIT_FAILURE;
 	int status = session__new(arguments, &interactive_defaults, &session);
 
 	if (status)
 		return status;
-	if (profile_output__open(&output, path))
+	if (profile_output__open(&output))
 		status = EXIT_FAILURE;
 	else
 		status = record_into(&output, session, arguments->operand_count > 0);

@@ -18,7 +18,6 @@ enum {
 	FILE_SHARE = 8,
 	NEARLY_FULL_SHARE = 20,
 	LARGEST_FILE = 64 * MIB,
-	PROBE_SIZE = 16 * KIB,
 	/* Not st_blocks, which on XFS includes what is set aside for an open file to grow into. */
 	USUAL_BLOCK_SIZE = 4 * KIB,
 };
@@ -220,18 +219,13 @@ void archive__close(struct archive *archive)
 	free(archive);
 }
 
-static bool is_same_file(const struct stat *one, const struct stat *other)
-{
-	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
 /* The folder may have been deleted, moved away or mounted over. */
 static int follow_path(struct archive *archive)
 {
 	struct stat held, named;
 
 	if (fstat(archive->fd, &held) == 0 && stat(archive->options->path, &named) == 0 &&
-	    is_same_file(&held, &named))
+	    file_is_same(&held, &named))
 		return 0;
 	return enter_folder(archive);
 }
@@ -239,17 +233,12 @@ static int follow_path(struct archive *archive)
 static int prepare_file(const struct archive *archive, int fd)
 {
 	const struct archive_options *options = archive->options;
-	AUTO_FREE void *probe = memory_new(PROBE_SIZE, 1);
 	struct stat folder;
 
 	if (fstat(archive->fd, &folder) == 0 && folder.st_uid == options->owner &&
 	    fchown(fd, options->owner, options->group) != 0)
 		log_debug("cannot give a file away: %m");
-	const int error = file_write_all(fd, probe, PROBE_SIZE);
-
-	if (error)
-		return error;
-	return ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0 ? 0 : -errno;
+	return file_check_room(fd);
 }
 
 int archive__create(struct archive *archive, const char *name)
@@ -278,7 +267,7 @@ int archive__add(struct archive *archive, const char *name, int fd)
 	/* If the folder was replaced by a copy meanwhile, the copy's file is counted already. */
 	if (fstat(fd, &written) == 0 &&
 	    fstatat(archive->fd, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    is_same_file(&written, &named))
+	    file_is_same(&written, &named))
 		remember(archive, name, written.st_size, (int64_t)clock_read(CLOCK_BOOTTIME));
 	return error;
 }

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "profile/chunk_reader.h"
 
 struct output {
 	const char *path;
@@ -84,7 +85,7 @@ static int open_file(struct output *output)
 	if (!destination || lstat(destination, &resolved) != 0)
 		return -errno;
 	/* realpath, unlike stat, would follow a link that another user has just put in /tmp. */
-	if (resolved.st_dev != status.st_dev || resolved.st_ino != status.st_ino)
+	if (!file_is_same(&resolved, &status))
 		return -ESTALE;
 	return open_draft(output, TAKE(destination), status.st_mode & 0666);
 }
@@ -95,12 +96,27 @@ static int open_standard_output(struct output *output)
 	return output->fd < 0 ? -errno : 0;
 }
 
+static bool is_profile(const char *path)
+{
+	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, 0, NULL);
+	struct file_header header;
+
+	return fd >= 0 && file_header__read(fd, &header) != FORMAT_FOREIGN &&
+	       lseek(fd, 0, SEEK_END) >= (off_t)strlen(FORMAT_MAGIC);
+}
+
 int output__open(const char *path, struct output **result)
 {
 	AUTO(output__cleanup) struct output *output = NEW(struct output);
 
 	*output = (struct output){ .path = path, .fd = -1 };
 	const bool standard = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+
+	if (is_profile(standard ? "/proc/self/fd/1" : path))
+		return log_error(
+			-EEXIST,
+			"%s is a profile, which this would destroy. Choose another name with -o; to read a profile, use -i.",
+			standard ? "standard output" : path);
 	const int error = standard ? open_standard_output(output) : open_file(output);
 
 	if (error)

@@ -1,6 +1,7 @@
 /*
  * A file that appears whole or not at all, even if the program is killed. Standard output, FIFOs
- * and devices cannot be replaced, and are written in place. Failures are logged.
+ * and devices cannot be replaced, and are written in place. A profile is never written over.
+ * Failures are logged.
  */
 #pragma once
 
