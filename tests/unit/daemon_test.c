@@ -8,8 +8,8 @@
 #include "base/file.h"
 #include "daemon/address.h"
 #include "daemon/archive.h"
+#include "daemon/archiver.h"
 #include "daemon/budget.h"
-#include "daemon/keeper.h"
 #include "daemon/request.h"
 #include "profile/format.h"
 #include "profile_support.h"
@@ -243,13 +243,13 @@ TEST(a_file_that_was_never_written_is_neither_pushed_nor_missed)
 	struct push_counters counters;
 	struct archive *archive;
 	struct pusher *pusher;
-	struct keeper *keeper;
+	struct archiver *archiver;
 
 	assert_true(server >= 0);
 	assert_int_equal(archive__open(&options, &archive), 0);
 	assert_int_equal(pusher__new(&push, options.path, &pusher), 0);
-	assert_int_equal(keeper__new(archive, options.path, pusher, &keeper), 0);
-	keeper__free(keeper);
+	assert_int_equal(archiver__new(archive, options.path, pusher, &archiver), 0);
+	archiver__free(archiver);
 	assert_true(pusher__counters(pusher, PUSH_OTLP, &counters));
 	assert_int_equal(counters.waiting_files + counters.dropped_files, 0);
 	pusher__free(pusher);

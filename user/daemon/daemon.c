@@ -15,13 +15,13 @@ struct daemon {
 	struct recorder *recorder;
 	struct archive *archive;
 	struct pusher *pusher;
-	struct keeper *keeper;
+	struct archiver *archiver;
 	struct rotation rotation;
 	struct budget budget;
 	struct daemon_status status;
 	uint64_t flushed_at;
 	uint64_t close_before; /* No file that began before this time should stay open. */
-	struct bulletin bulletin;
+	struct shared_status shared;
 	struct routes routes;
 	struct server *server;
 };
@@ -37,9 +37,9 @@ static uint64_t post_status(struct daemon *daemon)
 	status->recorder = recorder__status(daemon->recorder);
 	/* The recorder leaves a file's out while that is being closed. */
 	*unwritten = MAX(*unwritten, unwritten_before);
-	status->keeper = keeper__status(daemon->keeper);
+	status->archiver = archiver__status(daemon->archiver);
 	status->write_error = daemon->rotation.error ?: status->recorder.file.error;
-	return bulletin__post(&daemon->bulletin, status);
+	return shared_status__post(&daemon->shared, status);
 }
 
 /* All threads start here, before the sampling one has a priority that they would inherit. */
@@ -49,15 +49,15 @@ static int set_up(struct daemon *daemon, const char *description)
 	const char *path = options->archive.path;
 	const int error = archive__open(&options->archive, &daemon->archive)
 			  ?: pusher__new(&options->push, path, &daemon->pusher)
-			  ?: keeper__new(daemon->archive, path, daemon->pusher, &daemon->keeper);
+			  ?: archiver__new(daemon->archive, path, daemon->pusher, &daemon->archiver);
 
 	if (error)
 		return error;
 	daemon->routes = (struct routes){ .folder = path,
-					  .bulletin = &daemon->bulletin,
+					  .shared = &daemon->shared,
 					  .pusher = daemon->pusher,
 					  .rendering = PTHREAD_MUTEX_INITIALIZER };
-	daemon->rotation = (struct rotation){ .keeper = daemon->keeper,
+	daemon->rotation = (struct rotation){ .archiver = daemon->archiver,
 					      .recorder = daemon->recorder,
 					      .path = path,
 					      .description = description,
@@ -79,7 +79,7 @@ int daemon__new(const struct daemon_options *options, struct recorder *recorder,
 		.recorder = recorder,
 		.status = { .start_unix_ns = clock_read(CLOCK_REALTIME),
 			    .budget = options->budget },
-		.bulletin = BULLETIN_INITIALIZER,
+		.shared = SHARED_STATUS_INITIALIZER,
 	};
 	const int error = set_up(made, description);
 
@@ -94,9 +94,9 @@ void daemon__free(struct daemon *daemon)
 {
 	if (!daemon)
 		return;
-	bulletin__close(&daemon->bulletin);
+	shared_status__close(&daemon->shared);
 	server__free(daemon->server);
-	keeper__free(daemon->keeper);
+	archiver__free(daemon->archiver);
 	pusher__free(daemon->pusher);
 	archive__close(daemon->archive);
 	free(daemon);
@@ -109,7 +109,7 @@ void daemon__first_file(struct daemon *daemon, struct recorder_file *file)
 
 void daemon__begin_pruning(struct daemon *daemon)
 {
-	keeper__begin_pruning(daemon->keeper);
+	archiver__begin_pruning(daemon->archiver);
 }
 
 /* If the kernel refuses, the budget goes on from the rate that is still in force. */
@@ -190,7 +190,8 @@ uint64_t daemon__tend(struct daemon *daemon)
 						     MAX(daemon->close_before, awaited));
 	const uint64_t due = MIN(rotation_due, daemon->flushed_at + DAEMON_ROUND);
 
-	return status->keeper.complete_until < awaited ? MIN(due, clock_now() + CLOSING_POLL) : due;
+	return status->archiver.complete_until < awaited ? MIN(due, clock_now() + CLOSING_POLL)
+							 : due;
 }
 
 void daemon__report_loss(const struct daemon *daemon)

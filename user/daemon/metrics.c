@@ -62,18 +62,18 @@ static void add_sampling(struct buffer *out, const struct recorder_status *recor
 
 static void add_storage(struct buffer *out, const struct daemon_status *status)
 {
-	const struct keeper_status *keeper = &status->keeper;
+	const struct archiver_status *archiver = &status->archiver;
 
 	add(out, "bpfthr_writing", !status->write_error, "Whether samples are reaching the disk.");
-	add(out, "bpfthr_write_failures_total", keeper->failures,
+	add(out, "bpfthr_write_failures_total", archiver->failures,
 	    "Files that could not be opened, written or kept.");
-	add(out, "bpfthr_closed_files_total", keeper->closed_files, "Files written and closed.");
-	add(out, "bpfthr_written_bytes_total", keeper->written_bytes, "The size of those files.");
-	add(out, "bpfthr_deleted_files_total", keeper->archive.deleted_files,
+	add(out, "bpfthr_closed_files_total", archiver->closed_files, "Files written and closed.");
+	add(out, "bpfthr_written_bytes_total", archiver->written_bytes, "The size of those files.");
+	add(out, "bpfthr_deleted_files_total", archiver->archive.deleted_files,
 	    "Files deleted for their age or the folder's size.");
-	add(out, "bpfthr_stored_files", keeper->archive.files, "Closed files in the folder.");
-	add(out, "bpfthr_stored_bytes", keeper->archive.bytes, "The space that they take.");
-	add(out, "bpfthr_storage_limit_bytes", keeper->archive.max_bytes,
+	add(out, "bpfthr_stored_files", archiver->archive.files, "Closed files in the folder.");
+	add(out, "bpfthr_stored_bytes", archiver->archive.bytes, "The space that they take.");
+	add(out, "bpfthr_storage_limit_bytes", archiver->archive.max_bytes,
 	    "The folder's size limit.");
 }
 

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "daemon/bulletin.h"
+#include "daemon/shared_status.h"
 
 void metrics__format(const struct daemon_status *status, struct pusher *pusher, struct buffer *out);

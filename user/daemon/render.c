@@ -127,7 +127,7 @@ static uint64_t exporter__output_bytes(const struct exporter *child)
 
 /* Gives its status as from wait(), or why it was killed: -ENOMEM, -ETIME or -ECANCELED. */
 static int exporter__watch(const struct exporter *child, const struct render_job *job,
-			   struct bulletin *bulletin)
+			   struct shared_status *shared)
 {
 	const uint64_t deadline = clock_now() + TIME_LIMIT;
 	int status = -ECHILD, error = 0;
@@ -139,7 +139,7 @@ static int exporter__watch(const struct exporter *child, const struct render_job
 		else if (clock_now() > deadline)
 			error = -ETIME;
 		else if (has_hung_up(job->client) ||
-			 !bulletin__sleep_until(bulletin, clock_now() + WATCH_INTERVAL))
+			 !shared_status__sleep_until(shared, clock_now() + WATCH_INTERVAL))
 			error = -ECANCELED;
 		if (error)
 			kill(child->pid, SIGKILL);
@@ -191,13 +191,13 @@ static struct reply refusal(const struct exporter *child, int exit_status)
 			   "%s", complaint);
 }
 
-struct reply render(const struct render_job *job, struct bulletin *bulletin)
+struct reply render(const struct render_job *job, struct shared_status *shared)
 {
 	AUTO(exporter__free)
 	struct exporter child = { .output = memfd_create("profile", MFD_CLOEXEC),
 				  .messages = memfd_create("messages", MFD_CLOEXEC) };
 	const int error = has_hung_up(job->client) ? -ECANCELED : exporter__start(&child, job);
-	const int status = error ?: exporter__watch(&child, job, bulletin);
+	const int status = error ?: exporter__watch(&child, job, shared);
 
 	if (status == -ENOMEM || status == -ETIME)
 		return reply__text(MHD_HTTP_UNPROCESSABLE_CONTENT,

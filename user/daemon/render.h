@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "daemon/bulletin.h"
 #include "daemon/reply.h"
 #include "daemon/request.h"
+#include "daemon/shared_status.h"
 
 struct render_job {
 	const char *folder;
@@ -17,7 +17,7 @@ struct render_job {
 };
 
 /*
- * Gives up when `bulletin` closes or the client hangs up. The calling thread loses its capabilities
+ * Gives up when `shared` closes or the client hangs up. The calling thread loses its capabilities
  * for good, but for those to reach files.
  */
-struct reply render(const struct render_job *job, struct bulletin *bulletin);
+struct reply render(const struct render_job *job, struct shared_status *shared);

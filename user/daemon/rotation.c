@@ -12,7 +12,7 @@
 #define FIRST_RETRY_PAUSE SECOND
 #define LONGEST_RETRY_PAUSE (8 * SECOND)
 #define DELETION_CHECK_INTERVAL (2 * SECOND)
-#define KEEPER_LATENCY (2 * MILLISECOND)
+#define ARCHIVER_LATENCY (2 * MILLISECOND)
 #define TIME_TO_OPEN_FIRST (5 * SECOND)
 #define TIME_TO_OPEN (60 * SECOND)
 /* A disk that fails over and over would fill the log, which may well be on it. */
@@ -79,12 +79,12 @@ void rotation__first_file(struct rotation *rotation, struct recorder_file *file)
 	int error;
 
 	*file = blank_file(rotation);
-	while ((error = keeper__take_file(rotation->keeper, file)) == -EAGAIN &&
+	while ((error = archiver__take_file(rotation->archiver, file)) == -EAGAIN &&
 	       clock_now() < deadline)
-		usleep(KEEPER_LATENCY / MICROSECOND);
+		usleep(ARCHIVER_LATENCY / MICROSECOND);
 	if (error) {
 		note_failure(rotation, error == -EAGAIN ? -ETIMEDOUT : error);
-		keeper__take_void(rotation->keeper, file);
+		archiver__take_void(rotation->archiver, file);
 	}
 	note_beginning(rotation);
 }
@@ -95,7 +95,7 @@ static void look_for_deletion(struct rotation *rotation, uint64_t now)
 	if (rotation->deleted || now < rotation->next_deletion_check)
 		return;
 	rotation->next_deletion_check = now + DELETION_CHECK_INTERVAL;
-	rotation->deleted = keeper__file_is_deleted(rotation->keeper);
+	rotation->deleted = archiver__file_is_deleted(rotation->archiver);
 	if (rotation->deleted)
 		log_warning("the file being written in %s was deleted, and with it the last %s of "
 			    "samples. Beginning a new one.",
@@ -107,7 +107,7 @@ static bool should_end(const struct rotation *rotation, const struct recorder_st
 {
 	return rotation->deleted || clock_now() >= rotation->due ||
 	       rotation->begun < close_before ||
-	       status->file.bytes >= keeper__status(rotation->keeper).archive.file_bytes ||
+	       status->file.bytes >= archiver__status(rotation->archiver).archive.file_bytes ||
 	       clock_was_set(rotation->unix_offset_ns, clock_unix_offset());
 }
 
@@ -126,18 +126,18 @@ uint64_t rotation__tend(struct rotation *rotation, const struct recorder_status 
 		give_all_clear(rotation);
 	if (!ends && !(rotation->error && now >= rotation->retry_at))
 		return rotation->error ? MIN(rotation->retry_at, rotation->due) : rotation->due;
-	int error = keeper__take_file(rotation->keeper, &file);
+	int error = archiver__take_file(rotation->archiver, &file);
 
 	rotation->asked = rotation->asked ?: now;
 	if (error == -EAGAIN && now - rotation->asked < TIME_TO_OPEN)
-		return now + MAX(KEEPER_LATENCY, now - rotation->asked);
+		return now + MAX(ARCHIVER_LATENCY, now - rotation->asked);
 	rotation->asked = 0;
 	if (error) {
 		note_failure(rotation, error == -EAGAIN ? -ETIMEDOUT : error);
 		if (!ends)
 			return rotation->retry_at;
 		/* The old file ends all the same, or its tables would grow without bound. */
-		keeper__take_void(rotation->keeper, &file);
+		archiver__take_void(rotation->archiver, &file);
 	}
 	recorder__rotate(rotation->recorder, &file);
 	note_beginning(rotation);

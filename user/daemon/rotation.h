@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "daemon/keeper.h"
+#include "daemon/archiver.h"
 
 /* Set the first five members, and zero the rest. */
 struct rotation {
-	struct keeper *keeper;
+	struct archiver *archiver;
 	struct recorder *recorder;
 	const char *path, *description;
 	uint64_t interval_ns;
@@ -20,7 +20,7 @@ struct rotation {
 	int64_t unix_offset_ns;
 	uint64_t next_deletion_check;
 	bool deleted;
-	uint64_t asked; /* When the keeper was first asked for the next; 0 if it has not been. */
+	uint64_t asked; /* When the archiver was first asked for the next; 0 if it has not been. */
 	uint64_t retry_at, retry_pause_ns;
 	uint64_t unwritten_before; /* The count of such samples when the failure began. */
 

@@ -23,7 +23,7 @@ static struct reply cannot_write(int error)
 static struct reply answer_health(struct routes *routes, UNUSED struct request *request,
 				  UNUSED int client)
 {
-	const struct daemon_status status = bulletin__read(routes->bulletin);
+	const struct daemon_status status = shared_status__read(routes->shared);
 	const uint64_t silence = clock_now() - status.time;
 
 	if (silence > LONGEST_HEALTHY_SILENCE)
@@ -37,7 +37,7 @@ static struct reply answer_health(struct routes *routes, UNUSED struct request *
 static struct reply answer_metrics(struct routes *routes, UNUSED struct request *request,
 				   UNUSED int client)
 {
-	const struct daemon_status status = bulletin__read(routes->bulletin);
+	const struct daemon_status status = shared_status__read(routes->shared);
 	struct reply reply = { .status = MHD_HTTP_OK,
 			       .content_type = "text/plain; version=0.0.4; charset=utf-8",
 			       .body_fd = -1 };
@@ -62,15 +62,15 @@ static bool wait_for_seconds(struct routes *routes, struct request *request, int
 	add_moment(request, "until", end + unix_offset);
 	for (uint64_t now = start; now < end; now = clock_now())
 		if (has_hung_up(client) ||
-		    !bulletin__sleep_until(routes->bulletin, MIN(now + SECOND, end)))
+		    !shared_status__sleep_until(routes->shared, MIN(now + SECOND, end)))
 			return false;
-	return bulletin__await_files(routes->bulletin, end, end + CLOSING_TIME_LIMIT);
+	return shared_status__await_files(routes->shared, end, end + CLOSING_TIME_LIMIT);
 }
 
 static struct reply answer_profile(struct routes *routes, struct request *request, int client,
 				   const char *format, const char *content_type)
 {
-	const struct daemon_status before = bulletin__read(routes->bulletin);
+	const struct daemon_status before = shared_status__read(routes->shared);
 	const struct render_job job = {
 		.folder = routes->folder,
 		.format = format,
@@ -83,10 +83,11 @@ static struct reply answer_profile(struct routes *routes, struct request *reques
 	if (request->seconds && !wait_for_seconds(routes, request, client))
 		return reply__text(MHD_HTTP_SERVICE_UNAVAILABLE,
 				   "the daemon is stopping, or cannot write. See /healthz.");
-	const int write_error = bulletin__read(routes->bulletin).write_error ?: before.write_error;
+	const int write_error =
+		shared_status__read(routes->shared).write_error ?: before.write_error;
 
 	pthread_mutex_lock(&routes->rendering);
-	struct reply reply = render(&job, routes->bulletin);
+	struct reply reply = render(&job, routes->shared);
 
 	pthread_mutex_unlock(&routes->rendering);
 	if (!request->seconds || !write_error || reply.status != MHD_HTTP_NOT_FOUND)

@@ -1,13 +1,13 @@
 /* What the HTTP server answers. Requests come on several threads at once, and may take minutes. */
 #pragma once
 
-#include "daemon/bulletin.h"
 #include "daemon/reply.h"
 #include "daemon/request.h"
+#include "daemon/shared_status.h"
 
 struct routes {
 	const char *folder;
-	struct bulletin *bulletin;
+	struct shared_status *shared;
 	struct pusher *pusher;
 	pthread_mutex_t rendering; /* One query runs at a time. */
 };

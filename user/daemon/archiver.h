@@ -9,32 +9,32 @@
 #include "daemon/archive.h"
 #include "push/pusher.h"
 
-struct keeper;
+struct archiver;
 
-/* Opens the first file, which keeper__take_file then has. Borrows all three. Logs a failure. */
-int keeper__new(struct archive *archive, const char *path, struct pusher *pusher,
-		struct keeper **keeper);
+/* Opens the first file, which archiver__take_file then has. Borrows all three. Logs a failure. */
+int archiver__new(struct archive *archive, const char *path, struct pusher *pusher,
+		  struct archiver **archiver);
 /* Once the recorder has stopped. Accepts NULL. */
-void keeper__free(struct keeper *keeper);
+void archiver__free(struct archiver *archiver);
 
 /* Until this, no earlier file is deleted. */
-void keeper__begin_pruning(struct keeper *keeper);
+void archiver__begin_pruning(struct archiver *archiver);
 
 /*
  * Fills in a new file for the recorder, which must begin it at once. -EAGAIN means that one is
  * being opened: ask again soon. Any other failure is the disk's, and is not logged.
  */
-int keeper__take_file(struct keeper *keeper, struct recorder_file *file);
+int archiver__take_file(struct archiver *archiver, struct recorder_file *file);
 /* A file that writes nowhere, so that its samples are counted as unwritten. */
-void keeper__take_void(struct keeper *keeper, struct recorder_file *file);
+void archiver__take_void(struct archiver *archiver, struct recorder_file *file);
 /* Of the file taken last, for the thread that took it, until it ends it. One system call. */
-bool keeper__file_is_deleted(struct keeper *keeper);
+bool archiver__file_is_deleted(struct archiver *archiver);
 
-struct keeper_status {
+struct archiver_status {
 	struct archive_status archive;
 	uint64_t closed_files, written_bytes;
 	uint64_t failures;	 /* To open, write or keep a file. */
 	uint64_t complete_until; /* All samples before this time are in closed files. */
 };
 
-struct keeper_status keeper__status(struct keeper *keeper);
+struct archiver_status archiver__status(struct archiver *archiver);
