@@ -1,9 +1,13 @@
 /* Mappings that only some kernels, or rare timing, can make. */
 #include "capture/files/file_cache.h"
 
-#include <unistd.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 
 #include "base/clock.h"
+#include "binary/binary.h"
+#include "profile_support.h"
 #include "unit.h"
 
 TEST(named_shared_memory_is_anonymous)
@@ -50,11 +54,124 @@ TEST(a_stamp_from_just_before_a_mapping_may_be_of_a_later_change)
 	assert_true(is_trusted(SECOND));
 }
 
+/* A copy of this program, which the test maps and overwrites. */
+static struct {
+	struct file_cache *cache;
+	struct process process;
+	struct mapping_report report;
+	char *path;
+	int fd;
+	bool is_overwritten_at_fstat;
+} app;
+
+static void map_app(void)
+{
+	AUTO_CLOSE int self = open("/proc/self/exe", O_RDONLY);
+	struct stat status;
+
+	app.fd = open("app", O_RDWR | O_CREAT, 0700);
+	assert_true(sendfile(app.fd, self, NULL, 64 * MIB) > 0);
+	assert_int_equal(fstat(app.fd, &status), 0);
+	const uintptr_t start = (uintptr_t)mmap(NULL, 1, PROT_READ, MAP_PRIVATE, app.fd, 0);
+
+	app.cache = file_cache__new();
+	app.process.pid = getpid();
+	app.path = realpath("app", NULL);
+	app.report = (struct mapping_report){ .tid = getpid(),
+					      .start = start,
+					      .end = start + getpagesize(),
+					      .device = status.st_dev,
+					      .inode = status.st_ino };
+}
+
+/* As `cp -p` would, with another build of the same size and time. */
+static void unmap_and_overwrite_app(void)
+{
+	struct stat status;
+
+	munmap((void *)(uintptr_t)app.report.start, 1);
+	assert_int_equal(stat(app.path, &status), 0);
+	assert_int_equal(pwrite(app.fd, "other", 5, 9), 5); /* The ELF header's padding. */
+	assert_int_equal(futimens(app.fd, (struct timespec[]){ status.st_atim, status.st_mtim }),
+			 0);
+}
+
+/* Stands for the recorder losing its CPU between opening a file and asking for its status. */
+int fstat(int fd, struct stat *status)
+{
+	int error = fstatat(fd, "", status, AT_EMPTY_PATH);
+
+	if (!error && app.is_overwritten_at_fstat && status->st_ino == app.report.inode) {
+		app.is_overwritten_at_fstat = false;
+		unmap_and_overwrite_app();
+		error = fstatat(fd, "", status, AT_EMPTY_PATH);
+	}
+	return error;
+}
+
+/* The binary lasts as long as the cache. */
+static struct binary *binary_mapped_at(uint64_t time)
+{
+	const struct program program = { .process = &app.process };
+	struct mapped_file *file = file_cache__get(
+		app.cache, &program, &(struct file_request){ &app.report, app.path, time });
+	struct binary *binary = file->binary;
+
+	mapped_file__put(file);
+	return binary;
+}
+
+static int drop_app(void **state)
+{
+	file_cache__free(app.cache);
+	free(app.path);
+	close(app.fd);
+	return leave_scratch_folder(state);
+}
+
+TEST(a_file_overwritten_while_it_is_being_opened_is_not_trusted)
+{
+	map_app();
+	app.is_overwritten_at_fstat = true;
+	assert_null(binary_mapped_at(clock_now()));
+	assert_false(app.is_overwritten_at_fstat);
+}
+
+TEST(a_later_file_is_not_taken_for_an_earlier_mapping)
+{
+	map_app();
+	const uint64_t mapped_at = clock_now();
+
+	unmap_and_overwrite_app();
+	assert_non_null(binary_mapped_at(0));
+	assert_null(binary_mapped_at(mapped_at));
+}
+
+TEST(a_rewrite_that_keeps_the_size_and_time_is_noticed_but_a_deletion_is_none)
+{
+	map_app();
+	struct binary *binary = binary_mapped_at(0);
+
+	assert_int_equal(link("app", "other name"), 0);
+	assert_int_equal(unlink("other name"), 0);
+	assert_true(binary__is_intact(binary));
+	unmap_and_overwrite_app();
+	assert_false(binary__is_intact(binary));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(named_shared_memory_is_anonymous),
 		cmocka_unit_test(a_stamp_from_just_before_a_mapping_may_be_of_a_later_change),
+		cmocka_unit_test_setup_teardown(
+			a_file_overwritten_while_it_is_being_opened_is_not_trusted,
+			enter_scratch_folder, drop_app),
+		cmocka_unit_test_setup_teardown(a_later_file_is_not_taken_for_an_earlier_mapping,
+						enter_scratch_folder, drop_app),
+		cmocka_unit_test_setup_teardown(
+			a_rewrite_that_keeps_the_size_and_time_is_noticed_but_a_deletion_is_none,
+			enter_scratch_folder, drop_app),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,18 +7,25 @@
 #include <sys/mman.h>
 #include <xxhash.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/table.h"
+#include "binary/file_stamp.h"
 
 /* Hashing reads a few gigabytes a second, on the thread that drains the rings. */
 #define MAX_HASHED_WITH_BUILD_ID (128 * KIB)
 #define MAX_HASHED (16 * MIB)
 #define HASH_BLOCK (64 * KIB)
+#define HASHED_AT_EACH_END (8 * KIB)
 
-/* Not the change time, which deleting or renaming the file moves as well. */
+/*
+ * A new size or modification time means new contents. Two writes in quick succession may share a
+ * time, though, and a copy may keep one. The change time shows the copy, but deleting or renaming
+ * moves it as well. So in these cases the file's ends decide, which hold its build id and tables.
+ */
 struct file_version {
 	uint64_t size, modified;
+	uint64_t changed; /* 0 while that stamp is fresh. */
+	uint64_t ends;
 };
 
 struct binary {
@@ -34,9 +41,25 @@ struct binary {
 	atomic_uint stale_files; /* How many had changed by the time that they were switched. */
 };
 
-static struct file_version version_of(const struct stat *status)
+static uint64_t hash_ends(int fd, uint64_t file_size)
 {
-	return (struct file_version){ status->st_size, timespec_ns(status->st_mtim) };
+	const size_t size = MIN(file_size, HASHED_AT_EACH_END);
+	uint8_t ends[2 * HASHED_AT_EACH_END];
+
+	if (file_read_at(fd, 0, ends, size) ||
+	    file_read_at(fd, file_size - size, ends + size, size))
+		return 0;
+	return hash_bytes(ends, 2 * size);
+}
+
+static struct file_version version_of(int fd, const struct stat *status)
+{
+	const bool is_fresh = file_stamp_is_fresh(status->st_ctim);
+
+	return (struct file_version){ .size = status->st_size,
+				      .modified = timespec_ns(status->st_mtim),
+				      .changed = is_fresh ? 0 : timespec_ns(status->st_ctim),
+				      .ends = hash_ends(fd, status->st_size) };
 }
 
 static void add_to_identity(struct binary *binary, const void *bytes, size_t size)
@@ -91,7 +114,7 @@ static int load(struct binary *binary)
 	if (!S_ISREG(status.st_mode))
 		return -ENOEXEC;
 	binary->size = status.st_size;
-	binary->version = version_of(&status);
+	binary->version = version_of(binary->fd, &status);
 	int error = elf_layout__read(&binary->layout, binary->fd);
 
 	if (!error)
@@ -171,15 +194,21 @@ uint64_t binary__size(const struct binary *binary)
 	return binary->size;
 }
 
-static bool has_its_version(const struct binary *binary)
+static bool has_its_version(struct binary *binary)
 {
 	struct stat status;
 
-	if (fstat(binary->fd, &status))
+	if (fstat(binary->fd, &status) || (uint64_t)status.st_size != binary->version.size ||
+	    timespec_ns(status.st_mtim) != binary->version.modified)
 		return false;
-	const struct file_version now = version_of(&status);
+	if (timespec_ns(status.st_ctim) == binary->version.changed)
+		return true;
+	const struct file_version now = version_of(binary->fd, &status);
 
-	return now.size == binary->version.size && now.modified == binary->version.modified;
+	if (now.ends != binary->version.ends)
+		return false;
+	binary->version = now;
+	return true;
 }
 
 bool binary__is_intact(struct binary *binary)

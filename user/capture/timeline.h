@@ -19,6 +19,7 @@ struct mapping_report {
 	int32_t pid, tid;
 	uint64_t start, end, offset;
 	uint64_t device, inode;
+	bool is_shared;
 };
 
 struct happening {

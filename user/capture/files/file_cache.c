@@ -21,9 +21,10 @@ struct entry {
 	struct cached_file file;
 	struct file_cache *cache;
 	uint64_t key[2];
-	int fd; /* -1 unless it has a binary, or is not ELF. */
+	int fd; /* -1 unless it has a binary. */
 	struct stat status;
-	uint64_t checked_at; /* It was unchanged at that time. */
+	uint64_t mapped_at, checked_at; /* It was unchanged from the one to the other. */
+	bool was_fresh; /* When it was read, so that a later change may have the same stamps. */
 	uint64_t expires_at; /* 0 unless it is on the list of unmapped files. */
 	char path[];
 };
@@ -116,6 +117,7 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 	struct mapped_file *mapped = &entry->file.mapped;
 
 	entry->checked_at = clock_now();
+	entry->mapped_at = request->mapped_at ?: entry->checked_at;
 	struct opened_file opened =
 		open_mapped_file(request, entry->file.origin.root, roots__own(&cache->roots));
 	const int error = opened.fd < 0
@@ -125,9 +127,11 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 	/* It may have been rewritten between being opened and being read. */
 	opened.has_changed |= opened.fd >= 0 && !is_unchanged(opened.fd, &opened.status);
 	cache->lacked_descriptors |= error == -EMFILE || error == -ENFILE;
-	if (error == -ENOEXEC && !opened.has_changed) {
+	/* Loaders map privately. Runtimes share code with a second mapping, through which they
+	 * write it, so its file changes all the time, and often has no path. */
+	if (error && (request->report->is_shared || (error == -ENOEXEC && !opened.has_changed)))
 		mapped->kind = MAPPED_ANONYMOUS;
-	} else if (error || opened.has_changed) {
+	if (error || opened.has_changed) {
 		if (!error)
 			binary_pool__leave(&cache->binaries, opened.fd, TAKE(mapped->binary));
 		cleanup_close(&opened.fd);
@@ -135,6 +139,7 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 	}
 	entry->fd = opened.fd;
 	entry->status = opened.status;
+	entry->was_fresh = may_have_changed(&opened.status, entry->checked_at);
 }
 
 static struct entry *entry__new(struct file_cache *cache, const struct program *program,
@@ -163,11 +168,14 @@ static bool entry__is_current(struct entry *entry, uint64_t mapped_at)
 {
 	if (entry->fd < 0)
 		return false;
+	/* What /proc showed is opened ahead of the mappings that came before it. */
+	if (mapped_at && mapped_at < entry->mapped_at)
+		return !may_have_changed(&entry->status, mapped_at);
 	if (mapped_at && mapped_at <= entry->checked_at)
 		return true;
 	const uint64_t now = clock_now();
 
-	if (!is_unchanged(entry->fd, &entry->status))
+	if (entry->was_fresh || !is_unchanged(entry->fd, &entry->status))
 		return false;
 	entry->checked_at = now;
 	return true;

@@ -20,6 +20,7 @@ char *maps_line_parse(char *line, struct mapping_report *report)
 	report->end = strtoull(line + (*line != 0), &line, 16);
 	if (strnlen(line, 6) < 6 || line[3] != 'x')
 		return NULL;
+	report->is_shared = line[4] == 's';
 	report->offset = strtoull(line + 6, &line, 16);
 	const unsigned major = strtoul(line, &line, 16);
 

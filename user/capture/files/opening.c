@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <sys/vfs.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "binary/file_stamp.h"
 #include "capture/files/mapping_identity.h"
 
 enum {
@@ -44,22 +44,6 @@ static struct opened_file open_checked(int directory, const char *path, uint64_t
 	return file;
 }
 
-/* A stamp from the future, as a file server's may be, tells nothing, nor does an unknown time. */
-static bool stamped_since(struct timespec stamp, uint64_t mapped_at, uint64_t lag)
-{
-	return mapped_at && timespec_ns(stamp) + lag > mapped_at + clock_unix_offset() &&
-	       timespec_ns(stamp) <= clock_read(CLOCK_REALTIME);
-}
-
-/* Files are stamped by the coarse clock, which is up to two ticks behind. */
-static uint64_t stamp_lag(void)
-{
-	struct timespec tick = { 0 };
-
-	clock_getres(CLOCK_REALTIME_COARSE, &tick);
-	return 2 * timespec_ns(tick);
-}
-
 /* This reaches deleted files and memfds too. Only /proc/TID has it, not /proc/PID/task/TID. */
 static void name_link(char link[LINK_BYTES], const struct mapping_report *report)
 {
@@ -79,6 +63,20 @@ bool may_be_mapped_file(const struct mapping_report *report, const struct stat *
 	       mapped.st_dev == file->st_dev;
 }
 
+/* Only the change time betrays a new file with a reused inode, or a copy that kept its times. */
+bool may_have_changed(const struct stat *file, uint64_t mapped_at)
+{
+	return file_stamp_is_since(file->st_ctim, mapped_at, file_stamp_lag());
+}
+
+static bool is_still_mapped(const char *link, const struct stat *file)
+{
+	struct stat mapped;
+
+	return stat(link, &mapped) == 0 && mapped.st_ino == file->st_ino &&
+	       mapped.st_dev == file->st_dev;
+}
+
 struct opened_file open_mapped_file(const struct file_request *request, struct file_root *root,
 				    struct file_root *own_root)
 {
@@ -88,18 +86,16 @@ struct opened_file open_mapped_file(const struct file_request *request, struct f
 
 	name_link(link, report);
 	struct opened_file file = open_checked(AT_FDCWD, link, 0, report);
+	const bool is_through_mapping = file.fd >= 0;
 
-	if (file.fd >= 0) {
-		file.has_changed = stamped_since(file.status.st_mtim, request->mapped_at, 0);
-		return file;
-	}
 	for (size_t i = 0; file.fd < 0 && i < ARRAY_SIZE(roots); i++)
 		if (roots[i])
 			file = open_checked(file_root__fd(roots[i]), request->path, RESOLVE_IN_ROOT,
 					    report);
-	/* Only the change time betrays a new file with a reused inode, or a copy that kept its
-	 * times. One from just before the mapping may stand for a change just after it. */
-	file.has_changed =
-		file.fd >= 0 && stamped_since(file.status.st_ctim, request->mapped_at, stamp_lag());
+	file.has_changed = file.fd >= 0 && may_have_changed(&file.status, request->mapped_at);
+	/* What is still mapped is what runs. The process may have gone just after the link was
+	 * followed, though, and its file been overwritten before the status was taken. */
+	if (file.has_changed && is_through_mapping && is_still_mapped(link, &file.status))
+		file.has_changed = file_stamp_is_since(file.status.st_mtim, request->mapped_at, 0);
 	return file;
 }

@@ -61,7 +61,8 @@ static void add_mapping(struct cursor *body, uint64_t time, struct timeline *tim
 
 	report.device = makedev(major, cursor__u32(body));
 	report.inode = cursor__u64(body);
-	cursor__take(body, 16); /* Generation, protection and flags. */
+	cursor__take(body, 12); /* Generation and protection. */
+	report.is_shared = cursor__u32(body) & MAP_SHARED;
 	const char *path = cursor__string(body);
 
 	if (!body->failed)
