@@ -7,10 +7,11 @@
 static struct jit_code *parse(const uint8_t *data, size_t size, size_t cut)
 {
 	struct jit_code *code = jit_code__new();
+	struct perf_map map = { 0 };
 	struct jitdump dump = { 0 };
-	size_t used = perf_map_parse(cursor__over(data, cut), 0, 0, code);
+	size_t used = perf_map__parse(&map, cursor__over(data, cut), 0, 0, code);
 
-	perf_map_parse(cursor__over(data + used, size - used), 0, 0, code);
+	perf_map__parse(&map, cursor__over(data + used, size - used), 0, 0, code);
 	used = jitdump__parse(&dump, cursor__over(data, cut), 0, code);
 	jitdump__parse(&dump, cursor__over(data + used, size - used), 0, code);
 	jitdump__reset(&dump);

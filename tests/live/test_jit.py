@@ -1,6 +1,7 @@
 """Generated code, in real runtimes."""
 
 import itertools
+import signal
 from pathlib import Path
 
 import pytest
@@ -25,8 +26,15 @@ start()
 """
 
 
-def record(*command):
-    profile = bpfthr.record(command)
+JAVA_FLAGS = ["-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+              "-XX:+DumpPerfMapAtExit"]
+
+
+def record(*command, options=()):
+    return without_maps(bpfthr.record(command, *options))
+
+
+def without_maps(profile):
     for pid in {sample.pid for sample in profile.samples}:
         Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
     return profile
@@ -67,9 +75,34 @@ def test_node_with_a_jitdump():
 @pytest.mark.unsanitized
 def test_java_with_a_map_written_at_exit():
     tool("javac", "-d", ".", SOURCES / "Spin.java")
-    profile = record(require("java"), "-XX:+PreserveFramePointer",
-                     "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Spin")
+    profile = record(require("java"), *JAVA_FLAGS, "Spin")
     assert share_with(profile, "Spin.") > 0.3
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("ending", ["duration", "signal"])
+def test_java_that_the_recording_ends(ending):
+    tool("javac", "-d", ".", SOURCES / "Spin.java")
+    command = [require("java"), *JAVA_FLAGS, "Spin", "forever"]
+    if ending == "duration":
+        profile = record(*command, options=["-d", "3"])
+    else:
+        with bpfthr.attach("--", *command) as recorder:
+            recorder.wait_for_message("warm")
+            profile = without_maps(recorder.stop(signal.SIGTERM, 128 + signal.SIGTERM))
+    assert share_with(profile, "Spin.") > 0.3
+    assert "wrote no names" not in profile.messages
+
+
+def test_code_written_through_a_second_mapping_and_an_untidy_map():
+    tool("gcc", "-O2", "-o", "twice_mapped", SOURCES / "twice_mapped.c")
+    profile = record("./twice_mapped")
+    leaves = [sample.frames[0] for sample in profile.samples
+              if sample.frames[0]["module"] == "[jit]" or "memfd" in sample.frames[0]["module"]]
+    assert len(leaves) > len(profile.samples) / 2
+    assert {leaf["name"] for leaf in leaves} == {"method0", "method1", "method2"}
+    note = "1 line could not be read"
+    assert note in profile.messages and note in profile.text("info")
 
 
 def test_python_and_the_code_that_its_child_inherits():

@@ -74,6 +74,41 @@ TEST(a_growing_map_names_code_as_of_its_moment)
 	jit__put(jit);
 }
 
+TEST(a_map_is_read_as_editors_save_it_and_bad_lines_are_counted)
+{
+	struct jit *jit = start_program(0, NULL, NULL);
+	static const char *const names[] = { "first", "indented", "after a blank", "mac", "last" };
+
+	write_map(O_TRUNC, 1,
+		  "\xef\xbb\xbf"
+		  "1000 10 first\r\n \t1010 10 indented \n\n1020\t10\tafter a blank\n"
+		  "nonsense\n2000 10 \n2000 no size\n1030 10 mac\r1040 10 last");
+	jit__end(jit, AT(2));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		assert_string_equal(name_at(jit, 0x1000 + 0x10 * i, 2), names[i]);
+	assert_int_equal(jit__take_unreadable_lines(jit), 3);
+	assert_int_equal(jit__take_unreadable_lines(jit), 0);
+	jit__put(jit);
+}
+
+TEST(a_last_line_is_read_once_it_rests_unless_a_buffer_cut_it)
+{
+	struct jit *jit = start_program(0, NULL, NULL);
+	const char *rested = "1000 10 rested";
+
+	write_map(O_APPEND, 1, rested);
+	jit__refresh(jit, AT(4));
+	jit__refresh(jit, AT(5));
+	assert_string_equal(name_at(jit, 0x1000, 2), "rested");
+	AUTO_FREE char *rest = string_format("\n%*s", (int)(4095 - strlen(rested)), "2000 10 cu");
+
+	write_map(O_APPEND, 6, rest);
+	jit__end(jit, AT(10));
+	assert_string_equal(name_at(jit, 0x2000, 7), "?");
+	assert_int_equal(jit__take_unreadable_lines(jit), 1);
+	jit__put(jit);
+}
+
 TEST(a_rewritten_map_is_read_again)
 {
 	struct jit *jit = start_program(0, NULL, NULL);
@@ -301,6 +336,12 @@ int main(void)
 						enter_scratch_folder, leave_scratch_folder),
 		cmocka_unit_test_setup_teardown(
 			a_piece_buried_in_a_childs_map_is_not_named_from_its_parents,
+			enter_scratch_folder, leave_scratch_folder),
+		cmocka_unit_test_setup_teardown(
+			a_map_is_read_as_editors_save_it_and_bad_lines_are_counted,
+			enter_scratch_folder, leave_scratch_folder),
+		cmocka_unit_test_setup_teardown(
+			a_last_line_is_read_once_it_rests_unless_a_buffer_cut_it,
 			enter_scratch_folder, leave_scratch_folder),
 		cmocka_unit_test(programs_share_a_limit_on_memory),
 		cmocka_unit_test(overlapping_pieces_agree_with_a_plain_search),

@@ -271,6 +271,28 @@ static void advise(void *closure, struct entity *entity)
 		generated_names__advise(&pipeline->generated, (struct program *)entity);
 }
 
+struct awaited_names {
+	const struct generated_names *names;
+	bool exist;
+};
+
+static void find_awaited_names(void *closure, struct entity *entity)
+{
+	struct awaited_names *awaited = closure;
+
+	if (entity->kind == ENTITY_PROGRAM)
+		awaited->exist |=
+			generated_names__are_awaited(awaited->names, (struct program *)entity);
+}
+
+bool pipeline__awaits_names(struct pipeline *pipeline)
+{
+	struct awaited_names awaited = { &pipeline->generated, false };
+
+	model__visit(pipeline->model, find_awaited_names, &awaited);
+	return awaited.exist;
+}
+
 void pipeline__end_file(struct pipeline *pipeline, bool is_last)
 {
 	if (is_last) {
@@ -278,6 +300,7 @@ void pipeline__end_file(struct pipeline *pipeline, bool is_last)
 		cgroups__improve(&pipeline->cgroups, END_OF_TIME);
 	}
 	model__visit(pipeline->model, advise, pipeline);
+	generated_names__end_file(&pipeline->generated);
 	if (file_cache__lacked_descriptors(pipeline->files))
 		output_file__advise(
 			&pipeline->file,

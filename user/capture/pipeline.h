@@ -49,6 +49,8 @@ int pipeline__new(const struct recorder_options *options, struct pipeline **resu
 void pipeline__free(struct pipeline *pipeline);
 
 void pipeline__begin_file(struct pipeline *pipeline, struct profile_writer *writer);
+/* Whether a live program has generated code that it may yet name, as Java does when it exits. */
+bool pipeline__awaits_names(struct pipeline *pipeline);
 /* Names may still come for its writer, until the namer has caught up. */
 void pipeline__end_file(struct pipeline *pipeline, bool is_last);
 

@@ -254,11 +254,9 @@ void recorder__report_long_waits(struct recorder *recorder)
 	report_waiting(recorder, LONG_WAIT);
 }
 
-/* Returns what the next file's counters start from. */
-static struct profile_counters end_file(struct recorder *recorder, bool is_last)
+static void take_last_records(struct recorder *recorder, bool is_last)
 {
 	struct pipeline *pipeline = recorder->pipeline;
-	struct open_file *file = recorder->file;
 
 	report_waiting(recorder, 0);
 	if (is_last)
@@ -266,6 +264,17 @@ static struct profile_counters end_file(struct recorder *recorder, bool is_last)
 	inspect(recorder);
 	feed__take_census(pipeline->feed); /* For the CPU time of the threads that go on. */
 	pipeline__run_round(pipeline);
+	recorder->file->is_last = is_last;
+}
+
+/* Returns what the next file's counters start from. */
+static struct profile_counters end_file(struct recorder *recorder, bool is_last)
+{
+	struct pipeline *pipeline = recorder->pipeline;
+	struct open_file *file = recorder->file;
+
+	if (!file->is_last)
+		take_last_records(recorder, is_last);
 	count_file(recorder, file);
 	/* Samples that are still in a ring belong to the next file. */
 	if (!is_last)
@@ -280,7 +289,6 @@ static struct profile_counters end_file(struct recorder *recorder, bool is_last)
 
 	pipeline__end_file(pipeline, is_last);
 	tell_advice(recorder);
-	file->is_last = is_last;
 	namer__then(pipeline->namer, close_file, TAKE(recorder->file));
 	return next;
 }
@@ -290,6 +298,12 @@ void recorder__rotate(struct recorder *recorder, const struct recorder_file *fil
 	const struct profile_counters counted = end_file(recorder, false);
 
 	begin_file(recorder, file, recorder->pipeline->round_horizon, &counted);
+}
+
+bool recorder__stop_sampling(struct recorder *recorder)
+{
+	take_last_records(recorder, true);
+	return pipeline__awaits_names(recorder->pipeline);
 }
 
 void recorder__stop(struct recorder *recorder)

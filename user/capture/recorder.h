@@ -29,6 +29,9 @@ struct recorder_file {
 void recorder__start(struct recorder *recorder, const struct recorder_file *file);
 /* Later samples go to `file`, with no gap and none twice. The old one closes in the background. */
 void recorder__rotate(struct recorder *recorder, const struct recorder_file *file);
+/* Ends sampling ahead of recorder__stop. True if names for generated code may still be written,
+ * so that it is worth letting the programs exit first. */
+bool recorder__stop_sampling(struct recorder *recorder);
 /* Ends sampling, and returns once every file is closed. */
 void recorder__stop(struct recorder *recorder);
 /* Makes that wait for no debuginfod server. Safe in a signal handler. */

@@ -300,38 +300,41 @@ static void stop_recorder(struct recorder *recorder)
 	sigaction(SIGINT, &before, NULL);
 }
 
-/* After Ctrl-C the command decides when it is done, as it would without us. */
-static void await_command(struct session *session)
+/* Whether it ended by that time. */
+static bool await_command(struct session *session, uint64_t limit)
 {
-	const uint64_t limit = clock_now() + COMMAND_GRACE;
 	struct pollfd signals = { .fd = session->signal_fd, .events = POLLIN };
 
 	while (!child__reap(&session->child)) {
-		if (session->ending != ENDING_KEYBOARD && clock_now() > limit) {
-			log_info("the command has not ended, and goes on as pid %d.",
-				 session->child.pid);
-			return;
-		}
+		if (clock_now() > limit)
+			return false;
 		poll(&signals, 1, 100);
 		take_signals(session);
 	}
+	return true;
 }
 
 int session__stop(struct session *session)
 {
 	/* With no ending, it is the caller who has had enough. */
 	const bool ends_command = session->ending == ENDING_TIME_UP || !session->ending;
+	const uint64_t limit = clock_now() + COMMAND_GRACE;
 
 	if (ends_command && session->child.pid)
 		kill(session->child.pid, SIGTERM);
 	if (session->ending == ENDING_TARGET_GONE && session->options.target.kind != TARGET_COMMAND)
 		log_info("%s is gone, so sampling ends.", session__description(session));
+	/* Java writes the names of its methods as it exits. */
+	if (session->child.pid && recorder__stop_sampling(session->recorder))
+		await_command(session, limit);
 	stop_recorder(session->recorder);
 	if (session->options.target.kind != TARGET_COMMAND)
 		return EXIT_SUCCESS;
 	if (session->ending == ENDING_TARGET_GONE && recorder__live_threads(session->recorder))
 		log_info(
 			"the command has exited, but descendants of it remain; attach with -p to sample them.");
-	await_command(session);
+	/* After Ctrl-C the command decides when it is done, as it would without us. */
+	if (!await_command(session, session->ending == ENDING_KEYBOARD ? END_OF_TIME : limit))
+		log_info("the command has not ended, and goes on as pid %d.", session->child.pid);
 	return ends_command ? EXIT_SUCCESS : session->child.status;
 }

@@ -11,6 +11,10 @@
 #define READ_AT_END (64 * MIB)
 /* Files are stamped by a clock that moves once a tick, and /proc rounds start times likewise. */
 #define FILE_CLOCK_LAG (10 * MILLISECOND)
+/* A line that has waited this long for its newline will not get one. */
+#define LINE_PATIENCE (2 * SECOND)
+/* What buffers its output writes multiples of this, wherever in a line they end. */
+#define WRITTEN_BLOCK (4 * KIB)
 
 enum {
 	/* A program that forks and exits without end would otherwise keep every generation. */
@@ -37,6 +41,7 @@ struct jit {
 	uint64_t start, end;
 	struct source sources[SOURCE_KINDS];
 	struct jitdump dump;
+	struct perf_map map;
 	struct jit *parent;
 	uint32_t ancestors, references;
 };
@@ -100,6 +105,26 @@ void jit__add_dump(struct jit *jit, const char *path)
 	file->path = string_copy(path);
 }
 
+/* Gives how many of the bytes it used. With `is_rest` they reach the end of the file. */
+static size_t parse_map(struct jit *jit, struct buffer *bytes, bool is_rest, uint64_t since)
+{
+	struct source *source = &jit->sources[PERF_MAP];
+	const bool has_ended = jit->end != END_OF_TIME;
+	const size_t size = bytes->size;
+
+	if (is_rest && bytes->bytes[size - 1] != '\n') {
+		if (source->file.mark.size % WRITTEN_BLOCK == 0)
+			jit->map.unreadable_lines += has_ended;
+		else if (has_ended || source->modified + LINE_PATIENCE <= source->read_up_to)
+			buffer__add_string(bytes, "\n");
+	}
+	const size_t used =
+		perf_map__parse(&jit->map, cursor__over(bytes->bytes, bytes->size), since,
+				is_rest ? MAX(since, source->modified) : since, source->code);
+
+	return MIN(used, size);
+}
+
 /* Parses up to `limit` of the `unread` bytes. True if that left whole records unread. */
 static bool read_records(struct jit *jit, enum source_kind kind, uint64_t unread, size_t limit,
 			 uint64_t since)
@@ -111,17 +136,20 @@ static bool read_records(struct jit *jit, enum source_kind kind, uint64_t unread
 		if (read >= limit)
 			return true;
 		growing_file__read(&source->file, MIN(unread, READ_PER_REFRESH), &bytes);
-		const struct cursor in = cursor__over(bytes.bytes, bytes.size);
-		const uint64_t last = bytes.size == unread ? MAX(since, source->modified) : since;
-		const size_t used = kind == PERF_MAP
-					    ? perf_map_parse(in, since, last, source->code)
-					    : jitdump__parse(&jit->dump, in, since, source->code);
+		const size_t size = bytes.size;
+		const size_t used =
+			kind == PERF_MAP
+				? parse_map(jit, &bytes, size == unread, since)
+				: jitdump__parse(&jit->dump, cursor__over(bytes.bytes, size), since,
+						 source->code);
 
 		/* No real record is that long, and what follows it cannot be read. */
-		if (!used && bytes.size == READ_PER_REFRESH)
+		if (!used && size == READ_PER_REFRESH) {
+			jit->map.unreadable_lines += kind == PERF_MAP;
 			growing_file__close(&source->file);
+		}
 		growing_file__advance(&source->file, used);
-		if (!used || bytes.size == unread)
+		if (!used || size == unread)
 			break;
 		unread -= used;
 	}
@@ -216,6 +244,14 @@ bool jit__find(const struct jit *jit, uint64_t address, uint64_t time, struct ji
 		jit = jit->parent;
 	}
 	return false;
+}
+
+uint64_t jit__take_unreadable_lines(struct jit *jit)
+{
+	const uint64_t count = jit->map.unreadable_lines;
+
+	jit->map.unreadable_lines = 0;
+	return count;
 }
 
 const char *jit_advice(const char *exe, const struct jit *jit)

@@ -17,7 +17,7 @@ enum {
 
 typedef VECTOR(struct jit_line) jit_lines;
 
-/* A number in hex, with or without "0x", and the blanks after it. Lines end with a newline. */
+/* A number in hex, with or without "0x", and the blanks after it. Lines end with a break. */
 static bool parse_field(const char **at, uint64_t *number)
 {
 	char *end;
@@ -29,22 +29,43 @@ static bool parse_field(const char **at, uint64_t *number)
 	return *at != end;
 }
 
-size_t perf_map_parse(struct cursor text, uint64_t since, uint64_t last, struct jit_code *code)
+/* `end` is at the line's break. False if it is neither blank nor a piece of code. */
+static bool parse_line(const char *line, const char *end, uint64_t since, struct jit_code *code)
 {
-	const char *first = (const char *)text.bytes, *line = first;
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	struct jit_piece piece = { .name = line, .since = since };
 
-	for (const char *end; text.size && (end = memchr(line, '\n', first + text.size - line));
-	     line = end + 1) {
-		struct jit_piece piece = { .name = line,
-					   .since = end + 1 == first + text.size ? last : since };
+	if (text_starts_with(line, byte_order_mark))
+		piece.name += strlen(byte_order_mark);
+	piece.name += strspn(piece.name, " \t");
+	if (piece.name == end)
+		return true;
+	if (!parse_field(&piece.name, &piece.start) || !parse_field(&piece.name, &piece.size) ||
+	    piece.name == end || !*piece.name)
+		return false;
+	while (isblank((unsigned char)end[-1]))
+		end--;
+	piece.name_length = end - piece.name;
+	jit_code__add(code, &piece);
+	return true;
+}
 
-		if (!parse_field(&piece.name, &piece.start) ||
-		    !parse_field(&piece.name, &piece.size))
+size_t perf_map__parse(struct perf_map *map, struct cursor text, uint64_t since, uint64_t last,
+		       struct jit_code *code)
+{
+	const char *bytes = (const char *)text.bytes;
+	size_t used = 0;
+
+	for (size_t end = 0; end < text.size; end++) {
+		if (bytes[end] != '\n' && bytes[end] != '\r')
 			continue;
-		piece.name_length = end - piece.name - (end[-1] == '\r');
-		jit_code__add(code, &piece);
+		/* One more byte can only be the rest of a CRLF. */
+		if (!parse_line(bytes + used, bytes + end, end + 2 >= text.size ? last : since,
+				code))
+			map->unreadable_lines++;
+		used = end + 1;
 	}
-	return line - first;
+	return used;
 }
 
 static bool is_file_name(const char *text)

@@ -5,9 +5,14 @@
 #include "base/cursor.h"
 #include "naming/jit_code.h"
 
+struct perf_map {
+	uint64_t unreadable_lines;
+};
+
 /* Adds the whole lines of a perf map, written no earlier than `since`, and the last of them at
  * `last`. Gives the bytes used. */
-size_t perf_map_parse(struct cursor text, uint64_t since, uint64_t last, struct jit_code *code);
+size_t perf_map__parse(struct perf_map *map, struct cursor text, uint64_t since, uint64_t last,
+		       struct jit_code *code);
 
 /* A zeroed one is at the start of its file. */
 struct jitdump {

@@ -1,4 +1,4 @@
-/** Spins in compiled code. */
+/** Spins in compiled code; with an argument, says when it has warmed up, and never ends. */
 public class Spin {
 	static long sink;
 
@@ -8,7 +8,10 @@ public class Spin {
 	}
 
 	public static void main(String[] arguments) {
-		for (int i = 0; i < 1000; i++)
+		for (int i = 0; i < 1000 || arguments.length > 0; i++) {
 			hotMethod();
+			if (i == 1000)
+				System.err.println("warm");
+		}
 	}
 }

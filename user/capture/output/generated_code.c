@@ -1,5 +1,7 @@
 #include "capture/output/generated_code.h"
 
+#include <inttypes.h>
+
 #include "base/table.h"
 #include "naming/jit.h"
 #include "naming/runtimes.h"
@@ -160,7 +162,11 @@ void generated_names__advise(struct generated_names *names, struct program *prog
 {
 	const struct generated_code *code = existing_code(program);
 	struct note *note = note_of(&program->entity);
+	const uint64_t unreadable = code ? jit__take_unreadable_lines(code->jit) : 0;
 
+	if (unreadable)
+		names->unreadable_pid = program->process->inner_pid;
+	names->unreadable_lines += unreadable;
 	if (!note->program.was_sampled || !program->exe || !names->file->writer)
 		return;
 	const char *advice = jit_advice(program->exe, code ? code->jit : NULL);
@@ -168,6 +174,28 @@ void generated_names__advise(struct generated_names *names, struct program *prog
 	if (advice)
 		output_file__advise(names->file, advice);
 	note->program.was_sampled = false;
+}
+
+void generated_names__end_file(struct generated_names *names)
+{
+	if (!names->unreadable_lines)
+		return;
+	AUTO_FREE char *note = string_format(
+		"%" PRIu64
+		" %s could not be read in perf maps such as /tmp/perf-%d.map, so generated code may lack names. A line must have a start and a size in hex, and then a name.",
+		names->unreadable_lines, names->unreadable_lines == 1 ? "line" : "lines",
+		names->unreadable_pid);
+
+	output_file__advise(names->file, note);
+	names->unreadable_lines = 0;
+}
+
+bool generated_names__are_awaited(const struct generated_names *names,
+				  const struct program *program)
+{
+	const struct generated_code *code = existing_code(program);
+
+	return code && !program->end && code->epoch == names->file->epoch && code->unnamed.count;
 }
 
 void generated_names__release(struct generated_names *names, struct entity *entity)

@@ -9,6 +9,8 @@ struct generated_names {
 	const struct output_file *file;
 	struct file_cache *files;
 	uint64_t horizon; /* Of this round: each program's names are read anew once for it. */
+	uint64_t unreadable_lines; /* In perf maps, that no note has told of yet. */
+	int32_t unreadable_pid;	   /* In the name of one of those maps. */
 };
 
 uint32_t generated_names__locate(struct generated_names *names, struct program *program,
@@ -22,5 +24,10 @@ void generated_names__inherit(struct generated_names *names, struct program *chi
 void generated_names__end(struct generated_names *names, struct program *program, uint64_t time);
 /* Notes the flag that a sampled runtime lacked, if any. */
 void generated_names__advise(struct generated_names *names, struct program *program);
+/* Notes how many lines of perf maps could not be read; after the programs' own advice. */
+void generated_names__end_file(struct generated_names *names);
+/* Whether a live program has sampled code without names, which it may still write as it exits. */
+bool generated_names__are_awaited(const struct generated_names *names,
+				  const struct program *program);
 /* Before the entity's note is freed. */
 void generated_names__release(struct generated_names *names, struct entity *entity);
