@@ -28,7 +28,10 @@ static void judge(const struct protocol *protocol, long status, const uint8_t *d
 	buffer__add(&response.body, data, size);
 	const enum verdict verdict = protocol->judge(&response, &message);
 
-	assert((verdict == VERDICT_RETRY) == (status == HTTP_UNAVAILABLE));
+	/* Whatever the words, a failure is no success, and a success is not sent again. */
+	assert(status == HTTP_UNAVAILABLE
+		       ? verdict != VERDICT_ACCEPTED
+		       : verdict == VERDICT_ACCEPTED || verdict == VERDICT_REJECTED);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -14,13 +14,16 @@ import pytest
 from support import bpfthr, protobuf
 from support.daemon import Daemon
 from support.environment import program, require, wait_until
-from support.receivers import HANG_UP, STALL, Collector, Pyroscope
-from support.synthetic import sample, wait, write, write_random
+from support.receivers import HANG_UP, STALL, Collector, Pyroscope, PyroscopeByOtlp
+from support.synthetic import sample, wait, write_random
+from support.unsent import await_delivery, leave_unsent
 
 MS = 1_000_000
+HOUR = 3_600_000 * MS
 POD = {"path": "/kubepods/x", "container_id": "4f2a" * 16, "container_name": "k8s_web",
        "pod": "web-7", "pod_namespace": "shop", "pod_container": "web", "image": "web:1"}
 each_protocol = pytest.mark.parametrize("kind", [Pyroscope, Collector])
+each_route = pytest.mark.parametrize("kind", [Pyroscope, PyroscopeByOtlp])
 
 
 @pytest.fixture(autouse=True)
@@ -39,21 +42,8 @@ def daemon(spawn):
     return start
 
 
-def leave_unsent(kind, name, *arguments, make=write, **recording):
-    """As an earlier run would have."""
-    marks = Path("dir/unsent", kind.option.lstrip("-"))
-    marks.mkdir(parents=True, exist_ok=True)
-    make(f"dir/{name}", *arguments, start_unix_ns=time.time_ns() - 60_000 * MS, **recording)
-    (marks / name).touch()
-    return marks / name
-
-
-def await_delivery(mark):
-    wait_until(lambda: not mark.exists(), f"{mark.name} is dealt with")
-
-
-def counter(running, name):
-    return running.metrics()[f'bpfthr_push_{name}{{protocol="otlp"}}']
+def counter(running, name, kind=Collector):
+    return running.metrics()[f'bpfthr_push_{name}{{protocol="{kind.option[2:]}"}}']
 
 
 def test_real_samples_reach_both_servers_once_despite_outage_and_crash(daemon, spawn):
@@ -78,7 +68,7 @@ def test_real_samples_reach_both_servers_once_despite_outage_and_crash(daemon, s
     assert any("main" in row.stack for row in collector.rows)
 
 
-@each_protocol
+@each_route
 def test_labels_measures_and_arguments(daemon, kind):
     samples = [sample("main;serve", count=5, cgroup=POD),
                sample("main;take", cgroup=POD, wait=wait(70 * MS, "lock"), value=70 * MS),
@@ -109,7 +99,57 @@ def test_pyroscopes_limits_split_a_large_profile(daemon):
     assert protobuf.total(receiver.rows, "samples") == 30_000
 
 
-@each_protocol
+@each_route
+def test_units_with_equal_labels_are_all_kept(daemon, kind):
+    samples = [sample("main", pid=pid, count=pid, cgroup={"path": f"/{pid}", "unit": unit})
+               for pid, unit in enumerate(["a@b.service", "a_b.service", "c.service"], 1)]
+    mark = leave_unsent(kind, "a", samples)
+    with kind() as receiver, daemon(receiver, "--label", "service_name=all"):
+        await_delivery(mark)
+    assert protobuf.total(receiver.rows, "cpu") == 6 * MS
+
+
+@each_route
+def test_pyroscopes_outages_and_limits_lose_nothing(daemon, kind):
+    mark = leave_unsent(kind, "a", make=write_random, samples=1000, stacks=500, processes=1)
+    with kind() as receiver:
+        receiver.script = [receiver.push_failure(receiver.unavailable)]
+        receiver.burst, receiver.most_samples = 150_000, 100
+        with daemon(receiver):
+            await_delivery(mark)
+    assert protobuf.total(receiver.rows, "cpu") == 1000 * MS
+
+
+@each_route
+def test_a_long_file_is_taken_and_an_old_one_is_counted(daemon, kind):
+    leave_unsent(kind, "a", [sample("old", count=3)], age=2 * HOUR)
+    mark = leave_unsent(kind, "b", [sample("long")], age=24 * HOUR, duration=24 * HOUR)
+    with kind() as receiver, daemon(receiver) as running:
+        await_delivery(mark)
+        assert counter(running, "rejected_samples_total", kind) == 3
+        assert "ingestion window" in running.messages
+        assert "refused 3 of the 3 samples in dir/a" in running.messages
+    assert [row.stack for row in receiver.rows] == [["long"]]
+
+
+def test_threads_are_sent_only_when_asked_for(daemon):
+    for options, count in ([], 1), (["--otlp-threads"], 2):
+        mark = leave_unsent(Collector, "a", [sample("main", tid=tid, comm=f"pool-{tid}")
+                                             for tid in (100, 101)])
+        with Collector() as receiver, daemon(receiver, *options):
+            await_delivery(mark)
+        assert len(receiver.rows) == count and protobuf.total(receiver.rows, "cpu") == 2 * MS
+
+
+def test_otlps_counts_keep_the_total_when_the_rate_changes(daemon):
+    mark = leave_unsent(Collector, "a", [sample("fast", value=2 * MS)] +
+                        [sample(f"slow{i}", value=5 * MS) for i in range(10)])
+    with Collector() as receiver, daemon(receiver):
+        await_delivery(mark)
+    assert protobuf.total(receiver.rows, "cpu") == 52 * MS
+
+
+@each_route
 def test_a_lower_limit_and_a_crash_lose_and_repeat_nothing(daemon, kind):
     mark = leave_unsent(kind, "a", make=write_random, samples=1000, stacks=500)
     with kind() as receiver:
@@ -162,6 +202,7 @@ def test_a_refusal_is_reported_and_not_retried(daemon, kind, status):
 
 def test_each_fate_is_counted_and_none_blocks_the_rest(daemon):
     marks = [leave_unsent(Collector, name, [sample(name)]) for name in "abcd"]
+    os.truncate("dir/d", os.path.getsize("dir/d") - 1)
     os.unlink("dir/a")
     Path("dir/b").write_text("no profile")
     with Collector() as receiver:
@@ -170,8 +211,13 @@ def test_each_fate_is_counted_and_none_blocks_the_rest(daemon):
             await_delivery(marks[-1])
             counts = [counter(running, name) for name in (
                 "dropped_files_total", "rejected_files_total", "sent_files_total", "waiting_files",
-                "requests_total", "failed_requests_total")]
-    assert counts == [2, 1, 1, 0, 2, 1] and [row.stack for row in receiver.rows] == [["d"]]
+                "requests_total", "failed_requests_total", "rejected_samples_total",
+                "incomplete_files_total")]
+            messages = running.messages
+    for words in ("1 file was deleted before", "dir/b cannot be read", "1 samples in dir/c",
+                  "dir/d is incomplete"):
+        assert words in messages
+    assert counts == [2, 1, 1, 0, 2, 1, 1, 1] and [row.stack for row in receiver.rows] == [["d"]]
     assert not any(mark.exists() for mark in marks)
 
 
@@ -199,6 +245,31 @@ def test_the_last_message_leaves_out_a_file_deleted_by_hand(daemon):
             messages = running.stop().messages
     assert [mark.exists() for mark in marks] == [True, False, True]
     assert f"{2 + len(running.files)} files are not yet sent" in messages
+
+
+def test_a_refusal_is_remembered_across_a_restart(daemon):
+    mark = leave_unsent(Collector, "a", [sample("main", pid=pid, exe=f"/{pid}") for pid in (1, 2)])
+    with Collector() as receiver:
+        receiver.script = [Collector.failure(400, "no")]
+        receiver.outage = Collector.failure(503, "down")
+        with daemon(receiver) as running:
+            running.wait_for_message("refused 1 of the 2 samples")
+        receiver.outage = None
+        with daemon(receiver) as running:
+            await_delivery(mark)
+            assert counter(running, "rejected_files_total") == 1
+    assert len(receiver.rows) == 1
+
+
+def test_a_file_that_cannot_be_marked_is_not_promised(daemon):
+    leave_unsent(Collector, "a", [sample("main")])
+    with Collector() as receiver:
+        receiver.outage = Collector.failure(503, "down", {"Retry-After": 3600})
+        with daemon(receiver, "--rotate", "100ms") as running:
+            os.rename("dir/unsent", "aside")
+            os.symlink("../aside", "dir/unsent")
+            running.wait_for_message("cannot write in dir/unsent")
+            assert "could not be marked as unsent" in running.stop().messages
 
 
 def test_a_file_with_no_sample_does_not_count_as_sent(daemon):
@@ -254,6 +325,7 @@ def test_tls_and_secrets(daemon):
 @pytest.mark.parametrize("options, words", [
     (["--otlp", "127.0.0.1:1"], "Give a URL"), (["--otlp", "file:///x"], "Give a URL"),
     (["--otlp", "http://me:hunter2@127.0.0.1:1"], "in a file"),
+    (["--otlp-threads"], "Add --otlp"),
     (["--label", "a=b"], "is for pushing"), (["--otlp-headers", "headers"], "Add --otlp"),
     (["--otlp", "URL", "--label", "1=b"], "KEY=VALUE"),
     (["--otlp", "URL", "--label", "a=b", "--label", "a=c"], "twice"),

@@ -110,16 +110,24 @@ class _Dictionary:
             self.get("string", function.filename_strindex)
             yield self.get("string", function.name_strindex)
 
+    def value_type(self, message):
+        return self.get("string", message.type_strindex), self.get("string", message.unit_strindex)
+
     def rows(self, profile, resource):
-        kind = self.get("string", profile.sample_type.type_strindex)
-        assert self.get("string", profile.sample_type.unit_strindex) == "nanoseconds"
+        kind, unit = self.value_type(profile.sample_type)
+        scale = 1
+        if (kind, unit) == ("samples", "count"):
+            (kind, unit), scale = self.value_type(profile.period_type), profile.period
+        elif profile.period_type:
+            assert self.value_type(profile.period_type) == (kind, unit)
+        assert (unit == "nanoseconds") == (kind in ("cpu", "off_cpu"))
         assert profile.time_unix_nano > 0 and profile.duration_nano > 0
         _unique([((s.stack_index, *s["attribute_indices"]), s) for s in profile["samples"]])
         for sample in profile["samples"]:
             locations = self.get("stack", sample.stack_index)["location_indices"]
             (value,) = sample["values"]
             yield Row([name for index in locations for name in self.names(index)][::-1],
-                      {kind: value}, resource | self.attributes(sample))
+                      {kind: value * scale}, resource | self.attributes(sample))
 
 
 def otlp_rows(request):

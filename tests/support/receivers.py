@@ -17,6 +17,10 @@ Request = namedtuple("Request", "time headers status")
 HANG_UP, STALL = "hang up", "stall"
 
 
+class Refusal(Exception):
+    """An answer that the real server gives too: (status, headers, body)."""
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -80,13 +84,50 @@ class Receiver:
                 return self.failure(413, "too large")
             self.rows += self.read(url, headers, plain)
             return 200, {}, b""
+        except Refusal as refusal:
+            return refusal.args
         except Exception:
             self.faults.append(traceback.format_exc())
             return self.failure(400, "invalid")
 
 
-class Pyroscope(Receiver):
-    option, service_key, most_bytes = "--pyroscope", "service_name", 2_000_000
+class _Store:
+    """What Pyroscope does with a profile by either protocol, with the limits of its defaults."""
+
+    burst, most_samples = 2 << 20, 16000
+    unavailable = "rpc error: code = Unavailable desc = service is unavailable"
+
+    def __init__(self, tls=None):
+        super().__init__(tls)
+        self.kept = set()
+
+    def store(self, kind, time_ns, rows, size):
+        if size > self.burst:
+            raise Refusal(*self.push_failure("resource_exhausted: push rate limit (4.0 MiB) "
+                                             f"exceeded while adding {size} B"))
+        invalid = "invalid_argument: the profile with labels '{}' "
+        if not -3600 < time_ns / 1e9 - time.time() < 600:
+            raise Refusal(*self.push_failure(invalid + "is outside of ingestion window"))
+        if len(rows) > self.most_samples:
+            raise Refusal(*self.push_failure(invalid + "exceeds the samples count limit"))
+        for row in rows:
+            assert len(row.labels) <= 26 and not any(set("-:") & set(name) for name in row.values)
+            assert all(re.fullmatch(r"(?!__)[A-Za-z_][\w.]{,1023}", key) and
+                       len(str(value).encode()) <= 2048 for key, value in row.labels.items())
+        # It answers 200, and later keeps one profile for each series and millisecond.
+        keys = [(kind, time_ns // 1_000_000, frozenset(row.labels.items())) for row in rows]
+        new = [row for row, key in zip(rows, keys) if key not in self.kept]
+        self.kept.update(keys)
+        return new
+
+
+class Pyroscope(_Store, Receiver):
+    option, service_key, most_bytes = "--pyroscope", "service_name", 4 << 20
+
+    def push_failure(self, cause):
+        """Before 2.2, even a rate limit is a 422."""
+        return self.failure(422, "pushing IngestInput-pprof failed push series with index 0 and "
+                            f"id  failed: {cause}")
 
     @staticmethod
     def failure(status, message, headers=None):
@@ -105,15 +146,9 @@ class Pyroscope(Receiver):
         assert (url.path, query["format"]) == ("/ingest", "pprof")
         assert "Content-Encoding" not in headers and int(query["from"]) < int(query["until"])
         profile = protobuf.decode("pprof.Profile", plain)
-        assert -3600 < profile.time_nanos / 1e9 - time.time() < 600
         series = self.series(query["name"])
         rows = [row._replace(labels=series | row.labels) for row in protobuf.pprof_rows(profile)]
-        assert 0 < len(rows) <= 16000
-        for row in rows:
-            assert len(row.labels) <= 30 and not any("-" in kind for kind in row.values)
-            assert all(re.fullmatch(r"(?!__)[A-Za-z_][\w.]{,1023}", key) and
-                       len(value.encode()) <= 2048 for key, value in row.labels.items())
-        return rows
+        return self.store(tuple(rows[0].values), profile.time_nanos, rows, len(plain))
 
 
 class Collector(Receiver):
@@ -127,4 +162,27 @@ class Collector(Receiver):
         assert (url.path, url.query) == ("/v1development/profiles", "")
         assert headers["Content-Type"] == "application/x-protobuf"
         assert headers["Content-Encoding"] == "gzip"
-        return protobuf.otlp_rows(protobuf.decode("otlp.Request", plain))
+        return self.take(protobuf.decode("otlp.Request", plain), len(plain))
+
+    def take(self, request, size):
+        return protobuf.otlp_rows(request)
+
+
+class PyroscopeByOtlp(_Store, Collector):
+    """Its failures are plain text, and an outage is a 500, which OTLP says not to retry."""
+
+    @staticmethod
+    def failure(status, message, headers=None):
+        return status, headers or {}, message.encode() + b"\n"
+
+    def push_failure(self, cause):
+        status = {"invalid_argument": 400, "resource_exhausted": 429}.get(cause.split(":")[0], 500)
+        return self.failure(status, "failed to make a GRPC request: push series with index 0 and "
+                            f"id 1 failed: {cause}")
+
+    def take(self, request, size):
+        profile = request.resource_profiles.scope_profiles.profiles
+        rows = protobuf.otlp_rows(request)
+        kind = request.dictionary["string_table"][profile.sample_type.type_strindex]
+        assert kind != "cpu", "it would not be filed under process_cpu"
+        return self.store(kind, profile.time_unix_nano, rows, size)

@@ -14,6 +14,7 @@ const struct option_group push_option_group = {
 		  "Send each closed file to this OpenTelemetry collector, by HTTP" },
 		{ "otlp-credentials", 0, "FILE", "Its USER:PASSWORD, or a bearer token" },
 		{ "otlp-headers", 0, "FILE", "More headers for it, a 'Name: value' a line" },
+		{ "otlp-threads", 0, NULL, "Send it process ids, thread ids and thread names too" },
 		{ "label", 0, "KEY=VALUE", "Add a label, or replace one such as service_name" },
 		{ "push-ca", 0, "FILE", "Trust these certificates instead of the system's" },
 		{ "push-certificate", 0, "FILE", "A client certificate and its key, in PEM" },
@@ -61,7 +62,12 @@ int push_options__read(const struct arguments *arguments, struct push_options *o
 	if (read_server(arguments, "pyroscope", &options->servers[PUSH_PYROSCOPE]) ||
 	    read_server(arguments, "otlp", &options->servers[PUSH_OTLP]))
 		return -EINVAL;
-	if (options->servers[PUSH_PYROSCOPE].url || options->servers[PUSH_OTLP].url)
+	struct push_server *collector = &options->servers[PUSH_OTLP];
+
+	collector->with_threads = arguments__has(arguments, "otlp-threads");
+	if (collector->with_threads && !collector->url)
+		return log_error(-EINVAL, "--otlp-threads has no server to go to. Add --otlp URL.");
+	if (options->servers[PUSH_PYROSCOPE].url || collector->url)
 		return read_labels(arguments, options);
 	for (const struct option_spec *spec = push_option_group.options; spec->name; spec++) {
 		if (arguments__has(arguments, spec->name))

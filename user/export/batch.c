@@ -2,8 +2,19 @@
 
 #include <fnmatch.h>
 
+#include "base/text.h"
 #include "export/sample_frames.h"
 #include "query/words.h"
+
+enum {
+	LONGEST_LABEL = 2040 /* With one more character, within 2,048 bytes. */
+};
+
+void label_add_value(struct buffer *out, const char *value)
+{
+	for (const size_t start = out->size; *value && out->size - start < LONGEST_LABEL;)
+		text_add_character(out, text_next_character(&value));
+}
 
 void label_list__offer(struct label_list *labels, const char *key, const char *value)
 {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "query/tally.h"
 
 struct label {
@@ -24,6 +25,9 @@ struct label_list {
 /* Adds a label, unless its value is empty or its key is there already. */
 void label_list__offer(struct label_list *labels, const char *key, const char *value);
 
+/* Appends valid UTF-8, cut to what Pyroscope allows a label: it refuses a whole profile for one. */
+void label_add_value(struct buffer *out, const char *value);
+
 /* A container, or outside containers a systemd service or else a program. */
 struct service {
 	const char *name;
@@ -36,6 +40,8 @@ struct batch {
 	size_t count;
 	struct label_list labels; /* The user's, which prevail over those that bpfthr derives. */
 	bool with_arguments;
+	bool with_threads; /* Their ids and names, of which a server may make a series each. */
+	uint64_t delay_ns; /* The message is dated this long after the query's start. */
 };
 
 /* Sums the query's samples, by service and with CPU time before waiting in each. The same samples
@@ -46,6 +52,11 @@ int batch_tally(struct query *query, struct tally *tally);
 struct service batch__service(const struct batch *batch);
 /* The leading cells that have one service, or with `one_measure` also one measure. */
 struct batch batch__first_part(const struct batch *batch, bool one_measure);
+
+static inline uint64_t batch__unix_ns(const struct batch *batch)
+{
+	return query__start_unix_ns(batch->query) + batch->delay_ns;
+}
 
 static inline void batch__skip(struct batch *batch, size_t count)
 {

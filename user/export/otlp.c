@@ -10,7 +10,7 @@ enum {
 	MEASURES_APART = 2,
 };
 
-/* Returns how many the cell has. */
+/* Returns how many the cell has. `indices` starts zeroed. */
 static size_t find_attributes(struct otlp_dictionary *dictionary, const struct batch *batch,
 			      const struct tally_cell *cell, int32_t indices[SAMPLE_ATTRIBUTES])
 {
@@ -22,9 +22,12 @@ static size_t find_attributes(struct otlp_dictionary *dictionary, const struct b
 		tally_cell__measure(cell) == MEASURE_CPU ? "" : activity_key(cell->activity);
 	size_t count = 0;
 
-	indices[0] = otlp_dictionary__id_attribute(dictionary, "process.pid", context->pid);
-	indices[1] = otlp_dictionary__id_attribute(dictionary, "thread.id", context->tid);
-	indices[2] = otlp_dictionary__text_attribute(dictionary, "thread.name", context->comm);
+	if (batch->with_threads) {
+		indices[0] = otlp_dictionary__id_attribute(dictionary, "process.pid", context->pid);
+		indices[1] = otlp_dictionary__id_attribute(dictionary, "thread.id", context->tid);
+		indices[2] =
+			otlp_dictionary__text_attribute(dictionary, "thread.name", context->comm);
+	}
 	indices[3] = otlp_dictionary__text_attribute(dictionary, "process.executable.path",
 						     program->exe);
 	indices[4] = otlp_dictionary__text_attribute(dictionary, "process.command_line",
@@ -69,21 +72,57 @@ static void add_samples(struct otlp_dictionary *dictionary, const struct batch *
 	}
 }
 
-/* `batch` has one measure. */
+/* The daemon's rate can change within a file, and with it what a sample stands for. */
+static uint64_t shortest_period(const struct batch *batch)
+{
+	uint64_t period = INT64_MAX;
+
+	for (const struct tally_cell *cell = batch->cells; cell < batch->cells + batch->count;
+	     cell++)
+		period = MIN(period, MAX(cell->amount.value / cell->amount.samples, 1));
+	return period;
+}
+
+/* Turns nanoseconds into periods. Each remainder is carried on, so that the total stays right. */
+static void count_periods(Otlp__Profile *profile)
+{
+	const uint64_t period = (uint64_t)profile->period;
+	uint64_t carried = period / 2;
+
+	for (size_t i = 0; i < profile->n_samples; i++) {
+		int64_t *value = profile->samples[i]->values;
+
+		carried += (uint64_t)*value;
+		*value = (int64_t)(carried / period);
+		carried %= period;
+	}
+}
+
+static Otlp__ValueType *new_type(struct otlp_dictionary *dictionary, const char *name,
+				 const char *unit)
+{
+	Otlp__ValueType *type = messages__one(&dictionary->messages, &otlp__value_type__descriptor);
+
+	type->type_strindex = (int32_t)dictionary__string(&dictionary->common, name);
+	type->unit_strindex = (int32_t)dictionary__string(&dictionary->common, unit);
+	return type;
+}
+
+/* `batch` has one measure. Servers know CPU time and waits only by exactly these types. */
 static void fill_profile(struct otlp_dictionary *dictionary, const struct batch *batch,
 			 Otlp__Profile *profile)
 {
-	const enum measure measure = tally_cell__measure(batch->cells);
-	Otlp__ValueType *type = messages__one(&dictionary->messages, &otlp__value_type__descriptor);
-
-	type->type_strindex =
-		(int32_t)dictionary__string(&dictionary->common, measure_key(measure));
-	type->unit_strindex = (int32_t)dictionary__string(&dictionary->common, "nanoseconds");
-	profile->sample_type = profile->period_type = type;
-	profile->period = measure == MEASURE_CPU ? (int64_t)query__period_ns(batch->query) : 1;
-	profile->time_unix_nano = query__start_unix_ns(batch->query);
+	profile->time_unix_nano = batch__unix_ns(batch);
 	profile->duration_nano = batch->query->end - batch->query->start;
 	add_samples(dictionary, batch, profile);
+	if (tally_cell__measure(batch->cells) == MEASURE_OFF_CPU) {
+		profile->sample_type = new_type(dictionary, "off_cpu", "nanoseconds");
+		return;
+	}
+	profile->sample_type = new_type(dictionary, "samples", "count");
+	profile->period_type = new_type(dictionary, "cpu", "nanoseconds");
+	profile->period = (int64_t)shortest_period(batch);
+	count_periods(profile);
 }
 
 static Otlp__Resource *new_resource(struct otlp_dictionary *dictionary, const struct batch *batch)
@@ -169,7 +208,8 @@ int export_otlp(struct query *query, FILE *out)
 
 	if (error)
 		return error;
-	const struct batch batch = { query, tally.cells.items, .count = tally.cells.count };
+	const struct batch batch = { query, tally.cells.items, .count = tally.cells.count,
+				     .with_threads = true };
 	AUTO(buffer__free) struct buffer request = { 0 };
 
 	otlp_encode(&batch, &request);

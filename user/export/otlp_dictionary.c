@@ -1,5 +1,7 @@
 #include "export/otlp_dictionary.h"
 
+#include "export/batch.h"
+
 enum {
 	TRACE_ID_SIZE = 16,
 	SPAN_ID_SIZE = 8,
@@ -25,9 +27,11 @@ void otlp_dictionary__free(struct otlp_dictionary *dictionary)
 Otlp__AnyValue *otlp_dictionary__text_value(struct otlp_dictionary *dictionary, const char *text)
 {
 	Otlp__AnyValue *value = messages__one(&dictionary->messages, &otlp__any_value__descriptor);
+	AUTO(buffer__free) struct buffer cut = { 0 };
 
+	label_add_value(&cut, text);
 	value->value_case = OTLP__ANY_VALUE__VALUE_STRING_VALUE;
-	value->string_value = messages__text(&dictionary->messages, text);
+	value->string_value = messages__text(&dictionary->messages, buffer__string(&cut));
 	return value;
 }
 

@@ -1,6 +1,5 @@
 #include "export/pprof.h"
 
-#include "base/text.h"
 #include "export/dictionary.h"
 #include "export/export.h"
 #include "export/gzip.h"
@@ -11,7 +10,6 @@
 enum {
 	MOST_LABELS = 8,
 	MOST_VALUES = 3,
-	LONGEST_LABEL = 2040, /* Pyroscope refuses a profile that has one of over 2,048 bytes. */
 };
 
 /* The last type is the one that pprof shows first. */
@@ -29,7 +27,6 @@ struct label_set {
 struct encoder {
 	const struct batch *batch;
 	enum measure measure;
-	enum pprof_labels labels;
 	struct dictionary dictionary;
 	struct messages messages;
 	struct table samples; /* By stack and labels. */
@@ -43,8 +40,7 @@ static void add_label(struct encoder *encoder, struct label_set *set, const char
 
 	if (!value || !*value)
 		return;
-	while (*value && cut.size < LONGEST_LABEL)
-		text_add_character(&cut, text_next_character(&value));
+	label_add_value(&cut, value);
 	set->keys[set->count] = dictionary__string(&encoder->dictionary, key);
 	set->texts[set->count++] = dictionary__string(&encoder->dictionary, buffer__string(&cut));
 }
@@ -72,7 +68,7 @@ static struct label_set labels_of(struct encoder *encoder, const struct tally_ce
 	add_label(encoder, &set, "command_line", arguments);
 	if (tally_cell__measure(cell) == MEASURE_OFF_CPU)
 		add_label(encoder, &set, "wait", activity_key(cell->activity));
-	if (encoder->labels == PPROF_LABEL_THREADS) {
+	if (encoder->batch->with_threads) {
 		add_id_label(encoder, &set, "pid", context->pid);
 		add_id_label(encoder, &set, "tid", context->tid);
 		add_label(encoder, &set, "thread", context->comm);
@@ -238,14 +234,13 @@ static void add_functions(struct encoder *encoder)
 	}
 }
 
-void pprof_encode(const struct batch *batch, enum measure measure, enum pprof_labels labels,
-		  struct buffer *out)
+void pprof_encode(const struct batch *batch, enum measure measure, struct buffer *out)
 {
-	struct encoder encoder = { batch, measure, labels, .profile = PPROF__PROFILE__INIT };
+	struct encoder encoder = { batch, measure, .profile = PPROF__PROFILE__INIT };
 	Pprof__Profile *profile = &encoder.profile;
 
 	dictionary__init(&encoder.dictionary, batch->query);
-	profile->time_nanos = (int64_t)query__start_unix_ns(batch->query);
+	profile->time_nanos = (int64_t)batch__unix_ns(batch);
 	profile->duration_nanos = (int64_t)(batch->query->end - batch->query->start);
 	add_types(&encoder);
 	profile->sample =
@@ -270,11 +265,12 @@ int export_pprof(struct query *query, FILE *out)
 
 	if (error)
 		return error;
-	const struct batch batch = { query, tally.cells.items, .count = tally.cells.count };
+	const struct batch batch = { query, tally.cells.items, .count = tally.cells.count,
+				     .with_threads = true };
 	AUTO(buffer__free) struct buffer plain = { 0 };
 	AUTO(buffer__free) struct buffer packed = { 0 };
 
-	pprof_encode(&batch, query->measure, PPROF_LABEL_THREADS, &plain);
+	pprof_encode(&batch, query->measure, &plain);
 	gzip_add(&packed, &plain);
 	stream_write(out, &packed);
 	return 0;

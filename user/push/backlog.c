@@ -10,9 +10,10 @@
 #include "base/log.h"
 #include "base/units.h"
 
-/* A mark is empty, or holds the cells done in this many digits, so one write replaces them. */
+/* A mark is empty, or holds a file's three counts in fixed widths, so one write replaces them. */
+#define MARK_FORMAT "%020" PRIu64 " %020" PRIu64 " %020" PRIu64
 enum {
-	MARK_DIGITS = 19
+	LONGEST_MARK = 62
 };
 
 /* Takes `parent`, which may be a negative errno, and gives the same. */
@@ -58,15 +59,28 @@ static struct unsent_file *append(struct backlog *backlog, const char *name)
 	return file;
 }
 
+/* `otherwise` if the mark ends first. */
+static uint64_t take_count(char **rest, uint64_t otherwise)
+{
+	uint64_t count;
+
+	return *rest && units_parse_count(strsep(rest, " "), &count) ? count : otherwise;
+}
+
 static void resume(struct backlog *backlog, int marks, const char *name)
 {
 	AUTO(buffer__free) struct buffer mark = { 0 };
 	struct unsent_file *file = append(backlog, name);
 
 	file->closed = true;
-	if (file_read_path(marks, name, MARK_DIGITS, &mark) ||
-	    !units_parse_count(buffer__string(&mark), &file->cells_done))
-		file->cells_done = 0;
+	if (file_read_path(marks, name, LONGEST_MARK, &mark))
+		return;
+	char *rest = buffer__string(&mark);
+
+	file->cells_done = take_count(&rest, 0);
+	/* An earlier bpfthr noted only the cells, and gave all pieces the date of the first. */
+	file->pieces_done = take_count(&rest, file->cells_done != 0);
+	file->rejected_samples = take_count(&rest, 0);
 }
 
 static int is_mark(const struct dirent *entry)
@@ -114,17 +128,22 @@ void backlog__free(struct backlog *backlog)
 	vector_free(&backlog->files);
 }
 
-struct unsent_file *backlog__add(struct backlog *backlog, const char *name)
+static struct unsent_file *find(const struct backlog *backlog, const char *name)
 {
-	AUTO_CLOSE int mark = open_mark(backlog, name);
-
-	if (mark < 0)
-		log_debug("cannot mark %s as unsent: %s", name, strerror(-mark));
 	for (size_t i = backlog->files.count; i-- > 0;) {
 		if (strcmp(backlog->files.items[i]->name, name) == 0)
 			return backlog->files.items[i];
 	}
-	return append(backlog, name);
+	return NULL;
+}
+
+struct unsent_file *backlog__add(struct backlog *backlog, const char *name)
+{
+	AUTO_CLOSE int mark = open_mark(backlog, name);
+	struct unsent_file *file = find(backlog, name) ?: append(backlog, name);
+
+	file->mark_error = MIN(mark, 0);
+	return file;
 }
 
 struct unsent_file *backlog__next(const struct backlog *backlog)
@@ -149,7 +168,8 @@ void backlog__save_progress(const struct backlog *backlog, const struct unsent_f
 {
 	AUTO_CLOSE int mark = open_mark(backlog, file->name);
 
-	if (mark < 0 || dprintf(mark, "%0*" PRIu64, MARK_DIGITS, file->cells_done) < 0)
+	if (mark < 0 || dprintf(mark, MARK_FORMAT, file->cells_done, file->pieces_done,
+				file->rejected_samples) < 0)
 		log_debug("cannot note how much of %s is sent", file->name);
 }
 

@@ -14,8 +14,10 @@
 struct unsent_file {
 	char *name;
 	bool closed, being_sent;
-	uint64_t cells_done; /* Of its tally, from the first: delivered, or refused for good. */
-	bool rejected;	     /* Some were refused. */
+	int mark_error;	      /* Why it has no mark, or 0. */
+	uint64_t cells_done;  /* Of its tally, from the first: delivered, or refused for good. */
+	uint64_t pieces_done; /* The requests that those took. */
+	uint64_t rejected_samples;
 };
 
 struct backlog {

@@ -38,12 +38,9 @@ static void add_message(struct buffer *message, const struct buffer *body)
 	otlp__status__free_unpacked(status, NULL);
 }
 
-static enum verdict judge(const struct http_response *response, struct buffer *message)
+static enum verdict judge_failure(long status)
 {
-	if (response->status < HTTP_FIRST_REDIRECT)
-		return judge_success(&response->body, message);
-	add_message(message, &response->body);
-	switch (response->status) {
+	switch (status) {
 	case HTTP_TOO_MANY_REQUESTS:
 	case HTTP_BAD_GATEWAY:
 	case HTTP_UNAVAILABLE:
@@ -56,12 +53,17 @@ static enum verdict judge(const struct http_response *response, struct buffer *m
 	}
 }
 
-/* The protocol allows 64 MiB; less saves memory, and passes a collector's gRPC exporter. */
+static enum verdict judge(const struct http_response *response, struct buffer *message)
+{
+	if (response->status < HTTP_FIRST_REDIRECT)
+		return judge_success(&response->body, message);
+	add_message(message, &response->body);
+	return pyroscope_explain(buffer__string(message), judge_failure(response->status));
+}
+
 const struct protocol otlp_protocol = {
 	.name = "otlp",
 	.path = "/v1development/profiles",
-	.most_samples = 16000,
-	.most_bytes = 3 * MIB,
 	.encode = encode,
 	.judge = judge,
 };

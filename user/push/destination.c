@@ -1,28 +1,31 @@
 #include "push/destination.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "push/backlog.h"
-#include "push/courier.h"
+#include "push/uploader.h"
 
 #define SHORTAGE_PAUSE (30 * SECOND)
 
 struct destination {
 	const struct push_options *options;
+	const struct push_server *server;
 	atomic_uint_least64_t deadline; /* END_OF_TIME until it is told to stop. */
 	pthread_t thread;
 	bool started;
 
 	/* The thread's own. */
-	struct courier courier;
+	struct uploader uploader;
 	uint64_t next_request;
 
 	pthread_mutex_t lock; /* Over the backlog. Only the thread removes the file being sent. */
 	pthread_cond_t changed;
 	struct backlog backlog;
+	bool cannot_mark; /* As of the latest file. */
 
 	/* Never held while waiting for the disk, as `lock` is, so that /metrics always answers. */
 	pthread_mutex_t counters_lock;
@@ -56,8 +59,14 @@ static void count_waiting(struct destination *destination)
 /* With the lock held. */
 static void drop_deleted(struct destination *destination, enum backlog_search search)
 {
-	count(destination, &destination->counters.dropped_files,
-	      backlog__remove_deleted(&destination->backlog, search));
+	const size_t deleted = backlog__remove_deleted(&destination->backlog, search);
+
+	if (deleted)
+		log_warning(
+			"%zu %s deleted before %s had all of %s. To outlast an outage, raise --max-size or --max-age.",
+			deleted, deleted == 1 ? "file was" : "files were",
+			destination->uploader.url, deleted == 1 ? "it" : "them");
+	count(destination, &destination->counters.dropped_files, deleted);
 	count_waiting(destination);
 }
 
@@ -74,49 +83,59 @@ static bool await_turn(struct destination *destination)
 }
 
 /* False if the rest of the file must wait. */
-static bool settle(struct destination *destination, const struct receipt *receipt, bool is_last)
+static bool settle(struct destination *destination, const struct upload *upload, bool is_last)
 {
-	const bool accepted = receipt->verdict == VERDICT_ACCEPTED;
+	const bool accepted = upload->verdict == VERDICT_ACCEPTED;
 
-	destination->next_request = clock_now() + receipt->pause_ns;
+	destination->next_request = clock_now() + upload->pause_ns;
 	pthread_mutex_lock(&destination->counters_lock);
 	destination->counters.requests++;
 	destination->counters.failed_requests += !accepted;
-	destination->counters.sent_bytes += accepted ? receipt->bytes : 0;
+	destination->counters.sent_bytes += accepted ? upload->bytes : 0;
 	pthread_mutex_unlock(&destination->counters_lock);
 	pthread_mutex_lock(&destination->lock);
 	const bool goes_on =
-		is_last || (receipt->verdict != VERDICT_RETRY && await_turn(destination));
+		is_last || (upload->verdict != VERDICT_RETRY && await_turn(destination));
 
 	pthread_mutex_unlock(&destination->lock);
 	return goes_on;
 }
 
-static enum outcome send_query(struct destination *destination, struct unsent_file *file,
-			       struct query *query)
+static void note_progress(struct destination *destination, struct unsent_file *file,
+			  const struct batch *batch, const struct upload *upload)
 {
-	AUTO(tally__free) struct tally tally;
+	uint64_t rejected = 0;
 
-	if (batch_tally(query, &tally))
-		return OUTCOME_UNREADABLE;
-	while (file->cells_done < tally.cells.count) {
+	for (size_t i = 0; upload->verdict == VERDICT_REJECTED && i < upload->cells_done; i++)
+		rejected += batch->cells[i].amount.samples;
+	count(destination, &destination->counters.rejected_samples, rejected);
+	file->rejected_samples += rejected;
+	file->cells_done += upload->cells_done;
+	file->pieces_done++;
+	backlog__save_progress(&destination->backlog, file);
+}
+
+static enum outcome send_tally(struct destination *destination, struct unsent_file *file,
+			       const struct query *query, const struct tally *tally)
+{
+	while (file->cells_done < tally->cells.count) {
 		const struct batch rest = {
 			.query = query,
-			.cells = tally.cells.items + file->cells_done,
-			.count = tally.cells.count - file->cells_done,
+			.cells = tally->cells.items + file->cells_done,
+			.count = tally->cells.count - file->cells_done,
 			.labels = destination->options->labels,
 			.with_arguments = destination->options->with_arguments,
+			.with_threads = destination->server->with_threads,
 		};
-		const struct receipt receipt = courier__send(&destination->courier, &rest);
+		const struct upload upload =
+			uploader__send(&destination->uploader, &rest, file->pieces_done);
 
-		file->cells_done += receipt.cells_done;
-		file->rejected |= receipt.verdict == VERDICT_REJECTED;
-		if (receipt.cells_done)
-			backlog__save_progress(&destination->backlog, file);
-		if (!settle(destination, &receipt, receipt.cells_done == rest.count))
+		if (upload.cells_done)
+			note_progress(destination, file, &rest, &upload);
+		if (!settle(destination, &upload, upload.cells_done == rest.count))
 			return OUTCOME_LATER;
 	}
-	return tally.cells.count ? OUTCOME_DONE : OUTCOME_EMPTY;
+	return tally->cells.count ? OUTCOME_DONE : OUTCOME_EMPTY;
 }
 
 /* A lack of descriptors or memory is no fault of the file's. */
@@ -135,11 +154,23 @@ static enum outcome send_file(struct destination *destination, struct unsent_fil
 	const struct query_options both_measures = { .measure = MEASURE_WALL };
 	struct profile *profile = NULL;
 	struct query *query = NULL;
+	AUTO(tally__free) struct tally tally = { 0 };
+	const uint64_t rejected_before = file->rejected_samples;
 	const int error = profile__load(path, (struct profile_period){ 0 }, &profile)
-				  ?: query__new(profile, &both_measures, &query);
+				  ?: query__new(profile, &both_measures, &query) ?: batch_tally(query, &tally);
 	const enum outcome outcome = error ? after_failed_load(destination, error)
-					   : send_query(destination, file, query);
+					   : send_tally(destination, file, query, &tally);
 
+	if (file->rejected_samples > rejected_before)
+		log_warning("%s refused %" PRIu64 " of the %" PRIu64 " samples in %s.",
+			    destination->uploader.url, file->rejected_samples - rejected_before,
+			    tally.total.samples, path);
+	if (outcome == OUTCOME_UNREADABLE)
+		log_warning("%s cannot be read, so %s will not get it.", path,
+			    destination->uploader.url);
+	/* Loading it has logged that. */
+	if (!error && outcome != OUTCOME_LATER && !profile->finished)
+		count(destination, &destination->counters.incomplete_files, 1);
 	query__free(query);
 	profile__free(profile);
 	return outcome;
@@ -164,7 +195,7 @@ static uint64_t *counter_for(struct push_counters *counters, enum outcome outcom
 {
 	if (outcome == OUTCOME_UNREADABLE)
 		return &counters->dropped_files;
-	return file->rejected ? &counters->rejected_files : &counters->sent_files;
+	return file->rejected_samples ? &counters->rejected_files : &counters->sent_files;
 }
 
 static void *run(void *closure)
@@ -201,20 +232,21 @@ int destination__new(const struct push_options *options, enum push_protocol prot
 	struct destination *destination = NEW(struct destination);
 
 	destination->options = options;
+	destination->server = &options->servers[protocol];
 	destination->deadline = END_OF_TIME;
 	pthread_mutex_init(&destination->lock, NULL);
 	pthread_mutex_init(&destination->counters_lock, NULL);
 	pthread_cond_init(&destination->changed, NULL);
 	const int error =
-		courier__init(&destination->courier, options, protocol, &destination->deadline)
+		uploader__init(&destination->uploader, options, protocol, &destination->deadline)
 			?: backlog__open(&destination->backlog, directory,
-					 destination->courier.protocol->name);
+					 destination->uploader.protocol->name);
 
 	if (error) {
 		destination__free(destination);
 		return error;
 	}
-	destination->counters.protocol = destination->courier.protocol->name;
+	destination->counters.protocol = destination->uploader.protocol->name;
 	count_waiting(destination);
 	*result = destination;
 	return 0;
@@ -234,19 +266,36 @@ void destination__stop(struct destination *destination, uint64_t deadline)
 	pthread_mutex_unlock(&destination->lock);
 }
 
+static void report_unsent(const struct destination *destination)
+{
+	size_t waiting = 0;
+
+	vector_for_each(slot, &destination->backlog.files) {
+		const struct unsent_file *file = *slot;
+
+		if (file->closed && file->mark_error)
+			log_warning(
+				"%s will not get %s/%s, which could not be marked as unsent: %s.",
+				destination->uploader.url, destination->backlog.directory,
+				file->name, strerror(-file->mark_error));
+		else
+			waiting += file->closed;
+	}
+	if (waiting)
+		log_info("%zu %s not yet sent to %s; the next start will go on.", waiting,
+			 waiting == 1 ? "file is" : "files are", destination->uploader.url);
+}
+
 void destination__free(struct destination *destination)
 {
 	if (!destination)
 		return;
-	if (destination->started)
+	if (destination->started) {
 		pthread_join(destination->thread, NULL);
-	const size_t waiting = backlog__closed_count(&destination->backlog);
-
-	if (destination->started && waiting)
-		log_info("%zu %s not yet sent to %s; the next start will go on.", waiting,
-			 waiting == 1 ? "file is" : "files are", destination->courier.url);
+		report_unsent(destination);
+	}
 	backlog__free(&destination->backlog);
-	courier__free(&destination->courier);
+	uploader__free(&destination->uploader);
 	pthread_cond_destroy(&destination->changed);
 	pthread_mutex_destroy(&destination->lock);
 	pthread_mutex_destroy(&destination->counters_lock);
@@ -256,7 +305,14 @@ void destination__free(struct destination *destination)
 void destination__note_file(struct destination *destination, const char *name, bool closed)
 {
 	pthread_mutex_lock(&destination->lock);
-	backlog__add(&destination->backlog, name)->closed = closed;
+	struct unsent_file *file = backlog__add(&destination->backlog, name);
+
+	file->closed = closed;
+	if (file->mark_error && !destination->cannot_mark)
+		log_warning(
+			"cannot write in %s/unsent: %s. Files that are unsent when the daemon ends will stay so.",
+			destination->backlog.directory, strerror(-file->mark_error));
+	destination->cannot_mark = file->mark_error != 0;
 	count_waiting(destination);
 	pthread_cond_signal(&destination->changed);
 	pthread_mutex_unlock(&destination->lock);

@@ -14,6 +14,7 @@ enum push_protocol {
 struct push_server {
 	const char *url;
 	const char *credentials_path, *headers_path;
+	bool with_threads;
 };
 
 struct push_options {

@@ -1,4 +1,4 @@
-/* What differs between the kinds of server: their requests, limits and retry rules. */
+/* What differs between the kinds of server: their requests and retry rules. */
 #pragma once
 
 #include "push/http.h"
@@ -6,6 +6,7 @@
 enum verdict {
 	VERDICT_ACCEPTED,
 	VERDICT_RETRY,
+	VERDICT_THROTTLED, /* To be tried again too, but it may never fit the rate limit. */
 	VERDICT_TOO_LARGE,
 	VERDICT_REJECTED, /* Some or all of it; sending it again would not help. */
 };
@@ -13,17 +14,20 @@ enum verdict {
 struct protocol {
 	const char *name;
 	const char *path;
-	size_t most_samples, most_bytes; /* In a request, before it is compressed. */
-	uint64_t bytes_per_second;	 /* 0 for no limit. */
-	bool one_series;		 /* A request holds one service and one measure. */
 
-	/* Fills in a zeroed request, leaving its body to be gzipped. */
+	/* Fills in a zeroed request for one series, leaving its body to be gzipped. */
 	void (*encode)(const struct batch *batch, struct http_request *request);
 	/* Of a response that has a status. Appends the server's own words, if any, to `message`. */
 	enum verdict (*judge)(const struct http_response *response, struct buffer *message);
 };
 
 extern const struct protocol pyroscope_protocol, otlp_protocol;
+
+/*
+ * Pyroscope speaks both protocols, and gives one status to failures that pass and to those that
+ * last. Returns what its message says of a failure, or `by_status` for another server's words.
+ */
+enum verdict pyroscope_explain(const char *message, enum verdict by_status);
 
 enum http_status {
 	HTTP_FIRST_REDIRECT = 300,

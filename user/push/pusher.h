@@ -17,13 +17,15 @@
 #include "push/options.h"
 
 struct push_counters {
-	const char *protocol;	  /* "pyroscope" or "otlp". */
-	uint64_t sent_files;	  /* Accepted in full; one with no sample is not sent. */
-	uint64_t rejected_files;  /* Refused for good, in whole or in part. */
-	uint64_t dropped_files;	  /* Deleted or unreadable before they were sent. */
-	uint64_t waiting_files;	  /* Now. */
-	uint64_t requests;	  /* Every attempt, */
-	uint64_t failed_requests; /* and those that were not accepted. */
+	const char *protocol;	   /* "pyroscope" or "otlp". */
+	uint64_t sent_files;	   /* Accepted in full; one with no sample is not sent. */
+	uint64_t rejected_files;   /* Refused for good, in whole or in part. */
+	uint64_t rejected_samples; /* Those parts. */
+	uint64_t incomplete_files; /* Cut short or damaged, and sent as far as they go. */
+	uint64_t dropped_files;	   /* Deleted or unreadable before they were sent. */
+	uint64_t waiting_files;	   /* Now. */
+	uint64_t requests;	   /* Every attempt, */
+	uint64_t failed_requests;  /* and those that were not accepted. */
 	uint64_t sent_bytes;
 };
 

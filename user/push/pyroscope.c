@@ -73,7 +73,7 @@ static void add_series(struct buffer *out, const struct batch *batch)
 static void encode(const struct batch *batch, struct http_request *request)
 {
 	AUTO(buffer__free) struct buffer series = { 0 };
-	const uint64_t from = query__start_unix_ns(batch->query);
+	const uint64_t from = batch__unix_ns(batch);
 	const uint64_t until = from + (batch->query->end - batch->query->start);
 
 	add_series(&series, batch);
@@ -82,8 +82,7 @@ static void encode(const struct batch *batch, struct http_request *request)
 		       from / SECOND, until / SECOND + 1);
 	add_escaped(&request->query, &series);
 	request->content_type = "application/octet-stream";
-	pprof_encode(batch, tally_cell__measure(batch->cells), PPROF_LABEL_PROGRAMS,
-		     &request->body);
+	pprof_encode(batch, tally_cell__measure(batch->cells), &request->body);
 }
 
 static void add_message(struct buffer *message, const struct buffer *body)
@@ -98,27 +97,54 @@ static void add_message(struct buffer *message, const struct buffer *body)
 	json_decref(error);
 }
 
-static enum verdict judge(const struct http_response *response, struct buffer *message)
+enum verdict pyroscope_explain(const char *message, enum verdict by_status)
 {
-	const long status = response->status;
+	/* The first that is found decides, since a message wraps its cause in vaguer words. */
+	static const struct {
+		const char *words;
+		enum verdict verdict;
+	} causes[] = {
+		{ "exceeds the size limit", VERDICT_TOO_LARGE },
+		{ "exceeds the samples count limit", VERDICT_TOO_LARGE },
+		{ "exceeds maximum allowed size", VERDICT_TOO_LARGE },
+		{ "invalid_argument", VERDICT_REJECTED },
+		{ "code = InvalidArgument", VERDICT_REJECTED },
+		/* Waiting for room would hold up the series that it does take. */
+		{ "active series limit exceeded", VERDICT_REJECTED },
+		{ "push rate limit", VERDICT_THROTTLED },
+		{ "resource_exhausted", VERDICT_RETRY },
+		{ "service is unavailable", VERDICT_RETRY },
+		/* The profile was read, but not stored: by /ingest, and by OTLP. */
+		{ "pushing IngestInput", VERDICT_RETRY },
+		{ "failed to make a GRPC request", VERDICT_RETRY },
+	};
 
-	if (status < HTTP_FIRST_REDIRECT)
-		return VERDICT_ACCEPTED;
-	add_message(message, &response->body);
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
+		if (strstr(message, causes[i].words))
+			return causes[i].verdict;
+	}
+	return by_status;
+}
+
+static enum verdict judge_failure(long status)
+{
 	if (status == HTTP_REQUEST_TIMEOUT || status == HTTP_TOO_MANY_REQUESTS ||
 	    status >= HTTP_FIRST_SERVER_ERROR)
 		return VERDICT_RETRY;
 	return status == HTTP_TOO_LARGE ? VERDICT_TOO_LARGE : VERDICT_REJECTED;
 }
 
-/* A server takes 4 MiB by default, but its rate limit never admits more than a 2 MB burst. */
+static enum verdict judge(const struct http_response *response, struct buffer *message)
+{
+	if (response->status < HTTP_FIRST_REDIRECT)
+		return VERDICT_ACCEPTED;
+	add_message(message, &response->body);
+	return pyroscope_explain(buffer__string(message), judge_failure(response->status));
+}
+
 const struct protocol pyroscope_protocol = {
 	.name = "pyroscope",
 	.path = "/ingest",
-	.most_samples = 16000,
-	.most_bytes = MIB,
-	.bytes_per_second = 2 * MIB,
-	.one_series = true,
 	.encode = encode,
 	.judge = judge,
 };
