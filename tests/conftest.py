@@ -49,6 +49,8 @@ def isolated(tmp_path, monkeypatch):
                  "BPFTHR_DEBUG"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    if not environment.IN_GUEST:  # Go builds its library and its pprof on first use.
+        monkeypatch.setenv("GOCACHE", str(environment.TOOLS.parent.resolve() / "go-cache"))
     monkeypatch.setenv("WITNESS_LOG", str(tmp_path / "witness.log"))
 
 

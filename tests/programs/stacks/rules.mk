@@ -38,7 +38,7 @@ $(STACKS_DIR)/tour-%: tests/programs/stacks/tour.c
 	$(BUILD_PROGRAM)
 
 $(STACKS_DIR)/go: $(wildcard tests/programs/stacks/go/*)
-	cd $(<D) && GOARCH=$(ARCH:x86_64=amd64) GOCACHE=$(abspath $(BUILD))/go-cache CGO_ENABLED=1 \
+	cd $(<D) && GOARCH=$(ARCH:x86_64=amd64) GOCACHE=$(abspath build/tools/go-cache) CGO_ENABLED=1 \
 		CC='$(CC)' go build -buildvcs=false -ldflags=-s -o $(abspath $@)
 
 $(STACKS_DIR)/spin32: tests/programs/stacks/spin32.c
