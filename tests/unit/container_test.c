@@ -180,6 +180,25 @@ TEST(containerd_annotates_its_bundles)
 			    "containerd " OTHER_ID " POD shop-0 POD");
 }
 
+TEST(each_kubernetes_distribution_has_its_own_place_for_containerd)
+{
+	static const char *const states[] = { "run/k3s", "run/k0s",
+					      "var/snap/microk8s/common/run" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
+		AUTO_FREE char *id = string_format("%064zx", i + 1);
+		AUTO_FREE char *cgroup = string_format(POD_FOLDER "/%s", id);
+		AUTO_FREE char *wanted = string_format("containerd %s app shop-0 app", id);
+		AUTO_FREE char *config = string_format(
+			"%s/containerd/io.containerd.runtime.v2.task/k8s.io/%s/config.json",
+			states[i], id);
+
+		put(config, "{'annotations':{'io.kubernetes.cri.sandbox-name':'shop-0',"
+			    "'io.kubernetes.cri.container-name':'app'}}");
+		assert_string_equal(facts(cgroup), wanted);
+	}
+}
+
 TEST(named_containers_are_found_by_the_cgroup_that_they_claim)
 {
 	put(TASKS "/default/web/config.json", "{'linux':{'cgroupsPath':'/default/web'}}");
@@ -352,6 +371,7 @@ int main(void)
 		cmocka_unit_test(rootless_state_is_in_the_users_home),
 		cmocka_unit_test(crio_annotates_its_bundles),
 		cmocka_unit_test(containerd_annotates_its_bundles),
+		cmocka_unit_test(each_kubernetes_distribution_has_its_own_place_for_containerd),
 		cmocka_unit_test(named_containers_are_found_by_the_cgroup_that_they_claim),
 		cmocka_unit_test(a_container_being_created_is_worth_asking_about_again),
 		cmocka_unit_test(only_a_stopped_container_yields_its_cgroup_to_a_later_one),

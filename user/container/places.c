@@ -15,9 +15,14 @@ static const struct usual_place system_places[] = {
 	{ STATE_DOCKER, "/var/snap/docker/common/var-lib-docker" },
 	{ STATE_STORAGE, "/var/lib/containers/storage" },
 	{ STATE_CONTAINERD_STATE, "/run/containerd" },
-	{ STATE_CONTAINERD_STATE, "/run/k3s/containerd" },
+	{ STATE_CONTAINERD_STATE, "/run/k3s/containerd" }, /* RKE2's too. */
+	{ STATE_CONTAINERD_STATE, "/run/k0s/containerd" },
+	{ STATE_CONTAINERD_STATE, "/var/snap/microk8s/common/run/containerd" },
 	{ STATE_CONTAINERD_ROOT, "/var/lib/containerd" },
 	{ STATE_CONTAINERD_ROOT, "/var/lib/rancher/k3s/agent/containerd" },
+	{ STATE_CONTAINERD_ROOT, "/var/lib/rancher/rke2/agent/containerd" },
+	{ STATE_CONTAINERD_ROOT, "/var/lib/k0s/containerd" },
+	{ STATE_CONTAINERD_ROOT, "/var/snap/microk8s/common/var/lib/containerd" },
 	{ STATE_RUNC, "/run/runc" },
 	{ STATE_RUNC, "/run/crun" },
 };
