@@ -65,6 +65,17 @@ def test_an_interrupted_download_is_tried_again(server, spawn, monkeypatch, tmp_
     assert "innermost" in profile.text("script")
 
 
+@pytest.mark.unsanitized
+def test_a_timeout_of_zero_outlasts_the_default(server, monkeypatch):
+    """The recorder that starts later gives up, which shows that the first one would have."""
+    monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "0")
+    with bpfthr.Running("record", "--", "./layers", 100) as patient:
+        wait_until(server.asked.is_set, "the download begins")
+        monkeypatch.delenv("DEBUGINFOD_TIMEOUT")
+        assert "timed out" in bpfthr.record(["./layers", 100], output="other.data").messages
+        assert patient.process.poll() is None and "timed out" not in patient.messages
+
+
 def test_a_library_that_never_calls_back_is_left_behind(server, monkeypatch, tmp_path):
     """Newer ones do not until a server answers. A FIFO in the cache holds up every version."""
     entry = tmp_path / "cache" / server.build_id

@@ -28,7 +28,7 @@ struct request {
 struct downloads {
 	void (*wake)(void *closure);
 	void *closure;
-	uint64_t patience;
+	uint64_t patience; /* 0 sets no limit. */
 	atomic_bool cancelled, shows_progress;
 	_Atomic uint64_t paused_until;
 
@@ -41,20 +41,28 @@ struct downloads {
 	bool stopping;
 };
 
+static uint64_t read_patience(void)
+{
+	const char *text = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR) ?: "";
+	const bool is_negative = *text == '-';
+	uint64_t patience;
+
+	if (!units_parse_duration(text + is_negative, &patience))
+		return DEFAULT_PATIENCE;
+	return is_negative ? 0 : patience;
+}
+
 struct downloads *downloads__new(void (*wake)(void *closure), void *closure)
 {
 	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR) ?: "";
-	uint64_t patience;
 
 	if (!urls[strspn(urls, " ")] || fetchers_load())
 		return NULL;
-	if (!units_parse_duration(getenv(DEBUGINFOD_TIMEOUT_ENV_VAR) ?: "", &patience) || !patience)
-		patience = DEFAULT_PATIENCE;
 	struct downloads *downloads = NEW(struct downloads);
 
 	*downloads = (struct downloads){ .wake = wake,
 					 .closure = closure,
-					 .patience = patience,
+					 .patience = read_patience(),
 					 .lock = PTHREAD_MUTEX_INITIALIZER,
 					 .changed = PTHREAD_COND_INITIALIZER };
 	return downloads;
@@ -101,8 +109,10 @@ static struct fetch_state watch(struct downloads *downloads, struct fetcher *fet
 
 		if (state.bytes > bytes)
 			last_arrival = now;
-		if (state.has_ended || downloads->cancelled ||
-		    now - last_arrival > downloads->patience || now - start > LONGEST_TRANSFER)
+		const bool is_late =
+			now - last_arrival > downloads->patience || now - start > LONGEST_TRANSFER;
+
+		if (state.has_ended || downloads->cancelled || (downloads->patience && is_late))
 			break;
 		if (downloads->shows_progress) {
 			show_progress(path, &state);

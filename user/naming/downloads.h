@@ -2,7 +2,8 @@
  * Debug files from the servers in DEBUGINFOD_URLS, a few at a time, on threads of their own.
  *
  * A transfer is given up when nothing arrives for DEBUGINFOD_TIMEOUT seconds, or 10 by default.
- * After that, the servers are left alone for a minute, so that waits do not add up.
+ * After that, the servers are left alone for a minute, so that waits do not add up. As in elfutils,
+ * zero or less means no timeout.
  */
 #pragma once
 
