@@ -45,6 +45,13 @@ def test_it_notices_missing_btf():
     assert "CONFIG_DEBUG_INFO_BTF" in complaints(status=1, under=hide)["BTF"]
 
 
+def test_it_and_record_say_when_openat2_is_refused():
+    under = [program("without_openat2")]
+    assert re.match("limited .*openat2.*DynamicUser", complaints(under=under)["paths"])
+    assert bpfthr.record(["true"], under=under).messages.count("openat2") == 1
+    assert "openat2" not in bpfthr.record(["true"]).messages
+
+
 def test_it_notices_containers_whose_state_is_elsewhere():
     with Cgroup() as cgroup:
         cgroup.child(f"docker-{'4f2a' * 16}.scope")

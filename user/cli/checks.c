@@ -167,6 +167,14 @@ static enum verdict check_deleted_files(struct examination *examination)
 	return VERDICT_PASSED;
 }
 
+static enum verdict check_paths(struct examination *examination)
+{
+	if (requirements_check_openat2())
+		return VERDICT_LIMITED;
+	buffer__add_string(&examination->found, "they can be followed within a process's own root");
+	return VERDICT_PASSED;
+}
+
 static enum verdict check_cgroups(struct examination *examination)
 {
 	const struct cgroup_hierarchy hierarchy =
@@ -233,6 +241,7 @@ const struct check checks[] = {
 	{ "sample rate", check_rate, false },
 	{ "other users", check_other_users, false },
 	{ "deleted files", check_deleted_files, false },
+	{ "paths", check_paths, false },
 	{ "cgroups", check_cgroups, false },
 	{ "containers", check_runtimes, false },
 	{ "recording", check_recording, true },

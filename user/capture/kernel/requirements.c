@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -102,9 +103,25 @@ int requirements_check_btf(void)
 			 ": %m. Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
 }
 
+int requirements_check_openat2(void)
+{
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC };
+	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, "/", &how, sizeof(how));
+	const int error = fd < 0 ? -errno : 0;
+
+	if (error)
+		log_warning(
+			"the openat2 call is refused (%m), so containers, generated code and programs that have exited will lack names, and debug files will not be found. Let seccomp allow it; in a systemd unit, remove DynamicUser and RestrictSUIDSGID.");
+	return error;
+}
+
 int requirements_check(void)
 {
-	return requirements_check_version() ?: requirements_check_capabilities() ?: requirements_check_btf() ?: requirements_check_proc();
+	const int error = requirements_check_version() ?: requirements_check_capabilities() ?: requirements_check_btf() ?: requirements_check_proc();
+
+	if (!error)
+		requirements_check_openat2();
+	return error;
 }
 
 int requirements_check_rate(uint32_t rate_hz)

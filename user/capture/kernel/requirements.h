@@ -10,7 +10,9 @@ int requirements_check_version(void);
 int requirements_check_capabilities(void);
 int requirements_check_btf(void);
 int requirements_check_proc(void);
-/* Those four, up to the first failure. */
+/* Only warns, since recording goes on without it. */
+int requirements_check_openat2(void);
+/* Those five, up to the first failure. */
 int requirements_check(void);
 
 int requirements_check_rate(uint32_t rate_hz);
