@@ -35,6 +35,15 @@ spec:
           image: localhost/bpfthr:latest
           imagePullPolicy: IfNotPresent
           args: [daemon, --dir, /var/lib/bpfthr]
+          env:
+            # Profiles would otherwise bear the pod's name.
+            - name: BPFTHR_HOST
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+            # For debug files, if DEBUGINFOD_URLS is added here.
+            - name: DEBUGINFOD_CACHE_PATH
+              value: /var/cache/bpfthr
           resources:
             requests:
               cpu: 20m
@@ -48,8 +57,8 @@ spec:
             capabilities:
               drop: [ALL]
               # Where kernel.perf_event_paranoid is 2 or less, SYS_ADMIN can be replaced with
-              # BPF, PERFMON, CHECKPOINT_RESTORE.
-              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, IPC_LOCK]
+              # BPF, CHECKPOINT_RESTORE. CRI-O's seccomp profile wants PERFMON beside SYS_ADMIN.
+              add: [SYS_ADMIN, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, IPC_LOCK]
             seccompProfile:
               type: RuntimeDefault
             # The runtimes' own profiles keep a container from reading the node's processes.
@@ -60,7 +69,11 @@ spec:
           volumeMounts:
             - name: profiles
               mountPath: /var/lib/bpfthr
+            - name: cache
+              mountPath: /var/cache/bpfthr
       volumes:
+        - name: cache
+          emptyDir: {}
         - name: profiles
           hostPath:
             path: /var/lib/bpfthr

@@ -13,7 +13,8 @@ from support.environment import BUILD, ROOT, program, require
 pytestmark = pytest.mark.unsanitized
 
 FILES = ["bin/bpfthr", "share/man/man1/bpfthr.1", "share/bash-completion/completions/bpfthr",
-         "share/zsh/site-functions/_bpfthr", "lib/systemd/system/bpfthr.service"]
+         "share/zsh/site-functions/_bpfthr", "lib/sysusers.d/bpfthr.conf",
+         "lib/systemd/system/bpfthr.service"]
 OBJECTS = os.path.relpath(BUILD, ROOT)
 
 
@@ -52,10 +53,12 @@ def test_the_package_passes_lintian_and_enables_nothing():
     run(require("lintian"), "--fail-on", "error", package)
     run("dpkg-deb", "--raw-extract", package, "root")
     for name in ("usr/share/man/man1/bpfthr.1.gz", "usr/share/zsh/vendor-completions/_bpfthr",
-                 "usr/share/bash-completion/completions/bpfthr", FILES[-1]):
+                 "usr/share/bash-completion/completions/bpfthr", "usr/lib/sysusers.d/bpfthr.conf",
+                 FILES[-1]):
         assert Path("root", name).exists()
     setup = Path("root/DEBIAN/postinst").read_text()
     assert "was-enabled defaults to true" not in setup and "_dh_action=start" not in setup
+    assert setup.index("systemd-sysusers") < setup.index("restart")
     assert_works_without_the_checkout("root/usr/bin/bpfthr")
 
 

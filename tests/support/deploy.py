@@ -4,6 +4,7 @@ from support.environment import ROOT
 
 MANIFEST = ROOT / "deploy/daemonset.yaml"
 UNIT = ROOT / "deploy/bpfthr.service"
+USERS = ROOT / "deploy/sysusers.conf"
 
 
 def write_unit(folder, binary):

@@ -19,6 +19,7 @@ static const char opening[] =
 static const char closing[] =
 	".SH ENVIRONMENT\n"
 	".TP\n.B BPFTHR_DEBUG\nIf set, adds messages for finding faults in bpfthr itself.\n"
+	".TP\n.B BPFTHR_HOST\nThe host's name in recordings, where that is not the system's, as in a pod.\n"
 	".TP\n.B COLUMNS\nThe width that views are fitted to, also in a pipe.\n"
 	".TP\n.B DEBUGINFOD_URLS\nServers to ask for debug files.\n"
 	".TP\n.B NO_COLOR\nIf set, output has no colours.\n"

@@ -10,6 +10,7 @@ DATA_FILES := $(MANUAL_DIR)/bpfthr.1:$(PREFIX)/share/man/man1/bpfthr.1 \
 	$(MANUAL_DIR)/bpfthr.bash:$(PREFIX)/share/bash-completion/completions/bpfthr \
 	$(MANUAL_DIR)/bpfthr.zsh:$(ZSH_DIR)/_bpfthr \
 	deploy/bpfthr.service:$(UNIT_DIR)/bpfthr.service \
+	deploy/sysusers.conf:$(PREFIX)/lib/sysusers.d/bpfthr.conf \
 	$(foreach page,README.md $(shell find docs -type f 2>/dev/null),$(page):$(DOC_DIR)/$(page))
 
 .PHONY: install uninstall deb
