@@ -64,10 +64,11 @@ static void describe_machine(struct recorder *recorder)
 	uname(&recorder->system);
 	file_read_path(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &recorder->boot_id);
 	char *boot_id = buffer__string(&recorder->boot_id);
+	const char *host = getenv("BPFTHR_HOST") ?: "";
 
 	recorder->recording = (struct profile_recording){
 		.version = BPFTHR_VERSION,
-		.host = recorder->system.nodename,
+		.host = *host ? host : recorder->system.nodename,
 		.kernel = recorder->system.release,
 		.architecture = recorder->system.machine,
 		.boot_id = strsep(&boot_id, "\n"),
