@@ -77,10 +77,10 @@ const struct command export_command = {
 	.summary = "Write a flame graph, or a file for another tool",
 	.description =
 		"html is one self-contained page with a flame graph, a timeline and a table of functions; "
-		"svg is a plain flame graph. pprof, speedscope, perf-script, folded and otlp are for "
+		"svg is a plain flame graph. pprof, speedscope, firefox, perf-script, folded and otlp are for "
 		"other tools.\n\n"
 		"Without -f, the format follows from -o: .html, .svg, .pb.gz or .pprof, .json "
-		"(speedscope), .perf, .folded or .otlp. Folded output counts samples, or microseconds "
+		"(speedscope), .firefox.json, .perf, .folded or .otlp. Folded output counts samples, or microseconds "
 		"with --off-cpu and --wall.",
 	.groups = { &export_options, &input_options, &filter_options, &measure_options,
 		    &name_options },

@@ -13,6 +13,7 @@
 int export_folded(struct query *query, FILE *out);
 int export_svg(struct query *query, FILE *out);
 int export_speedscope(struct query *query, FILE *out);
+int export_firefox(struct query *query, FILE *out);
 int export_perf_script(struct query *query, FILE *out);
 /* Gzipped. */
 int export_pprof(struct query *query, FILE *out);

@@ -11,6 +11,7 @@ static const struct export_format formats[] = {
 	  .binary = true,
 	  .keeps_measures_apart = true },
 	{ "pprof", { ".pprof", ".pprof.gz", ".pb.gz", ".pb" }, export_pprof, .binary = true },
+	{ "firefox", { ".firefox", ".firefox.json" }, .write = export_firefox },
 	{ "speedscope", { ".json", ".speedscope" }, .write = export_speedscope },
 	{ "perf-script", { ".perf", ".perf-script" }, .write = export_perf_script },
 	{ "svg", { ".svg" }, .write = export_svg },

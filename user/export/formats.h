@@ -3,7 +3,7 @@
 
 #include "export/export.h"
 
-#define EXPORT_FORMAT_NAMES "folded|pprof|speedscope|perf-script|svg|html|otlp"
+#define EXPORT_FORMAT_NAMES "folded|pprof|speedscope|firefox|perf-script|svg|html|otlp"
 
 struct export_format {
 	const char *name;
