@@ -76,6 +76,25 @@ def test_processes_can_be_ordered_and_chosen_even_without_samples(build, options
     assert [process["pid"] for process in build.json("threads", *options)["processes"]] == pids
 
 
+@pytest.mark.parametrize("rows", range(1, 6))
+def test_showing_fewer_processes_changes_no_figure(build, rows):
+    def figures(*options):
+        return {(process["pid"], process["cpu_ns"], process["family_cpu_ns"])
+                for process in build.json("threads", *options)["processes"]}
+
+    assert len(figures("-n", rows)) == rows and figures("-n", rows) < figures()
+    assert f"{6 - rows} more; -n 0 shows all" in build.text("threads", "-n", rows)
+
+
+def test_shares_and_families_count_the_processes_that_are_not_shown():
+    profile = bpfthr.Profile(write(
+        "a.data", [sample("main", pid=pid, count=200 - pid) for pid in range(1, 21)],
+        processes={pid: {"parent_thread": (1, 1)} for pid in range(2, 21)}))
+    few, every = profile.text("threads", "-n", 8), profile.text("threads")
+    assert few[few.index("Most CPU time"):] == every[every.index("Most CPU time"):]
+    assert re.search(r" 199 +3,790 ", profile.text("threads", "-n", 1))
+
+
 def test_a_part_of_the_time_counts_only_its_own_cpu(build):
     (process,) = build.json("threads", "--pid", 13, "--time", "100ms..200ms")["processes"]
     assert process["cpu_ns"] == 100 * MS

@@ -61,6 +61,37 @@ TEST(a_time_in_another_zone_may_be_of_another_day)
 	assert_int_equal(parsed("2024-03-30 23:30Z", "23:45Z").until, (MIDNIGHT - 900) * SECOND);
 }
 
+TEST(a_zone_name_tells_the_two_passes_of_a_clock_apart)
+{
+	const uint64_t first = parsed("2023-10-29 00:30Z", NULL).since;
+
+	assert_int_equal(parsed("2023-10-29 02:30 CEST", NULL).since, first);
+	assert_int_equal(parsed("2023-10-29 02:30 CET", NULL).since, first + HOURS(1) * SECOND);
+	assert_int_equal(parsed("2023-10-29 02:30 CEST", "02:30 CET").until,
+			 first + HOURS(1) * SECOND);
+	assert_int_equal(parsed("2023-10-29 02:30 CEST", "02:31").until, first + 60 * SECOND);
+	assert_int_equal(parsed("2023-10-29 02:30 CET", "02:31").until, first + 3660 * SECOND);
+	assert_int_equal(parsed("2023-07-01 12:00 cet", NULL).since,
+			 parsed("2023-07-01 11:00Z", NULL).since);
+}
+
+TEST(a_time_that_is_no_single_moment_is_refused_with_the_reason)
+{
+	static const char *const cases[][2] = {
+		{ "2023-10-29 02:30", "Add CEST for the first time, or CET for the second" },
+		{ "2024-03-31 02:30", "put forward" },
+		{ "02:30 EST", "not the local one" },
+	};
+	struct profile_period period;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		assert_true(period_parse(cases[i][0], NULL, NOW * SECOND, &period) < 0);
+		assert_non_null(strstr(take_messages(), cases[i][1]));
+	}
+	assert_true(period_parse_range("20m...10m", NOW * SECOND, &period) < 0);
+	assert_non_null(strstr(take_messages(), "two dots"));
+}
+
 TEST(what_is_no_time_is_named)
 {
 	static const char *const texts[] = { "10",	   "25:00", "03:12pm", "2024-02-30",
@@ -81,6 +112,8 @@ int main(void)
 		cmocka_unit_test(every_spelling_names_its_moment),
 		cmocka_unit_test(an_end_with_no_day_follows_its_start),
 		cmocka_unit_test(a_time_in_another_zone_may_be_of_another_day),
+		cmocka_unit_test(a_zone_name_tells_the_two_passes_of_a_clock_apart),
+		cmocka_unit_test(a_time_that_is_no_single_moment_is_refused_with_the_reason),
 		cmocka_unit_test(what_is_no_time_is_named),
 	};
 

@@ -153,7 +153,8 @@ int arguments__parse(struct arguments *arguments, const struct command *command,
 		if (!spec)
 			return refuse_option(command, &tables, argv[optind - 1]);
 		arguments->wants_help |= spec == &help;
-		vector_push(&arguments->options, (struct given_option){ spec, optarg ?: "" });
+		vector_push(&arguments->options,
+			    (struct given_option){ .spec = spec, .value = optarg ?: "" });
 		if (takes_ids(spec) && check_ids(command, spec, optarg ?: "", argv[optind]))
 			return -EINVAL;
 		if (!before_operand.spec && optarg && optind < argc && argv[optind][0] != '-')
@@ -171,18 +172,54 @@ void arguments__free(struct arguments *arguments)
 	vector_free(&arguments->options);
 }
 
+static struct given_option *last_use(const struct arguments *arguments, const char *name)
+{
+	struct given_option *last = NULL;
+
+	vector_for_each(given, &arguments->options)
+		if (strcmp(given->spec->name, name) == 0)
+			last = given;
+	return last;
+}
+
+static bool overrides_another(const struct arguments *arguments, const struct given_option *last)
+{
+	vector_for_each(given, &arguments->options)
+		if (given->spec == last->spec && strcmp(given->value, last->value) != 0)
+			return true;
+	return false;
+}
+
 const char *arguments__text(const struct arguments *arguments, const char *name,
 			    const char *fallback)
 {
-	vector_for_each(given, &arguments->options)
-		if (strcmp(given->spec->name, name) == 0)
-			fallback = given->value;
-	return fallback;
+	struct given_option *last = last_use(arguments, name);
+
+	if (!last)
+		return fallback;
+	if (!last->was_read && overrides_another(arguments, last))
+		log_warning("--%s takes one value, so only the last one given counts.", name);
+	last->was_read = true;
+	return last->value;
+}
+
+int arguments__at_most_one(const struct arguments *arguments, const char *const *names)
+{
+	for (; *names; names++) {
+		const struct given_option *last = last_use(arguments, *names);
+
+		if (last && overrides_another(arguments, last))
+			return log_error(
+				-EINVAL,
+				"--%s was given more than once, but takes one value. Give one, and run the command again for another.",
+				*names);
+	}
+	return 0;
 }
 
 bool arguments__has(const struct arguments *arguments, const char *name)
 {
-	return arguments__text(arguments, name, NULL) != NULL;
+	return last_use(arguments, name) != NULL;
 }
 
 void arguments__texts(const struct arguments *arguments, const char *name,

@@ -1,5 +1,5 @@
 /*
- * A parsed command line. Options are looked up by their long names, and the last use of one wins.
+ * A parsed command line. Options are looked up by their long names.
  * Strings point into argv. Functions that return int have logged their failure.
  */
 #pragma once
@@ -12,6 +12,7 @@
 struct given_option {
 	const struct option_spec *spec;
 	const char *value;
+	bool was_read; /* So that a warning comes once. */
 };
 
 struct arguments {
@@ -38,8 +39,13 @@ int arguments__parse(struct arguments *arguments, const struct command *command,
 void arguments__free(struct arguments *arguments);
 
 bool arguments__has(const struct arguments *arguments, const char *name);
+/* The last use wins, so that a default can be overridden; a value that loses is warned of. */
 const char *arguments__text(const struct arguments *arguments, const char *name,
 			    const char *fallback);
+/* Refuses a second value for these options, which choose data: it would be meant as "both". */
+int arguments__at_most_one(const struct arguments *arguments, const char *const *names);
+#define ARGUMENTS_AT_MOST_ONE(arguments, ...) \
+	arguments__at_most_one(arguments, (const char *const[]){ __VA_ARGS__, NULL })
 /* Appends the value of every use. */
 void arguments__texts(const struct arguments *arguments, const char *name,
 		      struct string_list *values);

@@ -214,7 +214,7 @@ static int run_diff(const struct arguments *arguments)
 				.graph_path = arguments__text(arguments, "output", NULL) };
 	struct page page = page__on(stdout);
 
-	if (read_sides(arguments, &job) ||
+	if (ARGUMENTS_AT_MOST_ONE(arguments, "before", "after") || read_sides(arguments, &job) ||
 	    read_work(arguments__text(arguments, "per", "1,1"), job.work) ||
 	    read_limit(arguments__text(arguments, "fail-above", NULL), &job.most_percent) ||
 	    reader_rows(arguments, &job.options.rows) ||

@@ -30,7 +30,8 @@ const struct option_group filter_options = {
 		  "Only this container, by its name, its pod or the start of its id" },
 		{ "focus", 0, "REGEX", "Only stacks with a function that matches" },
 		{ "ignore", 0, "REGEX", "No stacks with a function that matches" },
-		{ "time", 0, "FROM..TO", "Only this part, counted from the start: 6.3s..6.5s" },
+		{ "time", 0, "FROM..TO",
+		  "Only this part, from the start (6.3s..6.5s) or by the clock (03:12..03:15)" },
 		{ "since", 0, "TIME",
 		  "Only from this clock time (03:12), or from this long ago (10m)" },
 		{ "until", 0, "TIME", "Only up to this time" },
@@ -88,6 +89,11 @@ static int read_patterns(const struct arguments *arguments, const char *name,
 	return 0;
 }
 
+static bool is_by_clock(const char *range)
+{
+	return range && strpbrk(range, ":@");
+}
+
 static int read_filter(const struct arguments *arguments, struct filter *filter)
 {
 	const char *time = arguments__text(arguments, "time", NULL);
@@ -100,7 +106,7 @@ static int read_filter(const struct arguments *arguments, struct filter *filter)
 	    read_patterns(arguments, "focus", &filter->focus) ||
 	    read_patterns(arguments, "ignore", &filter->ignore))
 		return -EINVAL;
-	return time ? filter__parse_time(filter, time) : 0;
+	return time && !is_by_clock(time) ? filter__parse_time(filter, time) : 0;
 }
 
 static int read_measure(const struct arguments *arguments, enum measure *measure)
@@ -128,11 +134,22 @@ static int read_measure(const struct arguments *arguments, enum measure *measure
 
 static int read_period(const struct arguments *arguments, struct profile_period *period)
 {
-	if (period->since || period->until)
-		return 0;
-	return period_parse(arguments__text(arguments, "since", NULL),
-			    arguments__text(arguments, "until", NULL), clock_read(CLOCK_REALTIME),
-			    period);
+	const char *time = arguments__text(arguments, "time", NULL);
+	const uint64_t now = clock_read(CLOCK_REALTIME);
+	struct profile_period part = { 0 };
+
+	if ((!period->since && !period->until &&
+	     period_parse(arguments__text(arguments, "since", NULL),
+			  arguments__text(arguments, "until", NULL), now, period)) ||
+	    (is_by_clock(time) && period_parse_range(time, now, &part)))
+		return -EINVAL;
+	period->since = MAX(period->since, part.since);
+	period->until = MIN(period->until ?: part.until, part.until ?: period->until);
+	if (period->until && period->until <= period->since)
+		return log_error(-EINVAL,
+				 "--time \"%s\" is outside the chosen period. Give one of the two.",
+				 time);
+	return 0;
 }
 
 static int rename_anew(struct profile *profile, const struct arguments *arguments)
@@ -201,10 +218,12 @@ int reader__open(struct reader *reader, const struct arguments *arguments,
 		.options.measure = request.measure,
 		.options.names = arguments__has(arguments, "full-names") ? NAME_FULL : NAME_SHORT,
 	};
-	if (read_filter(arguments, &reader->options.filter) ||
+	if (ARGUMENTS_AT_MOST_ONE(arguments, "time", "since", "until") ||
+	    read_filter(arguments, &reader->options.filter) ||
 	    read_measure(arguments, &reader->options.measure) ||
 	    read_period(arguments, &request.period))
 		return EXIT_USAGE;
+	reader->options.period = request.period;
 	if (profile__load(reader->path, request.period, &reader->profile) ||
 	    require_overlap(reader, request.period) || require_waits(reader, arguments) ||
 	    rename_anew(reader->profile, arguments))

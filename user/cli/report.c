@@ -87,7 +87,8 @@ static int run_report(const struct arguments *arguments)
 					  .json = arguments__has(arguments, "json") };
 	struct page page = page__on(stdout);
 
-	if (read_dimensions(arguments, &options.dimensions) || read_view(arguments, &options) ||
+	if (ARGUMENTS_AT_MOST_ONE(arguments, "callers", "callees", "lines") ||
+	    read_dimensions(arguments, &options.dimensions) || read_view(arguments, &options) ||
 	    reader_rows(arguments, &options.rows) ||
 	    reader_sort(arguments, "self", "total", &options.by_total))
 		return EXIT_USAGE;

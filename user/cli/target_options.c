@@ -113,13 +113,15 @@ int chosen_target__find_cgroup(struct chosen_target *chosen, struct container_re
 int chosen_target__read(struct chosen_target *chosen, const struct arguments *arguments,
 			struct container_resolver *containers, bool defaults_to_host)
 {
-	const char *cgroup = arguments__text(arguments, "cgroup", NULL);
-	const char *container = arguments__text(arguments, "container", NULL);
 	struct target *target = &chosen->target;
-	const int error = check_one_target(arguments, defaults_to_host);
+	const int error = ARGUMENTS_AT_MOST_ONE(arguments, "cgroup", "container")
+				  ?: check_one_target(arguments, defaults_to_host);
 
 	if (error)
 		return error;
+	const char *cgroup = arguments__text(arguments, "cgroup", NULL);
+	const char *container = arguments__text(arguments, "container", NULL);
+
 	if (arguments__has(arguments, "pid") || arguments__has(arguments, "tid")) {
 		target->kind = arguments__has(arguments, "pid") ? TARGET_PROCESSES : TARGET_THREADS;
 		return read_ids(chosen, arguments,

@@ -17,8 +17,7 @@ static int run_threads(const struct arguments *arguments)
 {
 	AUTO(reader__close) struct reader reader = { 0 };
 	AUTO(process_tree__free) struct process_tree tree = { 0 };
-	struct tree_options options = { .part_of_profile = arguments__has(arguments, "since") ||
-							   arguments__has(arguments, "until") };
+	struct tree_options options = { 0 };
 	struct page page = page__on(stdout);
 
 	if (reader_rows(arguments, &options.most_processes) ||
@@ -30,6 +29,7 @@ static int run_threads(const struct arguments *arguments)
 
 	if (status)
 		return status;
+	options.part_of_profile = query__is_of_period(reader.query);
 	if (process_tree__build(&tree, reader.query, options) ||
 	    (!tree.order.count && reader__require_match(&reader)))
 		return EXIT_FAILURE;

@@ -122,6 +122,10 @@ enum module_kind {
 	MODULE_KERNEL, /* "[kernel]", "[ext4]", "[bpf]". Addresses are offsets in the function. */
 };
 
+enum {
+	MODULE_KIND_COUNT = MODULE_KERNEL + 1
+};
+
 struct profile_module {
 	enum module_kind kind;
 	const char *path;

@@ -8,7 +8,13 @@
 
 struct written_location {
 	uint64_t address;
+	enum module_kind kind;
 	bool named;
+};
+
+struct written_module {
+	uint64_t last_address;
+	enum module_kind kind;
 };
 
 struct written_stack {
@@ -25,7 +31,7 @@ struct profile_writer {
 	struct table branches, stack_ids;
 	VECTOR(struct written_stack) stacks;
 	uint32_t highest_stacked_location, context_count;
-	VECTOR(uint64_t) last_addresses; /* By module. */
+	VECTOR(struct written_module) modules;
 
 	/* Under the spool's lock. */
 	struct field_history histories[SECTION_COUNT];
@@ -63,7 +69,7 @@ struct profile_writer *profile_writer__new(int fd, const struct profile_recordin
 	writer->progress.time = start;
 	vector_push(&writer->nodes, (struct profile_stack){ .end = STACK_NO_USER });
 	vector_resize(&writer->stacks, 1);
-	vector_resize(&writer->last_addresses, 1);
+	vector_resize(&writer->modules, 1);
 	vector_resize(&writer->locations, 1);
 	for (uint32_t i = 0; i < recording->event_count; i++) {
 		add_record(writer, SECTION_EVENTS, 0, &recording->events[i]);
@@ -99,9 +105,14 @@ static void count_frames(const struct profile_writer *writer, struct profile_tot
 
 	vector_for_each(stack, &writer->stacks) {
 		for (uint32_t node = stack->leaf; nodes[node].parent; node = nodes[node].parent) {
+			const struct written_location *location =
+				&writer->locations.items[nodes[node].location];
+
 			totals->frames += stack->samples;
-			if (writer->locations.items[nodes[node].location].named)
+			if (location->named)
 				totals->named_frames += stack->samples;
+			else if ((unsigned)location->kind < MODULE_KIND_COUNT)
+				totals->unnamed_frames[location->kind] += stack->samples;
 		}
 	}
 }
@@ -126,7 +137,7 @@ struct profile_totals profile_writer__close(struct profile_writer *writer)
 	table__free(&writer->branches);
 	table__free(&writer->stack_ids);
 	vector_free(&writer->stacks);
-	vector_free(&writer->last_addresses);
+	vector_free(&writer->modules);
 	vector_free(&writer->locations);
 	table__free(&writer->symbols);
 	table__free(&writer->source_files);
@@ -201,8 +212,8 @@ uint32_t profile_writer__add_module(struct profile_writer *writer,
 				    const struct profile_module *module)
 {
 	add_record(writer, SECTION_MODULES, 0, module);
-	vector_push(&writer->last_addresses, 0);
-	return writer->last_addresses.count - 1;
+	vector_push(&writer->modules, (struct written_module){ .kind = module->kind });
+	return writer->modules.count - 1;
 }
 
 uint32_t profile_writer__add_location(struct profile_writer *writer, uint32_t module,
@@ -212,9 +223,11 @@ uint32_t profile_writer__add_location(struct profile_writer *writer, uint32_t mo
 	const uint32_t id = writer->locations.count;
 
 	buffer__add_uleb(out, module);
-	buffer__add_sleb(out, (int64_t)(address - writer->last_addresses.items[module]));
-	writer->last_addresses.items[module] = address;
-	vector_push(&writer->locations, (struct written_location){ .address = address });
+	buffer__add_sleb(out, (int64_t)(address - writer->modules.items[module].last_address));
+	writer->modules.items[module].last_address = address;
+	vector_push(&writer->locations,
+		    (struct written_location){ .address = address,
+					       .kind = writer->modules.items[module].kind });
 	spool__unlock(writer->spool);
 	return id;
 }
@@ -323,10 +336,11 @@ void profile_writer__add_sample(struct profile_writer *writer, const struct prof
 	struct batch *batch = spool__lock(writer->spool);
 	struct written_stack *stack = &writer->stacks.items[sample->stack];
 
+	stack->samples++;
 	if (sample->off_cpu) {
 		writer->totals.waits++;
+		writer->totals.waits_by_end[writer->nodes.items[stack->leaf].end]++;
 	} else {
-		stack->samples++;
 		writer->totals.samples++;
 		writer->totals.cpu_ns += sample->event == writer->cpu_event ? sample->value : 0;
 		writer->totals.by_event[sample->event].samples++;

@@ -1,6 +1,7 @@
 #include "query/advice.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "query/words.h"
 
 enum {
@@ -92,38 +93,103 @@ static const char *cut_remedy(enum stack_end end)
 	}
 }
 
-static void advise_on_stacks(struct advice *advice, const struct profile_totals *totals)
+static void advise_on_stacks(struct advice *advice, const uint64_t by_end[STACK_END_COUNT],
+			     const char *whose)
 {
-	const uint64_t stacks = user_stack_count(totals);
-	const uint64_t cut = stacks - totals->samples_by_end[STACK_WHOLE];
+	const uint64_t stacks = user_stack_count(by_end), cut = stacks - by_end[STACK_WHOLE];
 	enum stack_end commonest = STACK_COPY_LIMIT;
 
 	if (!cut || cut * NOTABLE_CUT < stacks)
 		return;
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
-		if (stack_end__is_cut(end) &&
-		    totals->samples_by_end[end] > totals->samples_by_end[commonest])
+		if (stack_end__is_cut(end) && by_end[end] > by_end[commonest])
 			commonest = end;
 	vector_push(&advice->items,
-		    string_format("%s of stacks are cut short (%s%s). %s",
-				  units_share(cut, stacks).text,
-				  totals->samples_by_end[commonest] < cut ? "mostly " : "",
+		    string_format("%s of %sstacks are cut short (%s%s). %s",
+				  units_share(cut, stacks).text, whose,
+				  by_end[commonest] < cut ? "mostly " : "",
 				  stack_end_title(commonest), cut_remedy(commonest)));
+}
+
+static const char *const unnamed_places[MODULE_KIND_COUNT] = {
+	[MODULE_UNKNOWN] = "[unknown]", [MODULE_FILE] = "files",      [MODULE_VDSO] = "[vdso]",
+	[MODULE_JIT] = "[jit]",		[MODULE_KERNEL] = "[kernel]",
+};
+
+static const char *naming_remedy(enum module_kind kind)
+{
+	switch (kind) {
+	case MODULE_FILE:
+		return "Install debug symbols, or read with --debug-dir DIR or DEBUGINFOD_URLS set.";
+	case MODULE_JIT:
+		return "That code was generated as the program ran, so only its runtime can name it, in a perf map or a jitdump file.";
+	case MODULE_KERNEL:
+		return "The kernel kept its names from the recorder; `bpfthr doctor` says why.";
+	case MODULE_VDSO:
+		return "That is the kernel's code for reading the clock, which has few names; its callers show what it was for.";
+	default:
+		return "They are at addresses where no code was known to be mapped, so nothing can name them.";
+	}
 }
 
 static void advise_on_names(struct advice *advice, const struct evidence *evidence)
 {
-	const uint64_t unnamed = evidence->totals->frames - evidence->totals->named_frames;
-	const char *module = path_base(evidence->least_named_module ?: "");
+	const struct profile_totals *totals = evidence->totals;
+	const uint64_t unnamed = totals->frames - totals->named_frames;
+	const uint64_t *by_kind = totals->unnamed_frames;
+	AUTO(buffer__free) struct buffer text = { 0 };
+	unsigned commonest = MODULE_FILE;
 
-	if (!unnamed || unnamed * NOTABLE_UNNAMED < evidence->totals->frames)
+	if (!unnamed || unnamed * NOTABLE_UNNAMED < totals->frames)
 		return;
-	vector_push(
-		&advice->items,
-		string_format(
-			"%s of frames have no name%s%s. Install debug symbols, or read with --debug-dir DIR or DEBUGINFOD_URLS set.",
-			units_share(unnamed, evidence->totals->frames).text,
-			*module ? ", most in " : "", module));
+	for (unsigned kind = 0; kind < MODULE_KIND_COUNT; kind++)
+		commonest = by_kind[kind] > by_kind[commonest] ? kind : commonest;
+	const char *module =
+		evidence->least_named_modules ? evidence->least_named_modules[commonest] : NULL;
+
+	buffer__format(&text, "%s of frames have no name",
+		       units_share(unnamed, totals->frames).text);
+	if (module && *module)
+		buffer__format(&text, ", most in %s", path_base(module));
+	else if (commonest != MODULE_FILE)
+		buffer__format(&text, ", most in %s", unnamed_places[commonest]);
+	buffer__format(&text, ". %s", naming_remedy(commonest));
+	for (unsigned kind = 0; kind < MODULE_KIND_COUNT; kind++)
+		if (kind != commonest && by_kind[kind] * NOTABLE_UNNAMED >= totals->frames)
+			buffer__format(&text, " Of all frames, %s are unnamed in %s. %s",
+				       units_share(by_kind[kind], totals->frames).text,
+				       unnamed_places[kind], naming_remedy(kind));
+	vector_push(&advice->items, string_copy(buffer__string(&text)));
+}
+
+static bool is_interpreter(const char *path)
+{
+	static const char *const names[] = { "python", "ruby", "perl", "php", "lua" };
+	const char *name = path_base(path);
+
+	name += text_starts_with(name, "lib") ? strlen("lib") : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (text_starts_with(name, names[i]) &&
+		    strchr("-.0123456789", name[strlen(names[i])]))
+			return true;
+	return false;
+}
+
+const char *missing_lines_remedy(const struct profile_module *module)
+{
+	switch (module->kind) {
+	case MODULE_FILE:
+		if (is_interpreter(module->path))
+			return "this is an interpreter's own code. Its debug symbols would give lines of its C source, not of your script.";
+		return "build with -g, install debug symbols, or use --debug-dir.";
+	case MODULE_JIT:
+		return "this code was generated as the program ran, and its runtime wrote no lines for it. A perf map has only names; a jitdump file, as from `node --perf-prof`, can have lines.";
+	case MODULE_KERNEL:
+	case MODULE_VDSO:
+		return "the kernel's code is recorded by function only.";
+	default:
+		return "this is in no known file.";
+	}
 }
 
 static void advise_on_amount(struct advice *advice, const struct evidence *evidence)
@@ -149,7 +215,8 @@ static void advise_on_amount(struct advice *advice, const struct evidence *evide
 void advice__gather(struct advice *advice, const struct evidence *evidence)
 {
 	advise_on_loss(advice, evidence);
-	advise_on_stacks(advice, evidence->totals);
+	advise_on_stacks(advice, evidence->totals->samples_by_end, "");
+	advise_on_stacks(advice, evidence->totals->waits_by_end, "the waits' ");
 	advise_on_names(advice, evidence);
 	/* A target whose samples were lost only seems idle. */
 	if (profile_counters__lost_samples(evidence->counters) * NOTABLE_CUT <=
@@ -181,7 +248,7 @@ void advice__gather_for_query(struct advice *advice, const struct query *query,
 							      ? query->end - query->start -
 									profile->unrecorded_ns
 							      : 0,
-				       .least_named_module = census->least_named_module,
+				       .least_named_modules = census->least_named_modules,
 			       });
 	vector_for_each(note, &profile->notes)
 		vector_push(&advice->items, string_copy(*note));

@@ -13,8 +13,8 @@ struct evidence {
 	const struct profile_totals *totals;
 	const struct profile_counters *counters;
 	const struct profile_recording *recording;
-	uint64_t duration_ns;		/* 0 if `totals` are of only a part of the target. */
-	const char *least_named_module; /* NULL if unknown. */
+	uint64_t duration_ns; /* 0 if `totals` are of only a part of the target. */
+	const char *const *least_named_modules; /* As in a census; NULL if unknown. */
 };
 
 void advice__gather(struct advice *advice, const struct evidence *evidence);
@@ -24,6 +24,9 @@ void advice__gather_for_query(struct advice *advice, const struct query *query,
 /* As "warnings". */
 void advice__add_json(const struct advice *advice, struct json *json);
 void advice__free(struct advice *advice);
+
+/* Why code in this module may have no source lines, and the remedy. It begins in lower case. */
+const char *missing_lines_remedy(const struct profile_module *module);
 
 struct loss_words {
 	const char *key;

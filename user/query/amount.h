@@ -20,13 +20,15 @@ enum {
 struct amount {
 	uint64_t samples;
 	uint64_t value;
-	double variance; /* Of `value`, from sampling alone. */
+	uint64_t runnable_ns; /* The part of it that was spent waiting for a CPU. */
+	double variance;      /* Of `value`, from sampling alone. */
 };
 
 static inline void amount__add(struct amount *sum, struct amount more)
 {
 	sum->samples += more.samples;
 	sum->value += more.value;
+	sum->runnable_ns += more.runnable_ns;
 	sum->variance += more.variance;
 }
 
@@ -35,9 +37,11 @@ static inline struct amount amount_of(const struct profile_sample *sample)
 	/* A wait's own length is exact to a microsecond; what it stands in for is an estimate. */
 	const double least_variance = 1e6;
 	const double exact = sample->off_cpu ? (double)sample->wait.ns : 0;
+	const bool is_runnable = sample->off_cpu && sample->wait.kind == WAIT_RUNNABLE;
 	const double weight = (double)sample->value;
 
-	return (struct amount){ 1, sample->value, MAX(weight * (weight - exact), least_variance) };
+	return (struct amount){ 1, sample->value, is_runnable ? sample->value : 0,
+				MAX(weight * (weight - exact), least_variance) };
 }
 
 static inline unsigned activity_of(const struct profile_sample *sample)

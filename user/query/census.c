@@ -30,7 +30,7 @@ static void count_owners(struct census *census, const struct profile *profile,
 static void count_frames(struct census *census, const struct profile *profile, uint64_t *samples)
 {
 	AUTO_FREE uint64_t *unnamed = memory_new(profile->modules.count, sizeof(*unnamed));
-	uint64_t most = 0;
+	uint64_t most[MODULE_KIND_COUNT] = { 0 };
 
 	for (size_t i = profile->stacks.count - 1; i > 0; i--) {
 		const struct profile_stack *stack = &profile->stacks.items[i];
@@ -43,9 +43,15 @@ static void count_frames(struct census *census, const struct profile *profile, u
 		census->totals.frames += samples[i];
 		if (location->frame_count) {
 			census->totals.named_frames += samples[i];
-		} else if ((unnamed[location->module] += samples[i]) > most) {
-			most = unnamed[location->module];
-			census->least_named_module = profile->modules.items[location->module].path;
+			continue;
+		}
+		const struct profile_module *module = &profile->modules.items[location->module];
+
+		census->totals.unnamed_frames[module->kind] += samples[i];
+		unnamed[location->module] += samples[i];
+		if (unnamed[location->module] > most[module->kind]) {
+			most[module->kind] = unnamed[location->module];
+			census->least_named_modules[module->kind] = module->path;
 		}
 	}
 }
@@ -62,11 +68,10 @@ struct census census__take(const struct query *query, const struct tally *stacks
 
 		census.activity_ns[cell->activity] += cell->amount.value;
 		*(running ? &census.totals.samples : &census.totals.waits) += cell->amount.samples;
-		if (running || query->measure == MEASURE_OFF_CPU) {
-			census.totals.samples_by_end[profile->stacks.items[cell->stack].end] +=
-				cell->amount.samples;
-			samples[cell->stack] += cell->amount.samples;
-		}
+		(running ? census.totals.samples_by_end
+			 : census.totals.waits_by_end)[profile->stacks.items[cell->stack].end] +=
+			cell->amount.samples;
+		samples[cell->stack] += cell->amount.samples;
 	}
 	census.totals.cpu_ns = census.activity_ns[ACTIVITY_RUNNING];
 	count_owners(&census, profile, contexts);
@@ -84,11 +89,11 @@ int census__of_query(struct query *query, struct census *census)
 	return error;
 }
 
-uint64_t user_stack_count(const struct profile_totals *totals)
+uint64_t user_stack_count(const uint64_t by_end[STACK_END_COUNT])
 {
 	uint64_t count = 0;
 
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
-		count += end == STACK_NO_USER ? 0 : totals->samples_by_end[end];
+		count += end == STACK_NO_USER ? 0 : by_end[end];
 	return count;
 }

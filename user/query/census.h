@@ -5,11 +5,11 @@
 #include "query/tally.h"
 
 struct census {
-	/* Stacks and frames are those of CPU samples, unless the measure has only waits. */
 	struct profile_totals totals;
 	uint64_t activity_ns[ACTIVITY_COUNT];
 	size_t processes, threads, containers;
-	const char *least_named_module; /* With the most frames that have no name; NULL if none. */
+	/* Of each kind, the one with the most frames that have no name; NULL if none. */
+	const char *least_named_modules[MODULE_KIND_COUNT];
 };
 
 /* The tallies are of the same samples, by those keys at least; one with both may be both. */
@@ -20,4 +20,4 @@ struct census census__take(const struct query *query, const struct tally *stacks
 int census__of_query(struct query *query, struct census *census);
 
 /* Of the stacks that have a user part. */
-uint64_t user_stack_count(const struct profile_totals *totals);
+uint64_t user_stack_count(const uint64_t by_end[STACK_END_COUNT]);

@@ -1,6 +1,5 @@
 #include "query/comparison.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "query/call_tree.h"
@@ -44,23 +43,13 @@ static void find_shared_modules(const struct profile *profile, const struct prof
 
 static char *name_across_builds(const struct function *function, const struct table *shared)
 {
-	static const char *const suffixes[] = { ".isra.",      ".constprop.", ".part.",
-						".cold",       ".lto_priv.",  ".llvm.",
-						".localalias", ".__uniq.",    " [clone " };
-	size_t length = strlen(function->name);
-
 	if (function->kind == FUNCTION_UNNAMED &&
 	    !table__get(shared, (uintptr_t)function->module, 0))
 		return string_format("[unnamed in %s]",
 				     *function->module ? path_base(function->module) : "no module");
-	for (size_t i = 0; function->kind == FUNCTION_NAMED && i < ARRAY_SIZE(suffixes); i++) {
-		const char *suffix = strstr(function->name + 1, suffixes[i]);
-
-		/* Go's "main.coldStart" has no suffix. */
-		if (suffix && !isalpha((unsigned char)suffix[strlen(suffixes[i])]))
-			length = MIN(length, (size_t)(suffix - function->name));
-	}
-	return string_copy_n(function->name, length);
+	return string_copy_n(function->name, function->kind == FUNCTION_NAMED
+						     ? length_without_clone_suffix(function->name)
+						     : strlen(function->name));
 }
 
 static uint32_t function_number(struct merger *merger, const struct function *function,

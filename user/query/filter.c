@@ -1,7 +1,9 @@
 #include "query/filter.h"
 
 #include <errno.h>
+#include <math.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
 
@@ -16,6 +18,14 @@ void filter__free(struct filter *filter)
 	vector_free(&filter->ignore);
 }
 
+/* A number alone is in seconds, but in "1..2m" it seems to share the other side's unit. */
+static bool seems_to_borrow_unit(const char *side, uint64_t ns, const char *other,
+				 uint64_t other_ns)
+{
+	return ns && !side[strspn(side, "0123456789.")] &&
+	       fabs(strtod(other, NULL) * SECOND - (double)other_ns) > MICROSECOND;
+}
+
 int filter__parse_time(struct filter *filter, const char *text)
 {
 	const char *dots = strstr(text, "..");
@@ -23,12 +33,23 @@ int filter__parse_time(struct filter *filter, const char *text)
 	const char *to = dots ? dots + 2 : "";
 
 	filter->from = filter->to = 0;
+	if (strstr(text, "..."))
+		return log_error(
+			-EINVAL,
+			"--time \"%s\" has three dots, so its end is unclear. Put two between the times, as in 0..4s or 0..0.4s.",
+			text);
 	if ((!*from && !*to) || (*from && !units_parse_duration(from, &filter->from)) ||
 	    (*to && !units_parse_duration(to, &filter->to)))
 		return log_error(
 			-EINVAL,
 			"--time takes a range from the profile's start, such as 6.3s..6.5s, 2s.. or ..500ms, not \"%s\".%s",
 			text, units_duration_hint(text));
+	if (seems_to_borrow_unit(from, filter->from, to, filter->to) ||
+	    seems_to_borrow_unit(to, filter->to, from, filter->from))
+		return log_error(
+			-EINVAL,
+			"--time \"%s\" has a unit on one side only. Give each its own, as in 100ms..200ms.",
+			text);
 	if (*to && filter->to <= filter->from)
 		return log_error(-EINVAL,
 				 "--time \"%s\" is empty: its end must come after its start.",

@@ -1,5 +1,6 @@
 #include "query/functions.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/string_pool.h"
@@ -214,4 +215,21 @@ uint32_t functions__wait_marker(struct functions *functions, enum wait_kind kind
 	if (!*id)
 		*id = new_marker(functions, FUNCTION_MARKER, "waiting: ", activity_key(kind));
 	return *id;
+}
+
+size_t length_without_clone_suffix(const char *name)
+{
+	static const char *const suffixes[] = { ".isra.",      ".constprop.", ".part.",
+						".cold",       ".lto_priv.",  ".llvm.",
+						".localalias", ".__uniq.",    " [clone " };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; length && i < ARRAY_SIZE(suffixes); i++) {
+		const char *suffix = strstr(name + 1, suffixes[i]);
+
+		/* Go's "main.coldStart" has no suffix. */
+		if (suffix && !isalpha((unsigned char)suffix[strlen(suffixes[i])]))
+			length = MIN(length, (size_t)(suffix - name));
+	}
+	return length;
 }

@@ -71,3 +71,6 @@ size_t functions__first_user_frame(const struct functions *functions,
 /* The FUNCTION_CUT function for `end`, or "[no stack]" if that is no cut. */
 uint32_t functions__end_marker(struct functions *functions, enum stack_end end);
 uint32_t functions__wait_marker(struct functions *functions, enum wait_kind kind);
+
+/* Up to what a compiler adds to the name of a function's copy or part, such as ".isra.0". */
+size_t length_without_clone_suffix(const char *name);

@@ -29,8 +29,12 @@ void source_lines__build(struct source_lines *lines, const struct query *query,
 
 			if (!*number) {
 				vector_push(&lines->lines,
-					    (struct source_line){ .file = frame->file,
-								  .line = frame->line });
+					    (struct source_line){
+						    .file = frame->file,
+						    .line = frame->line,
+						    .module = query->profile->locations
+								      .items[frame->location]
+								      .module });
 				*number = lines->lines.count;
 			}
 			struct source_line *line = &lines->lines.items[*number - 1];
@@ -55,9 +59,22 @@ static int compare_totals(const void *left, const void *right)
 
 void source_lines__keep_hottest(struct source_lines *lines, size_t count)
 {
+	if (lines->lines.count <= count)
+		return;
 	vector_sort(&lines->lines, compare_totals);
-	lines->lines.count = MIN(lines->lines.count, count);
+	const struct source_line first_dropped = lines->lines.items[count];
+	bool has_dropped = false;
+	size_t kept = 0;
+
 	vector_sort(&lines->lines, compare_places);
+	vector_for_each(line, &lines->lines) {
+		line->follows_dropped = has_dropped;
+		has_dropped = compare_totals(line, &first_dropped) >= 0;
+		if (!has_dropped)
+			lines->lines.items[kept++] = *line;
+	}
+	lines->dropped_count = lines->lines.count - kept;
+	lines->lines.count = kept;
 }
 
 void source_lines__free(struct source_lines *lines)

@@ -7,6 +7,19 @@
 #include "base/log.h"
 #include "base/units.h"
 
+enum {
+	DAY_SECONDS = 24 * 3600,
+	NOT_A_TIME = 1,
+};
+
+/* A date and time as a clock shows them. */
+struct clock_time {
+	time_t shown; /* In seconds, as if that clock were in UTC. */
+	uint64_t fraction_ns;
+	bool has_day, has_time, has_zone;
+	long zone_offset;
+};
+
 static bool parse_time_ago(const char *text, uint64_t now, uint64_t *moment)
 {
 	const char *ago = strstr(text, " ago");
@@ -64,73 +77,139 @@ static const char *take_time_of_day(const char *text, struct tm *date, uint64_t 
 	return rest;
 }
 
-/* Also by the name that reports show. `has_zone` stays false for the local one. */
-static const char *take_zone(const char *text, struct tm *date, bool *has_zone)
+static struct tm local_date(time_t seconds)
 {
-	const char *name = text + strspn(text, " ");
-	const bool is_universal = strcmp(name, "UTC") == 0 || strcmp(name, "GMT") == 0;
+	struct tm date = { .tm_zone = "" };
 
-	if (!*text || (!is_universal && isalpha((unsigned char)*name) &&
-		       (strcmp(name, tzname[0]) == 0 || strcmp(name, tzname[1]) == 0)))
-		return "";
-	*has_zone = true;
-	return take_fields(is_universal ? "+00" : text, "%z", date);
+	localtime_r(&seconds, &date);
+	return date;
 }
 
-static int64_t seconds_of(struct tm date, bool has_zone, int days_later)
+/* Only the local zone's names, since in the world one name may stand for several offsets. */
+static bool find_zone(const char *name, struct clock_time *time)
 {
-	const long offset = date.tm_gmtoff;
+	if (!strcasecmp(name, "UTC") || !strcasecmp(name, "GMT") || !strcasecmp(name, "Z"))
+		return true;
+	for (time_t months = 0; months <= 12; months++) {
+		const struct tm date = local_date(time->shown + (months % 2 ? months : -months) *
+									15 * DAY_SECONDS);
 
-	date.tm_mday += days_later;
-	date.tm_isdst = -1;
-	return has_zone ? timegm(&date) - offset : mktime(&date);
-}
-
-/* For a time with no day: to the first after `after` or, if that is 0, the last up to `now`. In
- * another zone, that can be two days from the local date. */
-static int days_to_nearest(struct tm date, bool has_zone, uint64_t fraction_ns, uint64_t now,
-			   uint64_t after)
-{
-	const int step = after ? 1 : -1;
-	int days = -2 * step;
-
-	for (; days != 2 * step; days += step) {
-		const uint64_t start = seconds_of(date, has_zone, days) * SECOND;
-
-		if (after ? start + fraction_ns > after : start <= now)
-			break;
+		time->zone_offset = date.tm_gmtoff;
+		if (strcasecmp(name, date.tm_zone) == 0)
+			return true;
 	}
-	return days;
+	return false;
 }
 
-static bool parse_clock_time(const char *text, uint64_t now, uint64_t after, uint64_t *moment)
+static int read_zone(const char *text, const char *zone, struct clock_time *time)
 {
-	const time_t base = (time_t)((after ?: now) / SECOND), today = (time_t)(now / SECOND);
-	uint64_t fraction_ns = 0;
-	struct tm date;
+	const char *name = zone + strspn(zone, " ");
+	const size_t capitals = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+	struct tm date = { 0 };
 
-	localtime_r(&today, &date);
-	const char *after_day = take_day(text, &date);
+	time->has_zone = *name;
+	if (!*name || (isalpha((unsigned char)*name) && find_zone(name, time)))
+		return 0;
+	if (capitals > 2 && !name[capitals])
+		return log_error(
+			-EINVAL,
+			"\"%s\" names a zone that is not the local one, %s. Give an offset such as +02:00 in its place, or set TZ.",
+			text, local_date(time->shown).tm_zone);
+	const char *rest = take_fields(name, "%z", &date);
 
-	if (!after_day)
-		localtime_r(&base, &date);
+	time->zone_offset = date.tm_gmtoff;
+	return rest && !*rest ? 0 : NOT_A_TIME;
+}
+
+static int read_clock_time(const char *text, uint64_t now, uint64_t after, struct clock_time *time)
+{
+	struct tm date = local_date((time_t)(now / SECOND));
+	const char *rest = take_day(text, &date);
+
+	*time = (struct clock_time){ .has_day = rest, .has_time = !rest || *rest };
+	if (!rest && after)
+		date = local_date((time_t)(after / SECOND));
 	date.tm_hour = date.tm_min = date.tm_sec = 0;
-	const char *rest = after_day;
+	if (time->has_time)
+		rest = take_time_of_day(rest ? rest + (*rest == 'T') : text, &date,
+					&time->fraction_ns);
+	time->shown = timegm(&date);
+	return rest ? read_zone(text, rest, time) : NOT_A_TIME;
+}
 
-	if (!after_day || *after_day)
-		rest = take_time_of_day(after_day ? after_day + (*after_day == 'T') : text, &date,
-					&fraction_ns);
-	bool has_zone = false;
+/* When a clock shows it, earliest first: never if it was skipped, and twice if the clock was put
+ * back over it. Returns how many times. */
+static int moments_of(struct clock_time time, time_t moments[2])
+{
+	int count = 0;
 
-	if (rest)
-		rest = take_zone(rest, &date, &has_zone);
-	if (!rest || *rest)
-		return false;
-	const int days = after_day ? 0 : days_to_nearest(date, has_zone, fraction_ns, now, after);
-	const int64_t seconds = seconds_of(date, has_zone, days);
+	moments[0] = time.shown - time.zone_offset;
+	if (time.has_zone)
+		return 1;
+	for (time_t side = -1; side <= 1; side += 2) {
+		const long offset = local_date(time.shown + side * DAY_SECONDS).tm_gmtoff;
+		const time_t moment = time.shown - offset;
 
-	*moment = seconds * SECOND + fraction_ns;
-	return seconds > 0 && seconds < (int64_t)(INT64_MAX / SECOND);
+		/* A day whose midnight was skipped begins with the change. */
+		if (side < 0)
+			moments[0] = moment;
+		if (local_date(moment).tm_gmtoff == offset && (!count || moments[0] != moment))
+			moments[count++] = moment;
+	}
+	return time.has_time ? count : 1;
+}
+
+/* For a time with no day: the first after `after` or, if that is 0, the last up to `now`. In
+ * another zone, that can be two days from the local date. */
+static int nearest_moments_of(struct clock_time time, uint64_t now, uint64_t after,
+			      time_t moments[2])
+{
+	const time_t shown = time.shown, step = after ? 1 : -1;
+
+	for (time_t days = -2 * step; days != 3 * step; days += step) {
+		int kept = 0;
+
+		time.shown = shown + days * DAY_SECONDS;
+		for (int i = 0, count = moments_of(time, moments); i < count; i++) {
+			const uint64_t start = moments[i] * SECOND;
+
+			if (after ? start + time.fraction_ns > after : start <= now)
+				moments[kept++] = moments[i];
+		}
+		/* An end is in the same pass of the clock as its start. */
+		if (kept == 2 && after &&
+		    moments[0] - (time_t)(after / SECOND) < moments[1] - moments[0])
+			return 1;
+		if (kept)
+			return kept;
+	}
+	return 0;
+}
+
+/* Logs a failure, but not NOT_A_TIME. */
+static int parse_clock_time(const char *text, uint64_t now, uint64_t after, uint64_t *moment)
+{
+	struct clock_time time;
+	time_t moments[2];
+	const int error = read_clock_time(text, now, after, &time);
+
+	if (error)
+		return error;
+	const int count = time.has_day ? moments_of(time, moments)
+				       : nearest_moments_of(time, now, after, moments);
+
+	if (!count)
+		return log_error(
+			-EINVAL,
+			"\"%s\" never came here, because the clocks were put forward over it. Give another time, or add its zone.",
+			text);
+	if (count > 1)
+		return log_error(
+			-EINVAL,
+			"\"%s\" came twice here, because the clocks were put back. Add %s for the first time, or %s for the second.",
+			text, local_date(moments[0]).tm_zone, local_date(moments[1]).tm_zone);
+	*moment = moments[0] * SECOND + time.fraction_ns;
+	return moments[0] > 0 && moments[0] < (int64_t)(INT64_MAX / SECOND) ? 0 : NOT_A_TIME;
 }
 
 static int parse_moment(const char *text, uint64_t now, uint64_t after, uint64_t *moment)
@@ -143,8 +222,12 @@ static int parse_moment(const char *text, uint64_t now, uint64_t after, uint64_t
 		return 0;
 	}
 	if ((*text == '@' && units_parse_duration(text + 1, moment) && *moment) ||
-	    parse_time_ago(text, now, moment) || parse_clock_time(text, now, after, moment))
+	    parse_time_ago(text, now, moment))
 		return 0;
+	const int result = parse_clock_time(text, now, after, moment);
+
+	if (result != NOT_A_TIME)
+		return result;
 	return log_error(
 		-EINVAL,
 		"\"%s\" is not a time. Give one such as 03:12, \"2025-06-01 03:12:30\" or, for ten minutes ago, 10m.%s",
@@ -170,10 +253,10 @@ int period_parse_range(const char *range, uint64_t now_unix_ns, struct profile_p
 {
 	const char *dots = strstr(range, "..");
 
-	if (!dots || strcmp(range, "..") == 0)
+	if (!dots || dots[2] == '.' || strcmp(range, "..") == 0)
 		return log_error(
 			-EINVAL,
-			"\"%s\" is not a period. Give one such as 03:00..03:10 or 20m..10m.",
+			"\"%s\" is not a period. Give two times with two dots between them, such as 03:00..03:10 or 20m..10m.",
 			range);
 	AUTO_FREE char *since = string_copy_n(range, dots - range);
 

@@ -182,27 +182,46 @@ static void arrange(struct process_tree *tree)
 	}
 }
 
-static void build_tree(struct builder *builder)
+static int compare_by_own_cpu(const void *left, const void *right, void *builder)
+{
+	const struct tree_process *processes =
+		((const struct builder *)builder)->tree->processes.items;
+
+	return COMPARE(processes[*(const profile_ref *)right].activity_ns[ACTIVITY_RUNNING],
+		       processes[*(const profile_ref *)left].activity_ns[ACTIVITY_RUNNING])
+		       ?: compare_by_start(left, right, builder);
+}
+
+static void sum_families(struct builder *builder)
 {
 	struct process_tree *tree = builder->tree;
 	struct tree_process *processes = tree->processes.items;
 
-	if (builder->options.most_processes) {
-		sort_order(builder, compare_by_cpu);
-		tree->order.count = MIN(tree->order.count, builder->options.most_processes);
-	}
-	sort_order(builder, compare_by_start);
 	choose_parents(builder);
 	arrange(tree);
 	for (size_t i = tree->order.count; i-- > 0;) {
 		const struct tree_process *process = &processes[tree->order.items[i]];
 
 		processes[process->parent].family_cpu_ns += process->family_cpu_ns;
+		processes[process->parent].has_family = true;
 	}
-	if (builder->options.by_cpu) {
-		sort_order(builder, compare_by_cpu);
-		arrange(tree);
+}
+
+/* Families are summed first, so that showing fewer processes changes no figure. */
+static void build_tree(struct builder *builder)
+{
+	struct process_tree *tree = builder->tree;
+	const size_t most = builder->options.most_processes ?: SIZE_MAX;
+
+	sum_families(builder);
+	if (tree->order.count > most) {
+		sort_order(builder, compare_by_own_cpu);
+		tree->hidden_count = tree->order.count - most;
+		tree->order.count = most;
+		choose_parents(builder);
 	}
+	sort_order(builder, builder->options.by_cpu ? compare_by_cpu : compare_by_start);
+	arrange(tree);
 }
 
 int process_tree__build(struct process_tree *tree, struct query *query, struct tree_options options)

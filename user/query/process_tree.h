@@ -16,7 +16,8 @@ struct tree_process {
 	profile_ref cgroup;			       /* The latest that it was seen in. */
 	uint32_t depth;
 	uint64_t activity_ns[ACTIVITY_COUNT];
-	uint64_t family_cpu_ns;		    /* With its shown descendants. */
+	uint64_t family_cpu_ns; /* With its descendants that pass the filter, shown or not. */
+	bool has_family;
 	VECTOR(struct tree_thread) threads; /* Those that pass the filter, by start. */
 	VECTOR(profile_ref) programs;	    /* By start. */
 };
@@ -30,6 +31,7 @@ struct tree_options {
 struct process_tree {
 	VECTOR(struct tree_process) processes; /* As the profile's table. */
 	VECTOR(profile_ref) order;	       /* Those that are shown, depth first. */
+	size_t hidden_count;		       /* Those that `most_processes` left out. */
 };
 
 /*

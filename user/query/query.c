@@ -13,9 +13,11 @@ int query__new(const struct profile *profile, const struct query_options *option
 	*made = (struct query){
 		.profile = profile,
 		.functions = functions__new(profile, options->names),
+		.wait_namer.profile = profile,
 		.filter = filter,
 		.names = options->names,
 		.measure = options->measure,
+		.period = options->period,
 		.start = profile->start + MIN(filter->from, length),
 		.end = profile->start + MIN(filter->to ?: length, length),
 	};
@@ -34,6 +36,7 @@ void query__free(struct query *query)
 		return;
 	selection__free(query->selection);
 	vector_free(&query->long_waits);
+	wait_namer__free(&query->wait_namer);
 	functions__free(query->functions);
 	free(query);
 }
@@ -44,7 +47,7 @@ uint64_t query__period_ns(const struct query *query)
 }
 
 struct filtered_visit {
-	const struct query *query;
+	struct query *query;
 	struct selection *selection; /* NULL if it would take everything. */
 	bool takes_cpu, takes_waits;
 	uint64_t from, to;
@@ -79,10 +82,18 @@ static int visit_if_taken(const struct profile_sample *sample, void *closure)
 	if (!(sample->off_cpu ? filtered->takes_waits
 			      : filtered->takes_cpu && sample->event == FIRST_EVENT))
 		return 0;
-	if (sample->off_cpu)
+	struct profile_sample wait;
+
+	if (sample->off_cpu) {
 		sample = long_waits__join(&filtered->query->long_waits, filtered->query->profile,
 					  sample);
-	if (!sample || sample->time >= filtered->to ||
+		if (!sample)
+			return 0;
+		wait = *sample;
+		wait.wait.kind = wait_namer__kind_of(&filtered->query->wait_namer, sample);
+		sample = &wait;
+	}
+	if (sample->time >= filtered->to ||
 	    (filtered->selection && !selection__takes_sample(filtered->selection, sample)))
 		return 0;
 	if (sample->off_cpu &&
@@ -91,7 +102,7 @@ static int visit_if_taken(const struct profile_sample *sample, void *closure)
 	return sample->time < filtered->from ? 0 : filtered->visit(sample, filtered->closure);
 }
 
-static struct filtered_visit filtered_visit_of(const struct query *query, profile_visitor *visit,
+static struct filtered_visit filtered_visit_of(struct query *query, profile_visitor *visit,
 					       void *closure)
 {
 	const struct filter *filter = query->filter;

@@ -5,20 +5,24 @@
 #include "query/filter.h"
 #include "query/functions.h"
 #include "query/long_waits.h"
+#include "query/wait_names.h"
 
 /* Zeroed, it asks for all CPU samples with short names. */
 struct query_options {
 	struct filter filter;
 	enum measure measure;
 	enum name_style names;
+	struct profile_period period; /* What the profile was loaded for. */
 };
 
 struct query {
 	const struct profile *profile;
 	struct functions *functions;
+	struct wait_namer wait_namer;
 	const struct filter *filter;
 	enum name_style names;
 	enum measure measure;
+	struct profile_period period;
 	uint64_t start, end; /* The profile's, narrowed by the filter. */
 
 	/* Private. */
@@ -39,10 +43,17 @@ static inline uint64_t query__start_unix_ns(const struct query *query)
 	return query->profile->start_unix_ns + (query->start - query->profile->start);
 }
 
+/* Whether only a period was loaded. What is counted by the file, not by the sample, covers more. */
+static inline bool query__is_of_period(const struct query *query)
+{
+	return query->period.since || query->period.until;
+}
+
 /* The time between samples, as the recorder was asked for it. Never 0. */
 uint64_t query__period_ns(const struct query *query);
 
-/* As profile__visit. A wait comes in one piece, cut to the part inside the filter's times. */
+/* As profile__visit. A wait comes in one piece, cut to the part inside the filter's times, and
+ * with the kind that wait_namer__kind_of() gives it. */
 int query__visit(struct query *query, profile_visitor *visit, void *closure);
 int query__visit_by_time(struct query *query, profile_visitor *visit, void *closure);
 

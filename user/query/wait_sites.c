@@ -1,7 +1,5 @@
 #include "query/wait_sites.h"
 
-#include <ctype.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -14,7 +12,6 @@ enum {
 	RESTLESS_WAKES_PER_SECOND = 100,
 	RESTLESS_PERCENT_OF_CORE = 50,
 	LEAST_COMPETING_PERCENT = 10,
-	CALLS_NEAR_WAIT = 8,
 };
 
 #define RARE_WAKE_NS (500.0 * MILLISECOND)
@@ -22,6 +19,7 @@ enum {
 struct gathering {
 	struct wait_sites *waits;
 	struct query *query;
+	struct functions *functions;  /* By short names, so that the sites are always the same. */
 	struct table site_numbers;    /* By kind, and by chain or name. */
 	struct table sites_of_stacks; /* The same numbers, by stack and kind. */
 	struct table party_numbers, party_stack_ns;
@@ -70,7 +68,7 @@ static uint32_t site_number(struct gathering *gathering, enum wait_kind kind, ui
 
 static uint64_t hash_user_chain(struct gathering *gathering, uint32_t stack)
 {
-	struct functions *functions = gathering->query->functions;
+	struct functions *functions = gathering->functions;
 	const struct frame_list *frames = &gathering->frames;
 
 	functions__expand(functions, stack, &gathering->frames);
@@ -158,35 +156,6 @@ static int add_wait(const struct profile_sample *sample, void *closure)
 	return 0;
 }
 
-/* "pthread_mutex_lock", "LockAcquire" and "rwlock_wrlock", but not "clock" or "block". */
-static bool names_a_lock(const char *name)
-{
-	for (const char *at = name; (at = strcasestr(at, "lock")); at++)
-		if (at == name || *at == 'L' || !strchr("cbn", tolower((unsigned char)at[-1])))
-			return true;
-	return false;
-}
-
-static const char *lock_function_of(struct gathering *gathering, uint32_t stack)
-{
-	struct functions *functions = gathering->query->functions;
-	const struct frame_list *frames = &gathering->frames;
-	size_t calls = 0;
-
-	functions__expand(functions, stack, &gathering->frames);
-	for (size_t i = functions__first_user_frame(functions, frames);
-	     i < frames->count && calls < CALLS_NEAR_WAIT; i++) {
-		const struct function *function =
-			functions__get(functions, frames->items[i].function);
-
-		if (function->kind == FUNCTION_NAMED && !function->kernel &&
-		    names_a_lock(function->name))
-			return function->name;
-		calls += !frames->items[i].inlined;
-	}
-	return NULL;
-}
-
 static double life_within(const struct profile_thread *thread, uint64_t start, uint64_t end)
 {
 	return MAX((double)MIN(thread->end ?: end, end) - (double)MAX(thread->start, start), 1);
@@ -195,8 +164,9 @@ static double life_within(const struct profile_thread *thread, uint64_t start, u
 /* CPython builds its queues, events and conditions on this one lock too. */
 static bool is_surely_for_a_lock(const struct wait_site *site)
 {
-	return site->lock_function && (site->threads.count < LEAST_POOL ||
-				       !text_starts_with(site->lock_function, "PyThread_"));
+	return site->names.lock_function &&
+	       (site->threads.count < LEAST_POOL ||
+		!text_starts_with(site->names.lock_function, "PyThread_"));
 }
 
 /* A pool waits for work in these calls, and for an answer on descriptors of its own. */
@@ -204,7 +174,7 @@ static bool may_await_answers(struct gathering *gathering, const struct wait_sit
 {
 	static const char *const calls[] = { "epoll", "ep_poll", "accept", "io_uring",
 					     "io_cqring" };
-	struct functions *functions = gathering->query->functions;
+	struct functions *functions = gathering->functions;
 
 	functions__expand(functions, site->threads.items[0].stack, &gathering->frames);
 	vector_for_each(frame, &gathering->frames) {
@@ -287,6 +257,7 @@ int wait_sites__gather(struct wait_sites *waits, struct query *query)
 	AUTO(gathering__free)
 	struct gathering gathering = { .waits = waits,
 				       .query = query,
+				       .functions = wait_namer__functions(&query->wait_namer),
 				       .ended_ns = memory_new(query->profile->threads.count,
 							      sizeof(uint64_t)) };
 
@@ -297,8 +268,8 @@ int wait_sites__gather(struct wait_sites *waits, struct query *query)
 		vector_sort(&site->threads, compare_parties);
 		vector_sort(&site->wakers, compare_parties);
 		if (site->kind != WAIT_RUNNABLE)
-			site->lock_function =
-				lock_function_of(&gathering, site->threads.items[0].stack);
+			site->names =
+				wait_namer__read(&query->wait_namer, site->threads.items[0].stack);
 		site->idle = is_idle(&gathering, site);
 	}
 	spare_lone_sites(waits, query->end - query->start);

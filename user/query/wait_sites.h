@@ -20,9 +20,8 @@ typedef VECTOR(struct wait_party) wait_parties;
 struct wait_site {
 	enum wait_kind kind;
 	uint64_t ns, longest_ns;
-	double count; /* With the short waits that those kept stand in for. */
-	/* A function close to the wait that is named for a lock, whatever the kind; or NULL. */
-	const char *lock_function;
+	double count;		 /* With the short waits that those kept stand in for. */
+	struct wait_names names; /* Of its commonest stack. */
 	/* Its threads did little else, and seem to have had nothing to do; see docs/reading.md. */
 	bool idle;
 	wait_parties threads, wakers; /* The most time first. */

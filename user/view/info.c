@@ -57,11 +57,26 @@ static void print_waits(const struct census *census, struct page *page)
 		    units_count(census->totals.waits).text, buffer__string(&kinds));
 }
 
+static void print_stacks(const char *label, const uint64_t by_end[STACK_END_COUNT],
+			 struct page *page)
+{
+	const uint64_t stacks = user_stack_count(by_end);
+
+	page__prose(field(page, label), STYLE_PLAIN, "%s of %s whole (%s)",
+		    units_count(by_end[STACK_WHOLE]).text, units_count(stacks).text,
+		    units_share(by_end[STACK_WHOLE], stacks).text);
+	for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
+		if (by_end[end])
+			page__prose(field(page, ""), STYLE_PLAIN, "%s %s %s",
+				    units_count(by_end[end]).text,
+				    stack_end__is_cut(end) ? "cut:" : "more with",
+				    stack_end_title(end));
+}
+
 static void print_contents(const struct query *query, const struct census *census,
 			   struct page *page)
 {
 	const struct profile_totals *totals = &census->totals;
-	const uint64_t stacks = user_stack_count(totals);
 
 	page__prose(field(page, "Samples"), STYLE_PLAIN, "%s: %s of CPU time, %.2f cores busy",
 		    units_count(totals->samples).text, units_duration(totals->cpu_ns).text,
@@ -72,19 +87,13 @@ static void print_contents(const struct query *query, const struct census *censu
 		    "%zu process%s, %zu thread%s, %zu container%s", census->processes,
 		    census->processes == 1 ? "" : "es", census->threads, plural_s(census->threads),
 		    census->containers, plural_s(census->containers));
-	if (!totals->samples)
-		return;
-	page__prose(field(page, "Stacks"), STYLE_PLAIN, "%s of %s whole (%s)",
-		    units_count(totals->samples_by_end[STACK_WHOLE]).text, units_count(stacks).text,
-		    units_share(totals->samples_by_end[STACK_WHOLE], stacks).text);
-	for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
-		if (totals->samples_by_end[end])
-			page__prose(field(page, ""), STYLE_PLAIN, "%s %s %s",
-				    units_count(totals->samples_by_end[end]).text,
-				    stack_end__is_cut(end) ? "cut:" : "more with",
-				    stack_end_title(end));
-	page__prose(field(page, "Frames"), STYLE_PLAIN, "%s named",
-		    units_share(totals->named_frames, totals->frames).text);
+	if (totals->samples)
+		print_stacks("Stacks", totals->samples_by_end, page);
+	if (totals->waits)
+		print_stacks("Wait stacks", totals->waits_by_end, page);
+	if (totals->samples || totals->waits)
+		page__prose(field(page, "Frames"), STYLE_PLAIN, "%s named",
+			    units_share(totals->named_frames, totals->frames).text);
 }
 
 static void print_loss(const struct profile_counters *counters, struct page *page)
@@ -145,6 +154,15 @@ static void add_origin_json(const struct query *query, struct json *json)
 	json__count(json, "own_peak_bytes", profile->counters.own_peak_bytes);
 }
 
+static void add_stacks_json(const char *key, const uint64_t by_end[STACK_END_COUNT],
+			    struct json *json)
+{
+	json__begin_object(json, key);
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		json__count(json, stack_end_key(end), by_end[end]);
+	json__end_object(json);
+}
+
 static void add_contents_json(const struct census *census, struct json *json)
 {
 	const struct profile_totals *totals = &census->totals;
@@ -156,10 +174,8 @@ static void add_contents_json(const struct census *census, struct json *json)
 	json__count(json, "processes", census->processes);
 	json__count(json, "threads", census->threads);
 	json__count(json, "containers", census->containers);
-	json__begin_object(json, "stacks");
-	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
-		json__count(json, stack_end_key(end), totals->samples_by_end[end]);
-	json__end_object(json);
+	add_stacks_json("stacks", totals->samples_by_end, json);
+	add_stacks_json("wait_stacks", totals->waits_by_end, json);
 	json__count(json, "frames", totals->frames);
 	json__count(json, "named_frames", totals->named_frames);
 }

@@ -61,4 +61,8 @@ void json__self_and_total(struct json *json, struct amount self, struct amount t
 	json__count(json, "total_ns", total.value);
 	json__count(json, "self_samples", self.samples);
 	json__count(json, "total_samples", total.samples);
+	if (!total.runnable_ns)
+		return;
+	json__count(json, "self_runnable_ns", self.runnable_ns);
+	json__count(json, "total_runnable_ns", total.runnable_ns);
 }

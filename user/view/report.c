@@ -105,6 +105,11 @@ int report_print(struct query *query, const struct report_options *options, stru
 		return print_json(&report, page->out);
 	if (options->view != VIEW_OVERVIEW) {
 		print_amounts(&report, page);
+		if (report.stacks.total.runnable_ns)
+			page__prose(
+				page, STYLE_FAINT,
+				"Of that, %s is runnable: waiting for a CPU. --ignore 'waiting: runnable' leaves it out.",
+				units_duration(report.stacks.total.runnable_ns).text);
 		page__end_line(page);
 	}
 	return views[options->view].print(&report, page);
@@ -115,6 +120,31 @@ const char *milliseconds_title(enum measure measure)
 	static const char *const titles[] = { "CPU ms", "wait ms", "wall ms" };
 
 	return titles[measure];
+}
+
+void add_amount_titles(const struct report *report, struct page *page)
+{
+	page__add(page, STYLE_HEADING, "%9s", milliseconds_title(report->query->measure));
+	if (report->stacks.total.runnable_ns && report->query->measure == MEASURE_OFF_CPU)
+		page__add(page, STYLE_HEADING, "  %9s", "blocked");
+	if (report->stacks.total.runnable_ns)
+		page__add(page, STYLE_HEADING, "  %9s", "runnable");
+}
+
+static struct short_text milliseconds_or_blank(uint64_t ns)
+{
+	return ns ? milliseconds_text(ns) : (struct short_text){ "" };
+}
+
+void add_amount(const struct report *report, struct amount amount, struct page *page)
+{
+	page__add(page, STYLE_PLAIN, "%9s", milliseconds_or_blank(amount.value).text);
+	if (report->stacks.total.runnable_ns && report->query->measure == MEASURE_OFF_CPU)
+		page__add(page, STYLE_PLAIN, "  %9s",
+			  milliseconds_or_blank(amount.value - amount.runnable_ns).text);
+	if (report->stacks.total.runnable_ns)
+		page__add(page, STYLE_PLAIN, "  %9s",
+			  milliseconds_or_blank(amount.runnable_ns).text);
 }
 
 void print_amounts(const struct report *report, struct page *page)

@@ -63,10 +63,10 @@ static void print_line(const struct report *report, const struct source_file *so
 
 	for (const char *at = source_file__line(source, line->line) ?: ""; *at; at++)
 		buffer__format(&text, "%*c", *at == '\t' ? TAB_WIDTH : 1, *at == '\t' ? ' ' : *at);
-	page__add(page, STYLE_PLAIN, "%5s  %5s  %9s",
+	page__add(page, STYLE_PLAIN, "%5s  %5s  ",
 		  line->self.value ? units_share(line->self.value, whole).text : "",
-		  line->total.value ? units_share(line->total.value, whole).text : "",
-		  line->total.value ? milliseconds_text(line->total.value).text : "");
+		  line->total.value ? units_share(line->total.value, whole).text : "");
+	add_amount(report, line->total, page);
 	if (line->line)
 		page__add(page, STYLE_FAINT, "  %5" PRIu32, line->line);
 	page__line(page, line->total.value ? STYLE_PLAIN : STYLE_FAINT, "%s%s",
@@ -75,12 +75,6 @@ static void print_line(const struct report *report, const struct source_file *so
 
 static void print_file_heading(const struct source_file *source, struct page *page)
 {
-	if (!*source->path) {
-		page__prose(
-			page, STYLE_NOTICE,
-			"No line information: build with -g, install debug symbols, or use --debug-dir.");
-		return;
-	}
 	page__add_fitted(page, STYLE_CHART, source->path, page->limit);
 	if (!source->lines.count)
 		page__add(page, STYLE_FAINT, " (source not found)");
@@ -101,13 +95,18 @@ int lines_print(const struct report *report, struct page *page)
 	AUTO(source_file__free) struct source_file source = { 0 };
 
 	build_lines(report, report->options->rows ?: USUAL_ROWS, &lines);
-	page__line(page, STYLE_HEADING, " self  total  %9s   line  %s",
-		   milliseconds_title(report->query->measure), report->function);
+	page__add(page, STYLE_HEADING, " self  total  ");
+	add_amount_titles(report, page);
+	page__line(page, STYLE_HEADING, "   line  %s", report->function);
 	vector_for_each(line, &lines.lines) {
-		if (!source.path || strcmp(source.path, line->file) != 0) {
+		if (!*line->file) {
+			page__prose(page, STYLE_NOTICE, "No line information: %s",
+				    missing_lines_remedy(
+					    &report->query->profile->modules.items[line->module]));
+		} else if (!source.path || strcmp(source.path, line->file) != 0) {
 			source_file__load(&source, line->file, report->query->profile);
 			print_file_heading(&source, page);
-		} else if (source_file__line(&source, line->line) &&
+		} else if (!line->follows_dropped && source_file__line(&source, line->line) &&
 			   line->line - line[-1].line <= CONTEXT_LINES + 1) {
 			for (uint32_t between = line[-1].line + 1; between < line->line; between++)
 				print_line(report, &source,
@@ -115,6 +114,9 @@ int lines_print(const struct report *report, struct page *page)
 		}
 		print_line(report, &source, line, page);
 	}
+	if (lines.dropped_count)
+		page__line(page, STYLE_FAINT, "%s more; -n 0 shows all",
+			   units_count(lines.dropped_count).text);
 	return 0;
 }
 

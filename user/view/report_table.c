@@ -12,7 +12,7 @@ struct table_layout {
 	const struct report *report;
 	const struct dimensions *dimensions;
 	bool activities[ACTIVITY_COUNT]; /* Those that have a column. */
-	bool total, module, container_details, inner_pid;
+	bool total, runnable, module, container_details, inner_pid;
 };
 
 static struct table_layout layout_for(const struct report *report,
@@ -23,6 +23,7 @@ static struct table_layout layout_for(const struct report *report,
 		.report = report,
 		.dimensions = dimensions,
 		.total = has_code,
+		.runnable = has_code && report->stacks.total.runnable_ns,
 		.module = dimensions__have(dimensions, BY_FUNCTION) &&
 			  !dimensions__have(dimensions, BY_MODULE),
 		.container_details = dimensions->count == 1 &&
@@ -47,6 +48,8 @@ static void add_columns(const struct table_layout *layout, struct grid *grid)
 	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
 		if (layout->activities[activity])
 			grid__add_column(grid, COLUMN_NUMBER, activity_key(activity));
+	if (layout->runnable)
+		grid__add_column(grid, COLUMN_NUMBER, activity_key(WAIT_RUNNABLE));
 	for (size_t i = 0; i < layout->dimensions->count; i++)
 		grid__add_column(grid, COLUMN_TEXT, dimension_key(layout->dimensions->items[i]));
 	if (layout->module)
@@ -87,18 +90,20 @@ static void add_row(const struct table_layout *layout, const struct breakdown_ro
 		    struct grid *grid)
 {
 	const struct report *report = layout->report;
+	const struct amount *ranked = report->options->by_total ? &row->total : &row->self;
 
 	grid__add(grid, units_share(row->self.value, report->stacks.total.value).text);
 	if (layout->total)
 		grid__add(grid, units_share(row->total.value, report->stacks.total.value).text);
-	grid__add(grid,
-		  milliseconds_text(report->options->by_total ? row->total.value : row->self.value)
-			  .text);
+	grid__add(grid, milliseconds_text(ranked->value).text);
 	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
 		if (layout->activities[activity])
 			grid__add(grid, row->self_ns[activity]
 						? milliseconds_text(row->self_ns[activity]).text
 						: "");
+	if (layout->runnable)
+		grid__add(grid,
+			  ranked->runnable_ns ? milliseconds_text(ranked->runnable_ns).text : "");
 	for (size_t i = 0; i < layout->dimensions->count; i++) {
 		AUTO(buffer__free) struct buffer label = { 0 };
 

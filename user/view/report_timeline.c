@@ -194,13 +194,20 @@ static const struct function *function_of_lane(const struct chart *chart, uint32
 			      chart->spikes.functions.rows.items[lane].function);
 }
 
-/* As --time takes it, to the millisecond and rounded outwards. */
+/*
+ * As --time takes it, to the millisecond and rounded outwards. It goes by the clock where the
+ * start is not fixed: --since moves that, and so does a daemon that deletes its oldest file.
+ */
 static char *time_range_of(const struct query *query, const struct spike *spike)
 {
-	const uint64_t from = (spike->start - query->profile->start) / MILLISECOND;
-	const uint64_t to = (spike->end - query->profile->start) / MILLISECOND + 1;
+	const struct profile *profile = query->profile;
+	const bool by_clock = query->period.since || profile->file_count > 1;
+	const uint64_t origin = profile->start - (by_clock ? profile->start_unix_ns : 0);
+	const uint64_t from = (spike->start - origin) / MILLISECOND;
+	const uint64_t to = (spike->end - origin) / MILLISECOND + 1;
 
-	return string_format("%.3fs..%.3fs", (double)from / 1000, (double)to / 1000);
+	return string_format(by_clock ? "@%.3f..@%.3f" : "%.3fs..%.3fs", (double)from / 1000,
+			     (double)to / 1000);
 }
 
 static void print_spikes(const struct chart *chart, struct page *page)
@@ -225,6 +232,9 @@ static void print_spikes(const struct chart *chart, struct page *page)
 			   function_of_lane(chart, spike->lane)->name, id_text(context->tid).text,
 			   context->comm);
 		page__pad(page, 4);
+		if (*range == '@')
+			page__add(page, STYLE_FAINT, "at %.3fs: ",
+				  (double)(spike->start - query->profile->start) / SECOND);
 		chain_print_stack(query->functions, spike->stack, 1, page);
 	}
 }
@@ -255,6 +265,9 @@ int timeline_print(const struct report *report, struct page *page)
 
 	if (error)
 		return error;
+	if (report->query->period.since)
+		page__line(page, STYLE_FAINT, "Times count from %s.",
+			   clock_time_text(report->query->profile->start_unix_ns).text);
 	page__add(page, STYLE_FAINT, "%s a column", units_duration(chart.timeline.slot_ns).text);
 	page__pad(page, name_width(page));
 	print_time_axis(report->query, chart.timeline.slot_ns, chart.timeline.slot_count, page);

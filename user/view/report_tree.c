@@ -101,10 +101,10 @@ static void print_node(const struct report *report, const struct call_node *node
 	const uint64_t whole = report->stacks.total.value;
 	const bool has_self = node->self.value && report->options->view != VIEW_CALLERS;
 
-	page__add(page, STYLE_PLAIN, "%5s  %5s  %9s  ", units_share(node->total.value, whole).text,
-		  has_self ? units_share(node->self.value, whole).text : "",
-		  milliseconds_text(node->total.value).text);
-	page__add(page, STYLE_FAINT, "%s", indent);
+	page__add(page, STYLE_PLAIN, "%5s  %5s  ", units_share(node->total.value, whole).text,
+		  has_self ? units_share(node->self.value, whole).text : "");
+	add_amount(report, node->total, page);
+	page__add(page, STYLE_FAINT, "  %s", indent);
 	page__add_fitted(page, function__is_marker(function) ? STYLE_NOTICE : STYLE_PLAIN,
 			 function->name, page->limit - page->column);
 	if (function->kind == FUNCTION_NAMED && (function->kernel || node->depth == 1) &&
@@ -122,8 +122,9 @@ int tree_print(const struct report *report, struct page *page)
 	AUTO(branches__free) struct branches branches = { 0 };
 	AUTO(buffer__free) struct buffer indent = { 0 };
 
-	page__line(page, STYLE_HEADING, "total  %5s  %9s  function, then %s", upwards ? "" : "self",
-		   milliseconds_title(report->query->measure),
+	page__add(page, STYLE_HEADING, "total  %5s  ", upwards ? "" : "self");
+	add_amount_titles(report, page);
+	page__line(page, STYLE_HEADING, "  function, then %s",
 		   upwards ? "its callers" : "what it calls");
 	for (uint32_t id = 0; (id = next_shown(&pruned, id)) && !ferror(page->out);) {
 		const struct call_node *node = &pruned.tree.nodes.items[id];

@@ -64,8 +64,10 @@ static void print_site(const struct report *report, const struct wait_site *site
 
 	page__add(page, STYLE_HEADING, "%*s  %s", DETAIL_COLUMN - 2, units_duration(site->ns).text,
 		  activity_key(site->kind));
-	if (site->lock_function && site->kind != WAIT_LOCK)
-		page__add(page, STYLE_HEADING, " under %s", site->lock_function);
+	if (site->names.lock_function &&
+	    (site->kind != WAIT_LOCK ||
+	     wait_namer__has_corrected(&query->wait_namer, site->threads.items[0].stack)))
+		page__add(page, STYLE_HEADING, " under %s", site->names.lock_function);
 	page__add(page, STYLE_PLAIN, "%s: ", site->kind == WAIT_RUNNABLE ? ", for a CPU" : "");
 	add_parties(query, site, &site->threads, page);
 	page__line(page, STYLE_FAINT, "; %s wait%s, longest %s", units_count(count).text,
@@ -180,7 +182,7 @@ void add_waits_json(const struct report *report, size_t most_sites, struct json 
 			most_sites--;
 			json__begin_object(json, NULL);
 			json__string(json, "state", activity_key(site->kind));
-			json__string(json, "lock_function", site->lock_function);
+			json__string(json, "lock_function", site->names.lock_function);
 			json__bool(json, "idle", site->idle);
 			json__count(json, "total_ns", site->ns);
 			json__real(json, "count", round(site->count));

@@ -50,11 +50,13 @@ static void print_amounts(const struct summary *summary)
 		       units_count(profile_counters__lost_samples(summary->counters) +
 				   summary->counters->lost[LOSS_WAITS])
 			       .text);
-	if (user_stack_count(totals))
-		buffer__format(
-			&line, "; %s of stacks whole",
-			units_share(totals->samples_by_end[STACK_WHOLE], user_stack_count(totals))
-				.text);
+	const uint64_t stacks =
+		user_stack_count(totals->samples_by_end) + user_stack_count(totals->waits_by_end);
+	const uint64_t whole =
+		totals->samples_by_end[STACK_WHOLE] + totals->waits_by_end[STACK_WHOLE];
+
+	if (stacks)
+		buffer__format(&line, "; %s of stacks whole", units_share(whole, stacks).text);
 	if (totals->frames)
 		buffer__format(&line, ", %s of frames named",
 			       units_share(totals->named_frames, totals->frames).text);

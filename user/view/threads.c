@@ -195,7 +195,7 @@ static void add_process_rows(struct tree_view *view, profile_ref ref)
 		      process->next_sibling ? BRANCH_MIDDLE : BRANCH_LAST, view->page,
 		      &view->label);
 	add_process_label(view, ref);
-	end_row(view, process->activity_ns, process->first_child ? process->family_cpu_ns : 0,
+	end_row(view, process->activity_ns, process->has_family ? process->family_cpu_ns : 0,
 		status_text(facts).text, STYLE_PLAIN);
 	for (size_t i = 0; i < details; i++) {
 		branches__add(&view->branches, process->depth + 1,
@@ -215,7 +215,7 @@ static void add_columns(struct tree_view *view)
 	vector_for_each(ref, &view->tree->order) {
 		const struct tree_process *process = &view->tree->processes.items[*ref];
 
-		view->has_families |= process->depth > 0;
+		view->has_families |= process->has_family;
 		for (unsigned kind = 0; kind < WAIT_KIND_COUNT; kind++)
 			view->has_wait[kind] |= process->activity_ns[kind] > 0;
 	}
@@ -254,7 +254,7 @@ static void print_busiest(struct tree_view *view)
 		tree->processes.items);
 	page__end_line(page);
 	page__line(page, STYLE_HEADING, "Most CPU time, of %s processes",
-		   units_count(tree->order.count).text);
+		   units_count(tree->order.count + tree->hidden_count).text);
 	for (size_t i = 0; i < MOST_RANKED; i++, view->label.size = 0) {
 		const uint64_t ns = tree->processes.items[ranked[i]].activity_ns[ACTIVITY_RUNNING];
 
@@ -277,6 +277,9 @@ void threads_print(const struct process_tree *tree, const struct query *query, s
 	vector_for_each(ref, &tree->order)
 		add_process_rows(&view, *ref);
 	grid__print(&view.grid, page);
+	if (tree->hidden_count)
+		page__line(page, STYLE_FAINT, "%s more; -n 0 shows all",
+			   units_count(tree->hidden_count).text);
 	if (tree->order.count > MOST_RANKED)
 		print_busiest(&view);
 }
