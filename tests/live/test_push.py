@@ -6,6 +6,7 @@ import os
 import signal
 import ssl
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pytest
 
 from support import bpfthr, protobuf
 from support.daemon import Daemon
-from support.environment import program, require, wait_until
+from support.environment import TIMEOUT, program, require, wait_until
 from support.receivers import HANG_UP, STALL, Collector, Pyroscope, PyroscopeByOtlp
 from support.synthetic import sample, wait, write_random
 from support.unsent import await_delivery, leave_unsent
@@ -118,6 +119,33 @@ def test_pyroscopes_outages_and_limits_lose_nothing(daemon, kind):
         with daemon(receiver):
             await_delivery(mark)
     assert protobuf.total(receiver.rows, "cpu") == 1000 * MS
+
+
+@each_protocol
+def test_services_go_side_by_side_and_once_each_whichever_fail(daemon, kind):
+    mark = leave_unsent(kind, "a", [sample(f"f{pid}", pid=pid, exe=f"/{pid}")
+                                    for pid in range(1, 41)])
+    together = threading.Barrier(8, timeout=TIMEOUT)
+    with kind() as receiver:
+        receiver.on_request = lambda: len(receiver.requests) == 1 and together.wait()
+        receiver.script = [None, None, kind.failure(503, "down", {"Retry-After": 3600})]
+        with daemon(receiver) as running:
+            running.wait_for_message("503: down")
+            running.stop()
+        assert len(receiver.rows) == 8
+        with daemon(receiver):
+            await_delivery(mark)
+    assert sorted(row.stack[0] for row in receiver.rows if row.labels[kind.service_key] != "sleep"
+                  ) == sorted(f"f{pid}" for pid in range(1, 41))
+
+
+def test_an_earlier_versions_mark_is_understood(daemon):
+    mark = leave_unsent(Collector, "a", [sample(name, pid=ord(name), exe=f"/{name}")
+                                         for name in "abc"])
+    mark.write_text(f"{2:019}")
+    with Collector() as receiver, daemon(receiver):
+        await_delivery(mark)
+    assert [row.stack for row in receiver.rows] == [["c"]]
 
 
 @each_route

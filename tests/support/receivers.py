@@ -27,8 +27,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         receiver = self.server.receiver
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        status, headers, reply = receiver.answer(urlsplit(self.path), self.headers, body)
-        receiver.requests.append(Request(time.monotonic(), self.headers, status))
+        receiver.on_request()
+        with receiver.lock:
+            status, headers, reply = receiver.answer(urlsplit(self.path), self.headers, body)
+            receiver.requests.append(Request(time.monotonic(), self.headers, status))
         if status == STALL:
             receiver.ended.wait()
         if status in (HANG_UP, STALL):
@@ -54,7 +56,7 @@ class Receiver:
     def __init__(self, tls=None):
         self.rows, self.requests, self.script, self.faults = [], [], [], []
         self.outage = None
-        self.ended = threading.Event()
+        self.ended, self.lock = threading.Event(), threading.Lock()
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self.server.receiver = self
         if tls:
@@ -74,6 +76,9 @@ class Receiver:
     @property
     def statuses(self):
         return [request.status for request in self.requests]
+
+    def on_request(self):
+        """Called before each is answered, in its own thread."""
 
     def answer(self, url, headers, body):
         if scripted := self.script.pop(0) if self.script else self.outage:

@@ -10,10 +10,10 @@
 #include "base/log.h"
 #include "base/units.h"
 
-/* A mark is empty, or holds a file's three counts in fixed widths, so one write replaces them. */
-#define MARK_FORMAT "%020" PRIu64 " %020" PRIu64 " %020" PRIu64
+/* A mark is empty, or holds a file's counts in fixed widths, so that one write replaces them. */
 enum {
-	LONGEST_MARK = 62
+	MARK_DIGITS = 20,
+	LONGEST_MARK = (2 * PUSH_LANES + 1) * (MARK_DIGITS + 1),
 };
 
 /* Takes `parent`, which may be a negative errno, and gives the same. */
@@ -77,9 +77,13 @@ static void resume(struct backlog *backlog, int marks, const char *name)
 		return;
 	char *rest = buffer__string(&mark);
 
-	file->cells_done = take_count(&rest, 0);
-	/* An earlier bpfthr noted only the cells, and gave all pieces the date of the first. */
-	file->pieces_done = take_count(&rest, file->cells_done != 0);
+	/* An earlier bpfthr had one lane, and noted only its cells. */
+	for (size_t i = 0; i < PUSH_LANES; i++) {
+		struct lane *lane = &file->lanes[i];
+
+		lane->next_cell = take_count(&rest, file->lanes[0].next_cell);
+		lane->pieces = take_count(&rest, lane->next_cell != 0);
+	}
 	file->rejected_samples = take_count(&rest, 0);
 }
 
@@ -167,9 +171,13 @@ size_t backlog__closed_count(const struct backlog *backlog)
 void backlog__save_progress(const struct backlog *backlog, const struct unsent_file *file)
 {
 	AUTO_CLOSE int mark = open_mark(backlog, file->name);
+	AUTO(buffer__free) struct buffer text = { 0 };
 
-	if (mark < 0 || dprintf(mark, MARK_FORMAT, file->cells_done, file->pieces_done,
-				file->rejected_samples) < 0)
+	for (size_t i = 0; i < PUSH_LANES; i++)
+		buffer__format(&text, "%0*" PRIu64 " %0*" PRIu64 " ", MARK_DIGITS,
+			       file->lanes[i].next_cell, MARK_DIGITS, file->lanes[i].pieces);
+	buffer__format(&text, "%0*" PRIu64, MARK_DIGITS, file->rejected_samples);
+	if (mark < 0 || write(mark, text.bytes, text.size) < 0)
 		log_debug("cannot note how much of %s is sent", file->name);
 }
 

@@ -18,9 +18,7 @@ struct destination {
 	pthread_t thread;
 	bool started;
 
-	/* The thread's own. */
-	struct uploader uploader;
-	uint64_t next_request;
+	struct uploader uploader; /* The thread's own. */
 
 	pthread_mutex_t lock; /* Over the backlog. Only the thread removes the file being sent. */
 	pthread_cond_t changed;
@@ -73,69 +71,104 @@ static void drop_deleted(struct destination *destination, enum backlog_search se
 /* With the lock held. Waits for the next request's time; false if that is after the deadline. */
 static bool await_turn(struct destination *destination)
 {
-	const struct timespec until = timespec_of(destination->next_request);
+	const uint64_t turn = destination->uploader.next_request;
+	const struct timespec until = timespec_of(turn);
 
-	while (clock_now() < destination->next_request &&
-	       destination->next_request < destination->deadline)
+	while (clock_now() < turn && turn < destination->deadline)
 		pthread_cond_clockwait(&destination->changed, &destination->lock, CLOCK_MONOTONIC,
 				       &until);
-	return MAX(clock_now(), destination->next_request) < destination->deadline;
+	return MAX(clock_now(), turn) < destination->deadline;
 }
 
-/* False if the rest of the file must wait. */
-static bool settle(struct destination *destination, const struct upload *upload, bool is_last)
+/* False if the rest of the file must wait, as it does through an outage. */
+static bool goes_on(struct destination *destination)
+{
+	pthread_mutex_lock(&destination->lock);
+	const bool in_time = !destination->uploader.failures && await_turn(destination);
+
+	pthread_mutex_unlock(&destination->lock);
+	return in_time;
+}
+
+/* Gives each lane about as many whole series. Lane i has the cells from starts[i] to the next. */
+static void cut_into_lanes(const struct batch *all, size_t starts[PUSH_LANES + 1])
+{
+	VECTOR(size_t) series = { 0 };
+
+	for (struct batch rest = *all; rest.count;
+	     batch__skip(&rest, batch__first_part(&rest, true).count))
+		vector_push(&series, all->count - rest.count);
+	vector_push(&series, all->count);
+	for (size_t i = 0; i <= PUSH_LANES; i++)
+		starts[i] = series.items[i * (series.count - 1) / PUSH_LANES];
+	vector_free(&series);
+}
+
+/* One for each lane that has cells left. Returns how many. */
+static size_t list_uploads(const struct unsent_file *file, const struct batch *all,
+			   const size_t *starts, struct upload uploads[PUSH_LANES])
+{
+	size_t listed = 0;
+
+	for (size_t i = 0; i < PUSH_LANES; i++) {
+		const uint64_t first = MAX(file->lanes[i].next_cell, starts[i]);
+
+		if (first >= starts[i + 1])
+			continue;
+		uploads[listed] =
+			(struct upload){ *all, .piece = file->lanes[i].pieces * PUSH_LANES + i };
+		uploads[listed].batch.count = starts[i + 1];
+		batch__skip(&uploads[listed++].batch, first);
+	}
+	return listed;
+}
+
+static void settle(struct destination *destination, struct unsent_file *file,
+		   const struct batch *all, const struct upload *upload)
 {
 	const bool accepted = upload->verdict == VERDICT_ACCEPTED;
+	struct lane *lane = &file->lanes[upload->piece % PUSH_LANES];
+	uint64_t rejected = 0;
 
-	destination->next_request = clock_now() + upload->pause_ns;
+	for (size_t i = 0; !accepted && i < upload->cells_done; i++)
+		rejected += upload->batch.cells[i].amount.samples;
+	file->rejected_samples += rejected;
+	if (upload->cells_done) {
+		lane->next_cell = (size_t)(upload->batch.cells - all->cells) + upload->cells_done;
+		lane->pieces++;
+		backlog__save_progress(&destination->backlog, file);
+	}
 	pthread_mutex_lock(&destination->counters_lock);
 	destination->counters.requests++;
 	destination->counters.failed_requests += !accepted;
 	destination->counters.sent_bytes += accepted ? upload->bytes : 0;
+	destination->counters.rejected_samples += rejected;
 	pthread_mutex_unlock(&destination->counters_lock);
-	pthread_mutex_lock(&destination->lock);
-	const bool goes_on =
-		is_last || (upload->verdict != VERDICT_RETRY && await_turn(destination));
-
-	pthread_mutex_unlock(&destination->lock);
-	return goes_on;
-}
-
-static void note_progress(struct destination *destination, struct unsent_file *file,
-			  const struct batch *batch, const struct upload *upload)
-{
-	uint64_t rejected = 0;
-
-	for (size_t i = 0; upload->verdict == VERDICT_REJECTED && i < upload->cells_done; i++)
-		rejected += batch->cells[i].amount.samples;
-	count(destination, &destination->counters.rejected_samples, rejected);
-	file->rejected_samples += rejected;
-	file->cells_done += upload->cells_done;
-	file->pieces_done++;
-	backlog__save_progress(&destination->backlog, file);
 }
 
 static enum outcome send_tally(struct destination *destination, struct unsent_file *file,
 			       const struct query *query, const struct tally *tally)
 {
-	while (file->cells_done < tally->cells.count) {
-		const struct batch rest = {
-			.query = query,
-			.cells = tally->cells.items + file->cells_done,
-			.count = tally->cells.count - file->cells_done,
-			.labels = destination->options->labels,
-			.with_arguments = destination->options->with_arguments,
-			.with_threads = destination->server->with_threads,
-		};
-		const struct upload upload =
-			uploader__send(&destination->uploader, &rest, file->pieces_done);
+	const struct batch all = {
+		.query = query,
+		.cells = tally->cells.items,
+		.count = tally->cells.count,
+		.labels = destination->options->labels,
+		.with_arguments = destination->options->with_arguments,
+		.with_threads = destination->server->with_threads,
+	};
+	struct upload uploads[PUSH_LANES];
+	size_t starts[PUSH_LANES + 1];
 
-		if (upload.cells_done)
-			note_progress(destination, file, &rest, &upload);
-		if (!settle(destination, &upload, upload.cells_done == rest.count))
+	cut_into_lanes(&all, starts);
+	for (size_t listed, made = 0; (listed = list_uploads(file, &all, starts, uploads));) {
+		if (made && !goes_on(destination))
 			return OUTCOME_LATER;
+		made = uploader__send(&destination->uploader, uploads, listed);
+		for (size_t i = 0; i < made; i++)
+			settle(destination, file, &all, &uploads[i]);
 	}
-	return tally->cells.count ? OUTCOME_DONE : OUTCOME_EMPTY;
+	return all.count ? OUTCOME_DONE : OUTCOME_EMPTY;
 }
 
 /* A lack of descriptors or memory is no fault of the file's. */
@@ -143,7 +176,7 @@ static enum outcome after_failed_load(struct destination *destination, int error
 {
 	if (error != -EMFILE && error != -ENFILE && error != -ENOMEM)
 		return OUTCOME_UNREADABLE;
-	destination->next_request = clock_now() + SHORTAGE_PAUSE;
+	destination->uploader.next_request = clock_now() + SHORTAGE_PAUSE;
 	return OUTCOME_LATER;
 }
 

@@ -9,20 +9,28 @@
 #include "base/log.h"
 #include "push/secrets.h"
 
-#define CURL_FUNCTIONS(F)      \
-	F(curl_global_init)    \
-	F(curl_easy_init)      \
-	F(curl_easy_cleanup)   \
-	F(curl_easy_setopt)    \
-	F(curl_easy_getinfo)   \
-	F(curl_easy_perform)   \
-	F(curl_easy_strerror)  \
-	F(curl_slist_append)   \
-	F(curl_slist_free_all) \
-	F(curl_url)            \
-	F(curl_url_cleanup)    \
-	F(curl_url_set)        \
-	F(curl_url_get)        \
+#define CURL_FUNCTIONS(F)           \
+	F(curl_global_init)         \
+	F(curl_easy_init)           \
+	F(curl_easy_cleanup)        \
+	F(curl_easy_setopt)         \
+	F(curl_easy_getinfo)        \
+	F(curl_easy_duphandle)      \
+	F(curl_multi_init)          \
+	F(curl_multi_cleanup)       \
+	F(curl_multi_setopt)        \
+	F(curl_multi_add_handle)    \
+	F(curl_multi_remove_handle) \
+	F(curl_multi_perform)       \
+	F(curl_multi_poll)          \
+	F(curl_multi_info_read)     \
+	F(curl_easy_strerror)       \
+	F(curl_slist_append)        \
+	F(curl_slist_free_all)      \
+	F(curl_url)                 \
+	F(curl_url_cleanup)         \
+	F(curl_url_set)             \
+	F(curl_url_get)             \
 	F(curl_free)
 DEFINE_LIBRARY(curl, "libcurl.so.4", "libcurl4", CURL_FUNCTIONS);
 
@@ -33,12 +41,20 @@ DEFINE_LIBRARY(curl, "libcurl.so.4", "libcurl4", CURL_FUNCTIONS);
 #define CONNECT_SECONDS 10L
 #define REQUEST_SECONDS 60L
 #define LONGEST_RETRY_AFTER_SECONDS (24 * 3600L)
+#define POLL_MILLISECONDS 1000 /* The deadline is looked at this often. */
 #define LARGEST_RESPONSE (4 * MIB)
 
 struct http_client {
 	const struct push_server *server;
 	char *url;
-	CURL *handle; /* Kept, for its connection. */
+	CURL *handle; /* Each transfer's is a copy of it. */
+	CURLM *connections;
+};
+
+struct transfer {
+	CURL *handle;
+	struct curl_slist *headers;
+	CURLcode result;
 	char error[CURL_ERROR_SIZE];
 };
 
@@ -134,11 +150,11 @@ static int is_overdue(void *closure, UNUSED curl_off_t to_receive, UNUSED curl_o
 static void configure(struct http_client *client, const struct push_options *options,
 		      const atomic_uint_least64_t *deadline)
 {
+	(curl.curl_multi_setopt)(client->connections, CURLMOPT_MAXCONNECTS, (long)PUSH_LANES);
 	SET(client, CURLOPT_NOSIGNAL, 1L);
 	SET(client, CURLOPT_USERAGENT, "bpfthr/" BPFTHR_VERSION);
 	SET(client, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
 	SET(client, CURLOPT_TIMEOUT, REQUEST_SECONDS);
-	SET(client, CURLOPT_ERRORBUFFER, client->error);
 	SET(client, CURLOPT_WRITEFUNCTION, receive);
 	SET(client, CURLOPT_XFERINFOFUNCTION, is_overdue);
 	SET(client, CURLOPT_XFERINFODATA, deadline);
@@ -164,8 +180,10 @@ int http_client__new(const struct push_options *options, const struct push_serve
 		return log_error(-ELIBBAD, "libcurl did not start. Check its TLS configuration.");
 	struct http_client *client = NEW(struct http_client);
 
-	*client =
-		(struct http_client){ server, url_with_path(server->url, path), .handle = handle };
+	*client = (struct http_client){ server, url_with_path(server->url, path), handle,
+					curl.curl_multi_init() };
+	if (!client->connections)
+		memory_exhausted();
 	configure(client, options, deadline);
 	*result = client;
 	return 0;
@@ -175,6 +193,7 @@ void http_client__free(struct http_client *client)
 {
 	if (!client)
 		return;
+	curl.curl_multi_cleanup(client->connections);
 	curl.curl_easy_cleanup(client->handle);
 	free(client->url);
 	free(client);
@@ -202,44 +221,84 @@ static struct curl_slist *list_headers(const struct http_request *request,
 	return headers;
 }
 
-static void perform(struct http_client *client, struct http_response *response)
+static void begin(struct http_client *client, const struct secrets *secrets,
+		  struct http_exchange *exchange, struct transfer *transfer)
 {
-	const CURLcode code = curl.curl_easy_perform(client->handle);
+	struct http_request *request = &exchange->request;
+	AUTO_FREE char *url = string_format("%s%s%s", client->url, request->query.size ? "?" : "",
+					    buffer__string(&request->query));
+
+	*transfer = (struct transfer){ .handle = curl.curl_easy_duphandle(client->handle),
+				       .headers = list_headers(request, secrets),
+				       .result = CURLE_FAILED_INIT };
+	if (!transfer->handle)
+		memory_exhausted();
+	SET(transfer, CURLOPT_PRIVATE, transfer);
+	SET(transfer, CURLOPT_ERRORBUFFER, transfer->error);
+	SET(transfer, CURLOPT_URL, url);
+	SET(transfer, CURLOPT_USERPWD, secrets->user_and_password);
+	SET(transfer, CURLOPT_HTTPHEADER, transfer->headers);
+	SET(transfer, CURLOPT_POSTFIELDS, request->body.bytes);
+	SET(transfer, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+	SET(transfer, CURLOPT_WRITEDATA, &exchange->response.body);
+	curl.curl_multi_add_handle(client->connections, transfer->handle);
+}
+
+static void perform_all(struct http_client *client)
+{
+	int left;
+
+	while (!curl.curl_multi_perform(client->connections, &left) && left &&
+	       !curl.curl_multi_poll(client->connections, NULL, 0, POLL_MILLISECONDS, NULL))
+		;
+	for (const CURLMsg *ended;
+	     (ended = curl.curl_multi_info_read(client->connections, &left));) {
+		struct transfer *transfer = NULL;
+
+		(curl.curl_easy_getinfo)(ended->easy_handle, CURLINFO_PRIVATE, &transfer);
+		if (transfer)
+			transfer->result = ended->data.result;
+	}
+}
+
+static void end(struct http_client *client, struct transfer *transfer,
+		struct http_response *response)
+{
 	curl_off_t retry_after = 0;
 
 	/* A status stands even if its body broke off: sending again could count samples twice. */
-	GET(client, CURLINFO_RESPONSE_CODE, &response->status);
-	GET(client, CURLINFO_RETRY_AFTER, &retry_after);
+	GET(transfer, CURLINFO_RESPONSE_CODE, &response->status);
+	GET(transfer, CURLINFO_RETRY_AFTER, &retry_after);
 	response->retry_after_ns = MIN(MAX(retry_after, 0), LONGEST_RETRY_AFTER_SECONDS) * SECOND;
-	if (code != CURLE_OK)
+	if (transfer->result != CURLE_OK)
 		response->body.size = 0;
 	if (response->status < 200) {
 		response->status = 0;
 		buffer__add_string(&response->body,
-				   *client->error ? client->error : curl.curl_easy_strerror(code));
+				   *transfer->error ? transfer->error
+						    : curl.curl_easy_strerror(transfer->result));
 	}
+	curl.curl_multi_remove_handle(client->connections, transfer->handle);
+	curl.curl_easy_cleanup(transfer->handle);
+	curl.curl_slist_free_all(transfer->headers);
 }
 
-void http_client__post(struct http_client *client, struct http_request *request,
-		       struct http_response *response)
+void http_client__post(struct http_client *client, struct http_exchange *exchanges, size_t count)
 {
 	AUTO(secrets__free) struct secrets secrets = { 0 };
+	AUTO(buffer__free) struct buffer problem = { 0 };
+	struct transfer transfers[PUSH_LANES];
 
-	if (!secrets__read(&secrets, client->server, &response->body))
+	if (!secrets__read(&secrets, client->server, &problem)) {
+		for (size_t i = 0; i < count; i++)
+			buffer__add(&exchanges[i].response.body, problem.bytes, problem.size);
 		return;
-	AUTO_FREE char *url = string_format("%s%s%s", client->url, request->query.size ? "?" : "",
-					    buffer__string(&request->query));
-	struct curl_slist *headers = list_headers(request, &secrets);
-
-	SET(client, CURLOPT_URL, url);
-	SET(client, CURLOPT_USERPWD, secrets.user_and_password);
-	SET(client, CURLOPT_HTTPHEADER, headers);
-	SET(client, CURLOPT_POSTFIELDS, request->body.bytes);
-	SET(client, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
-	SET(client, CURLOPT_WRITEDATA, &response->body);
-	perform(client, response);
-	SET(client, CURLOPT_HTTPHEADER, NULL);
-	curl.curl_slist_free_all(headers);
+	}
+	for (size_t i = 0; i < count; i++)
+		begin(client, &secrets, &exchanges[i], &transfers[i]);
+	perform_all(client);
+	for (size_t i = 0; i < count; i++)
+		end(client, &transfers[i], &exchanges[i].response);
 }
 
 void http_request__free(struct http_request *request)

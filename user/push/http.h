@@ -19,6 +19,11 @@ struct http_response {
 	uint64_t retry_after_ns; /* 0 if the server did not say. */
 };
 
+struct http_exchange {
+	struct http_request request;
+	struct http_response response;
+};
+
 struct http_client;
 
 /*
@@ -32,9 +37,8 @@ int http_client__new(const struct push_options *options, const struct push_serve
 /* Accepts NULL. */
 void http_client__free(struct http_client *client);
 
-/* `response` starts zeroed. */
-void http_client__post(struct http_client *client, struct http_request *request,
-		       struct http_response *response);
+/* Makes up to PUSH_LANES requests at once, and waits for all. The responses start zeroed. */
+void http_client__post(struct http_client *client, struct http_exchange *exchanges, size_t count);
 
 void http_request__free(struct http_request *request);
 void http_response__free(struct http_response *response);

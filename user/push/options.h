@@ -10,6 +10,14 @@ enum push_protocol {
 	PUSH_PROTOCOL_COUNT
 };
 
+/*
+ * The requests that one server gets at once. Pyroscope answers only when it next writes to its
+ * store, twice a second, so one at a time would not keep up with a host of many services.
+ */
+enum {
+	PUSH_LANES = 8
+};
+
 /* The files are read again for each attempt, so a secret can be replaced while the daemon runs. */
 struct push_server {
 	const char *url;

@@ -122,10 +122,40 @@ static void lower_limit(struct uploader *uploader, size_t too_many_bytes)
 	uploader->limit_expiry = clock_now() + LOWER_LIMIT_LIFE;
 }
 
-/* `size` is the request's before it was compressed, or 0 if it cannot be split. */
-static enum verdict judge(struct uploader *uploader, struct http_response *response, size_t size)
+/* Requests that are made at once. Sizes are those before compression. */
+struct round {
+	struct http_exchange exchanges[PUSH_LANES];
+	size_t cells[PUSH_LANES], sizes[PUSH_LANES];
+	size_t count, size;
+};
+
+/* False if the round has no room for it. */
+static bool add_request(const struct uploader *uploader, struct round *round,
+			const struct upload *upload)
+{
+	struct http_request *request = &round->exchanges[round->count].request;
+	struct batch dated = upload->batch;
+
+	dated.delay_ns = delay_ns(dated.query, upload->piece);
+	const size_t cells = encode_piece(uploader, dated, request);
+	AUTO(buffer__free) struct buffer plain = request->body;
+
+	request->body = (struct buffer){ 0 };
+	if (round->count && round->size + plain.size > uploader->most_bytes) {
+		http_request__free(request);
+		return false;
+	}
+	gzip_add(&request->body, &plain);
+	round->cells[round->count] = cells;
+	round->sizes[round->count++] = plain.size;
+	round->size += plain.size;
+	return true;
+}
+
+static enum verdict judge(struct uploader *uploader, struct round *round, size_t index)
 {
 	AUTO(buffer__free) struct buffer message = { 0 };
+	struct http_response *response = &round->exchanges[index].response;
 	enum verdict verdict =
 		response->status ? uploader->protocol->judge(response, &message) : VERDICT_RETRY;
 	/* A request that is throttled even after a pause may be more than is ever let in at once.
@@ -133,47 +163,62 @@ static enum verdict judge(struct uploader *uploader, struct http_response *respo
 	const bool is_too_large = verdict == VERDICT_TOO_LARGE ||
 				  (verdict == VERDICT_THROTTLED && uploader->failures);
 
-	if (is_too_large && size > SMALLEST_LIMIT)
-		lower_limit(uploader, size);
+	if (is_too_large && round->cells[index] > 1 && round->sizes[index] > SMALLEST_LIMIT)
+		lower_limit(uploader, round->sizes[index]);
 	else if (verdict == VERDICT_TOO_LARGE)
 		verdict = VERDICT_REJECTED;
 	if (verdict == VERDICT_THROTTLED)
 		verdict = VERDICT_RETRY;
-	if (verdict == VERDICT_ACCEPTED && clock_now() > uploader->limit_expiry)
-		uploader->most_bytes = MOST_BYTES;
-	if (verdict == VERDICT_ACCEPTED && uploader->failures) {
-		log_info("%s takes profiles again.", uploader->url);
-		uploader->next_warning = 0;
-	}
-	uploader->failures = verdict == VERDICT_RETRY ? uploader->failures + 1 : 0;
 	if (verdict != VERDICT_TOO_LARGE && (verdict != VERDICT_ACCEPTED || message.size))
 		warn(uploader, verdict, response->status,
 		     response->status ? &message : &response->body);
 	return verdict;
 }
 
-struct upload uploader__send(struct uploader *uploader, const struct batch *batch, uint64_t piece)
+/* Decides when the next round is, and how large. */
+static void pace(struct uploader *uploader, const struct round *round, const struct upload *uploads)
 {
-	AUTO(http_request__free) struct http_request request = { 0 };
-	AUTO(http_response__free) struct http_response response = { 0 };
-	struct batch dated = *batch;
+	bool accepted = false, failed = false;
+	uint64_t retry_after_ns = 0;
 
-	dated.delay_ns = delay_ns(batch->query, piece);
-	const size_t count = encode_piece(uploader, dated, &request);
-	AUTO(buffer__free) struct buffer plain = request.body;
+	for (size_t i = 0; i < round->count; i++) {
+		accepted |= uploads[i].verdict == VERDICT_ACCEPTED;
+		failed |= uploads[i].verdict == VERDICT_RETRY;
+		retry_after_ns = MAX(retry_after_ns, round->exchanges[i].response.retry_after_ns);
+	}
+	uploader->is_taking = accepted && !failed;
+	if (uploader->is_taking && uploader->failures) {
+		log_info("%s takes profiles again.", uploader->url);
+		uploader->next_warning = 0;
+	}
+	if (uploader->is_taking && clock_now() > uploader->limit_expiry)
+		uploader->most_bytes = MOST_BYTES;
+	uploader->failures = failed ? uploader->failures + 1 : 0;
+	uploader->next_request =
+		clock_now() + (failed ? retry_after_ns ?: backoff_ns(uploader->failures)
+				      : round->size * SECOND / BYTES_PER_SECOND);
+}
 
-	request.body = (struct buffer){ 0 };
-	gzip_add(&request.body, &plain);
-	http_client__post(uploader->client, &request, &response);
-	struct upload upload = {
-		.verdict = judge(uploader, &response, count > 1 ? plain.size : 0),
-		.bytes = request.body.size,
-		.pause_ns = plain.size * SECOND / BYTES_PER_SECOND,
-	};
+size_t uploader__send(struct uploader *uploader, struct upload *uploads, size_t count)
+{
+	struct round round = { 0 };
 
-	if (upload.verdict == VERDICT_RETRY)
-		upload.pause_ns = response.retry_after_ns ?: backoff_ns(uploader->failures);
-	else if (upload.verdict != VERDICT_TOO_LARGE)
-		upload.cells_done = count;
-	return upload;
+	while (round.count < (uploader->is_taking ? count : 1) &&
+	       add_request(uploader, &round, &uploads[round.count]))
+		;
+	http_client__post(uploader->client, round.exchanges, round.count);
+	for (size_t i = 0; i < round.count; i++) {
+		const enum verdict verdict = judge(uploader, &round, i);
+
+		uploads[i].verdict = verdict;
+		uploads[i].cells_done = verdict == VERDICT_ACCEPTED || verdict == VERDICT_REJECTED
+						? round.cells[i]
+						: 0;
+		uploads[i].bytes = round.exchanges[i].request.body.size;
+		http_request__free(&round.exchanges[i].request);
+	}
+	pace(uploader, &round, uploads);
+	for (size_t i = 0; i < round.count; i++)
+		http_response__free(&round.exchanges[i].response);
+	return round.count;
 }

@@ -1,4 +1,4 @@
-/* Sends summed samples to one server, a request at a time, in pieces that it will take. */
+/* Sends summed samples to one server, in pieces that it will take. */
 #pragma once
 
 #include "push/protocol.h"
@@ -7,22 +7,27 @@ struct uploader {
 	const struct protocol *protocol;
 	const char *url;
 	struct http_client *client;
+	uint64_t next_request; /* The caller waits until then. */
 
 	/* Private. */
 	size_t most_bytes; /* Falls if the server's limit proves lower than the usual, until: */
 	uint64_t limit_expiry;
+	bool is_taking;	   /* Until it is, it gets one request at a time. */
 	unsigned failures; /* In a row, of the kind that is retried. */
 	enum verdict warned_verdict;
 	long warned_status; /* The same is not reported again until: */
 	uint64_t next_warning;
 };
 
-/* What came of a request. */
+/* One request. */
 struct upload {
+	struct batch batch; /* Its leading cells are sent. It has some. */
+	uint64_t piece;	    /* Differs from that of any other cells of the query. */
+
+	/* What came of it. */
 	enum verdict verdict; /* A throttled request is one to retry. */
 	size_t cells_done;    /* Accepted, or refused for good. */
 	size_t bytes;	      /* As sent. */
-	uint64_t pause_ns;    /* Before the next request. */
 };
 
 /* As http_client__new. Free the uploader after a failure too. */
@@ -31,7 +36,7 @@ int uploader__init(struct uploader *uploader, const struct push_options *options
 void uploader__free(struct uploader *uploader);
 
 /*
- * Sends the leading cells of `batch`, which has some. `piece` counts the requests that have settled
- * earlier cells of the same query. Logs trouble, but not every time.
+ * Makes at once as many of the leading requests as the server may take, at least one, and returns
+ * how many. `count` is at most PUSH_LANES. Logs trouble, but not every time.
  */
-struct upload uploader__send(struct uploader *uploader, const struct batch *batch, uint64_t piece);
+size_t uploader__send(struct uploader *uploader, struct upload *uploads, size_t count);
