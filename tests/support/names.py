@@ -58,7 +58,8 @@ def as_input(addresses):
 
 
 def symbolize(binary, addresses, *debug_dirs, root="/", uid=0):
-    """For each address, its `frames` as [symbol, file, line], and its function's `start`."""
+    """For each address, its `frames` as [symbol, file, line], their names as they are `shown`,
+    and its function's `start`."""
     result = subprocess.run([BUILD / "tests/tools/symbolize", binary, *debug_dirs],
                             input=as_input(addresses), capture_output=True, text=True,
                             env=os.environ | {"SYMBOLIZE_ROOT": str(root),
@@ -71,6 +72,14 @@ def chains(*arguments, **options):
     """The distinct tuples of symbols that `symbolize` gives."""
     return {tuple(frame[0] for frame in name["frames"])
             for name in symbolize(*arguments, **options)}
+
+
+def shown_names(binary, matching=""):
+    """What readers would call any of the code in the functions whose symbols match."""
+    addresses = [address for name, span in functions(binary) if re.search(matching, name)
+                 for address in span]
+    return {name for answer in symbolize(Path(binary).absolute(), addresses)
+            for name in answer["shown"]}
 
 
 def judge(binary, addresses):
@@ -89,20 +98,27 @@ def assert_agreement(binary, reference, count, *debug_dirs):
             starts[spelling].add(span.start)
 
     def plain(frames):
-        """Without what the two may fairly differ in: the alias, and a path's spelling."""
-        names = [frame[0] for frame in frames[:-1]] + [None]
-        return [(name, os.path.basename(file) if line else "", line)
-                for name, (_, file, line) in zip(names, frames)]
+        """Without a path's spelling."""
+        return [(os.path.basename(file) if line else "", line) for _, file, line in frames]
+
+    def same_function(ours, theirs):
+        """We put scopes before plain names, and choose among aliases."""
+        return (ours in (theirs, theirs.removeprefix("__GI_")) or ours.endswith(f"::{theirs}")
+                or starts[ours] & starts[theirs.split("@")[0].removesuffix(".cold")])
 
     inlined, differences = 0, []
     for address, ours, theirs in zip(addresses, symbolize(binary, addresses, *debug_dirs),
                                      judge(reference, addresses), strict=True):
         ours = ours["frames"]
         inlined += len(ours) > 1
+        if " [folded with " in ours[0][0]:
+            first, other = re.split(r" \[folded with |[] ]", ours[0][0])[:2]
+            assert starts[first] & starts[other]
+            continue
         same_paths = all(os.path.normpath(b[1]).endswith(os.path.normpath(a[1]).lstrip("./"))
                          for a, b in zip(ours, theirs) if a[2])
         if not (plain(ours) == plain(theirs) and same_paths
-                and starts[ours[-1][0]] & starts[theirs[-1][0].split("@")[0]]):
+                and all(same_function(a[0], b[0]) for a, b in zip(ours, theirs))):
             differences.append((hex(address), ours, theirs))
     assert not differences, f"{len(differences)} of {len(addresses)} differ: {differences[:3]}"
     assert inlined > len(addresses) / 20

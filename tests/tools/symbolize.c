@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "binary/demangle.h"
 #include "naming/module_names.h"
 
 static void print_name(struct code_name name)
@@ -23,6 +24,13 @@ static void print_name(struct code_name name)
 		buffer__add_string(&line, ", ");
 		text_add_json(&line, name.frames[i].file);
 		buffer__format(&line, ", %u]", name.frames[i].line);
+	}
+	buffer__add_string(&line, "], \"shown\": [");
+	for (size_t i = 0; i < name.count; i++) {
+		AUTO_FREE char *shown = demangle(name.frames[i].symbol, NAME_SHORT);
+
+		buffer__add_string(&line, i ? ", " : "");
+		text_add_json(&line, shown ?: name.frames[i].symbol);
 	}
 	printf("%s]}\n", buffer__string(&line));
 }

@@ -27,6 +27,10 @@ TEST(short_cxx_names_have_no_lists)
 		{ "_Znwm@plt", "operator new@plt" },
 		{ "_ZThn8_N1aIiE1fEi", "non-virtual thunk to a::f" },
 		{ "sort<std::less<int> >", "sort" },
+		{ "(anonymous namespace)::Box<main()::<lambda()> >::~Box",
+		  "(anonymous namespace)::Box::~Box" },
+		{ "f::{lambda#2}::operator()<int>", "f::{lambda#2}::operator()" },
+		{ "ns::operator< <int>", "ns::operator<" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
@@ -49,12 +53,79 @@ TEST(both_rust_manglings_keep_their_paths)
 	check(v0, NAME_FULL, "core::ptr::drop_in_place::<core::vec::Vec<u8>>");
 }
 
+TEST(other_languages_read_as_their_programmers_write)
+{
+	static const char *const cases[][2] = {
+		{ "camlStdlib__List__map_123", "Stdlib.List.map" },
+		{ "camlStdlib__List.map_123", "Stdlib.List.map" },
+		{ "camlDune__exe__Main.a__b_7", "Main.a__b" },
+		{ "camlM__$2b$2b$2b_149", "M.(+++)" },
+		{ "camlM__loop$27_9", "M.loop'" },
+		{ "camlM.fun_165", "M.fun_165" },
+		{ "camlM__entry", "M.entry" },
+		{ "__heat_MOD_step", "heat::step" },
+		{ "__heat_2d_MOD_step.part.0", "heat_2d::step" },
+		{ "__heat_MOD_step@plt", "heat::step@plt" },
+		{ "_QMheatFstepPinner", "heat::step::inner" },
+		{ "MAIN__", "Fortran main" },
+		{ "_Dmain", "D main" },
+		{ "_D3app4workFiZv", "app.work" },
+		{ "_D3app__T1STlZQf6__ctorMFNaNbNcNiNflZSQBk__TQBjTlZQBp", "app.S.this" },
+		{ "_D3app4mainFZ__T9__lambda1TiZQnFNaNbNiNfiZi", "app.main.__lambda1" },
+		{ "P$APP_$$_WORK$LONGINT$$INT64", "APP.WORK" },
+		{ "SYSTEM$_$TOBJECT_$__$$_CREATE$$TOBJECT", "SYSTEM.TOBJECT.CREATE" },
+		{ "P$APP$_$WORK$LONGINT_$$_INNER", "APP.WORK.INNER" },
+		{ "base_GHCziBase_zpzp_info", "GHC.Base.++" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		check(cases[i][0], NAME_SHORT, cases[i][1]);
+	check("camlM__loop_9", NAME_FULL, "M.loop_9");
+}
+
+TEST(folded_functions_are_marked_where_they_read_differently)
+{
+	const char *copies = "_Z1fIiEvv [folded with _Z1fIjEvv and others]";
+
+	check("_ZN1a1fEv [folded with g]", NAME_SHORT, "a::f [folded with g]");
+	check(copies, NAME_SHORT, "f");
+	check(copies, NAME_FULL, "void f<int>() [folded with void f<unsigned int>() and others]");
+}
+
+TEST(a_d_symbol_that_must_be_tried_in_countless_ways_is_refused)
+{
+	AUTO(buffer__free) struct buffer symbol = { 0 };
+
+	buffer__add_string(&symbol, "_D1aF");
+	for (int i = 0; i < 200; i++)
+		buffer__add_string(&symbol, "S1aF");
+	assert_null(demangle(buffer__string(&symbol), NAME_SHORT));
+}
+
 TEST(other_names_are_left_alone)
 {
-	static const char *const names[] = {
-		"",	     "main",	  "main.(*T).f", "_Z",
-		"_Reserved", "operator<", "a<b",	 "py::<module>:a.py"
-	};
+	static const char *const names[] = { "",
+					     "main",
+					     "main.(*T).f",
+					     "_Z",
+					     "_Reserved",
+					     "operator<",
+					     "a<b",
+					     "py::<module>:a.py",
+					     "caml_alloc_2",
+					     "camlFoo__bar",
+					     "camlFoo_1",
+					     "camlidl__free_1",
+					     "__x_MOD_",
+					     "__ARM_MOD_x",
+					     "_DYNAMIC",
+					     "_D3D_init",
+					     "_QP_add",
+					     "table__put",
+					     "dgemm_",
+					     "Main_get_info",
+					     "lib_Size_get_info",
+					     "List<int>::Add(int)" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		assert_null(demangle(names[i], NAME_SHORT));
@@ -100,6 +171,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(short_cxx_names_have_no_lists),
 		cmocka_unit_test(both_rust_manglings_keep_their_paths),
+		cmocka_unit_test(other_languages_read_as_their_programmers_write),
+		cmocka_unit_test(folded_functions_are_marked_where_they_read_differently),
+		cmocka_unit_test(a_d_symbol_that_must_be_tried_in_countless_ways_is_refused),
 		cmocka_unit_test(other_names_are_left_alone),
 		cmocka_unit_test(names_that_explode_are_refused),
 		cmocka_unit_test(a_binder_of_countless_lifetimes_is_refused_but_not_its_likeness),

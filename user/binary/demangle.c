@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "binary/manglings.h"
 
 enum {
 	/* libiberty parses on the stack, in space that follows the symbol's length. */
@@ -193,49 +194,103 @@ static void add_short(struct buffer *out, const char *name, bool rust)
 	}
 }
 
-/* DWARF names a template that has no linkage name like "sort<int>". */
-static char *shorten_plain_template(const char *symbol)
+/* Just past a namespace, type or function without its template arguments; NULL if there is none. */
+static const char *skip_scope(const char *name, const char *at)
 {
-	const char *end = symbol;
+	const char *end = at + (*at == '~');
 
+	if (text_starts_with(at, "(anonymous namespace)"))
+		return strchr(at, ')') + 1;
+	if (*at == '{')
+		return strchr(at, '}') ? strchr(at, '}') + 1 : NULL;
+	if (operator_length(name, at))
+		return at + operator_length(name, at);
 	while (is_word(*end))
 		end++;
-	if (end == symbol || *end != '<' || operator_length(symbol, symbol))
-		return NULL;
-	const char *past = skip_brackets(symbol, end);
-
-	return past && !*past ? string_copy_n(symbol, end - symbol) : NULL;
+	if (end - at == strlen("operator") && text_starts_with(at, "operator"))
+		end += strcspn(end, "<:");
+	return end > at ? end : NULL;
 }
 
-char *demangle(const char *symbol, enum name_style style)
+/* DWARF names a template that has no linkage name like "ns::sort<int>". */
+static char *shorten_plain_template(const char *symbol)
+{
+	AUTO(buffer__free) struct buffer name = { 0 };
+	const char *at = symbol;
+
+	for (const char *end; (end = skip_scope(symbol, at)); at += strlen("::")) {
+		const char *bracket = end + (*end == ' ');
+
+		buffer__add(&name, at, end - at);
+		at = *bracket == '<' ? skip_brackets(symbol, bracket) : end;
+		if (!at || !text_starts_with(at, "::"))
+			return at && !*at && name.size < strlen(symbol)
+				       ? string_copy(buffer__string(&name))
+				       : NULL;
+		buffer__add_string(&name, "::");
+	}
+	return NULL;
+}
+
+static bool demangle_cxx_or_rust(const char *symbol, enum name_style style, struct buffer *out)
 {
 	if (!text_starts_with(symbol, "_Z") && !text_starts_with(symbol, "_R"))
-		return style == NAME_SHORT ? shorten_plain_template(symbol) : NULL;
-	const char *suffix = strchrnul(symbol, '@');
-
-	if (suffix - symbol > LONGEST_SYMBOL)
-		return NULL;
-	AUTO_FREE char *mangled = string_copy_n(symbol, suffix - symbol);
+		return false;
 	AUTO(buffer__free) struct buffer name = { 0 };
 	const bool full = style == NAME_FULL;
 	const int options = DMGL_NO_RECURSE_LIMIT | DMGL_ANSI | (full ? DMGL_PARAMS : 0);
 	/* In Rust's older mangling, only the hash tells a generic function's copies apart. */
 	const int hash = full && text_starts_with(symbol, "_Z") ? DMGL_VERBOSE : 0;
 
-	if (text_starts_with(symbol, "_R") && has_costly_binder(mangled, &name))
-		return NULL;
+	if (text_starts_with(symbol, "_R") && has_costly_binder(symbol, &name))
+		return false;
 	/* That mangling is also valid C++, so it is tried first. */
-	const bool rust = run(rust_demangle_callback, mangled, hash, &name);
+	const bool rust = run(rust_demangle_callback, symbol, hash, &name);
 
-	if (!rust && (has_costly_pack(mangled, options) ||
-		      !run(cplus_demangle_v3_callback, mangled, options, &name)))
-		return NULL;
-	struct buffer out = { 0 };
-
+	if (!rust && (has_costly_pack(symbol, options) ||
+		      !run(cplus_demangle_v3_callback, symbol, options, &name)))
+		return false;
 	if (full)
-		buffer__add(&out, name.bytes, name.size);
+		buffer__add(out, name.bytes, name.size);
 	else
-		add_short(&out, buffer__string(&name), rust);
-	buffer__add_string(&out, suffix);
-	return buffer__string(&out);
+		add_short(out, buffer__string(&name), rust);
+	return true;
+}
+
+static char *demangle_one(const char *symbol, enum name_style style)
+{
+	static mangling *const manglings[] = { demangle_cxx_or_rust, demangle_d,
+					       demangle_fortran,     demangle_ocaml,
+					       demangle_pascal,	     demangle_haskell };
+	const char *suffix = strchrnul(symbol, '@');
+	AUTO_FREE char *mangled = string_copy_n(symbol, suffix - symbol);
+	AUTO(buffer__free) struct buffer name = { 0 };
+
+	for (size_t i = 0; suffix - symbol <= LONGEST_SYMBOL && i < ARRAY_SIZE(manglings); i++) {
+		name.size = 0;
+		if (manglings[i](mangled, style, &name))
+			return string_format("%s%s", buffer__string(&name), suffix);
+	}
+	return style == NAME_SHORT ? shorten_plain_template(symbol) : NULL;
+}
+
+static char *demangle_part(const char *start, const char *end, enum name_style style)
+{
+	AUTO_FREE char *symbol = string_copy_n(start, end - start);
+
+	return demangle_one(symbol, style) ?: TAKE(symbol);
+}
+
+char *demangle(const char *symbol, enum name_style style)
+{
+	const char *mark = strstr(symbol, FOLDED_WITH);
+
+	if (!mark)
+		return demangle_one(symbol, style);
+	const char *second = mark + strlen(FOLDED_WITH), *rest = second + strcspn(second, " ]");
+	AUTO_FREE char *one = demangle_part(symbol, mark, style);
+	AUTO_FREE char *other = demangle_part(second, rest, style);
+
+	return strcmp(one, other) == 0 ? TAKE(one)
+				       : string_format("%s" FOLDED_WITH "%s%s", one, other, rest);
 }

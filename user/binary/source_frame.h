@@ -1,6 +1,7 @@
 /* What names a piece of code. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -12,4 +13,5 @@ struct source_frame {
 	const char *symbol;
 	const char *file;
 	uint32_t line;
+	bool overrides_symbol; /* DWARF's name says more than the symbol table's. */
 };

@@ -2,27 +2,41 @@
 
 #include "base/search.h"
 #include "base/text.h"
+#include "binary/ada_names.h"
+#include "binary/aliases.h"
 #include "binary/elf_tables.h"
 
 enum {
 	MOST_SYMBOLS = 1 << 22,
+	MOST_SYMBOLS_OF_LIBC = 1 << 16,
 	/* How far back to look for a function that encloses others, and among aliases. */
 	MOST_NEIGHBOURS = 64,
-	LARGEST_FUNCTION = (1 << 28) - 1,
+	LARGEST_FUNCTION = (1 << 27) - 1,
 };
 
 struct function {
 	uint64_t start;
 	uint32_t name;
-	uint32_t size : 30;
+	uint32_t size : 27;
 	uint32_t has_size : 1;
 	uint32_t is_local : 1;
+	uint32_t is_weak : 1;
+	uint32_t is_plain : 1; /* STT_FUNC. */
 };
 
 struct symbol_table {
 	VECTOR(struct function) functions; /* By start, then the largest first. */
 	struct elf_section names;
+	bool linker_folds;
+	struct ada_units ada;
+	struct table private_names; /* From a hash to an index plus 1. */
+	bool has_private_names;
 };
+
+static bool is_local_label(const struct function *function)
+{
+	return function->is_local && !function->is_plain && !function->has_size;
+}
 
 static void add_function(struct symbol_table *table, const struct elf_layout *layout,
 			 const struct elf_symbol *symbol)
@@ -42,7 +56,9 @@ static void add_function(struct symbol_table *table, const struct elf_layout *la
 			    .name = symbol->name,
 			    .size = MIN(symbol->size ?: section->size - offset, LARGEST_FUNCTION),
 			    .has_size = symbol->size != 0,
-			    .is_local = symbol->binding == STB_LOCAL });
+			    .is_local = symbol->binding == STB_LOCAL,
+			    .is_weak = symbol->binding == STB_WEAK,
+			    .is_plain = symbol->type == STT_FUNC });
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -74,15 +90,14 @@ static void settle_labels(struct symbol_table *table)
 	table->functions.count = kept;
 }
 
-/* Arm marks code and data with "$x" and "$d", and assemblers may leave their own labels. */
+/* Arm marks code and data with "$x" and "$d". A local label is ".L1" to gas, "f.loop" to nasm. */
 static bool is_marker(struct section_reader *names, const struct elf_symbol *symbol)
 {
-	uint64_t first;
-
 	if (symbol->type != STT_NOTYPE || symbol->size || symbol->binding != STB_LOCAL)
 		return false;
-	return !section_reader__number(names, symbol->name, 1, &first) || first == '$' ||
-	       first == '.';
+	const char *name = section_reader__string(names, symbol->name);
+
+	return !name || *name == '$' || strchr(name, '.');
 }
 
 static void read_functions(struct symbol_table *table, struct binary *binary,
@@ -115,6 +130,7 @@ struct symbol_table *symbol_table__read(struct binary *binary, uint32_t type)
 		table->names = *names;
 		table->names.name = ""; /* The binary's copy may go first. */
 		read_functions(table, binary, section);
+		table->linker_folds = linker_may_fold(binary);
 		break;
 	}
 	return table;
@@ -125,55 +141,110 @@ void symbol_table__free(struct symbol_table *table)
 	if (!table)
 		return;
 	vector_free(&table->functions);
+	ada_units__free(&table->ada);
+	table__free(&table->private_names);
 	free(table);
 }
 
 size_t symbol_table__footprint(const struct symbol_table *table)
 {
-	return table ? table->functions.capacity * sizeof(struct function) : 0;
+	if (!table)
+		return 0;
+	return table->functions.capacity * sizeof(struct function) +
+	       (table->private_names.capacity + table->ada.roots.capacity) *
+		       sizeof(struct table_entry);
 }
 
-/* Lower is better: "malloc" before "__libc_malloc", and that before "__GI___libc_malloc". */
-static uint64_t alias_rank(const char *name, const struct function *function)
-{
-	const char *version = strchrnul(name, '@');
-	const bool is_internal = text_starts_with(name, "__GI_") || strstr(name, ".localalias");
-	const bool is_superseded = *version && version[1] != '@';
-	const uint64_t underscores = MIN(strspn(name, "_"), 3);
-
-	return (uint64_t)is_internal << 36 | underscores << 34 |
-	       (uint64_t)function->is_local << 33 | (uint64_t)is_superseded << 32 |
-	       (uint32_t)(version - name);
-}
-
-bool symbol_table__find(const struct symbol_table *table, struct binary *binary, uint64_t address,
-			struct string_pool *strings, struct symbol *symbol)
+/* Reads the names of the innermost symbols that cover the address. Gives how many there are. */
+static size_t find_aliases(const struct symbol_table *table, struct section_reader *names,
+			   uint64_t address, struct alias *aliases, struct symbol *symbol)
 {
 	const size_t end = FIRST_INDEX_WHERE(i, table->functions.count,
 					     table->functions.items[i].start > address);
-	struct section_reader *names = end ? section_reader__new(binary, &table->names) : NULL;
-	AUTO_FREE char *best = NULL;
-	uint64_t best_rank = UINT64_MAX;
+	size_t count = 0;
 
 	for (size_t i = end; i > 0 && end - i < MOST_NEIGHBOURS; i--) {
 		const struct function *function = &table->functions.items[i - 1];
 
-		if (best && function->start != symbol->start)
+		if (count && function->start != symbol->start)
 			break;
 		const char *name = address - function->start < function->size
 					   ? section_reader__string(names, function->name)
 					   : NULL;
 
-		if (!name || !*name || *name == '@' || alias_rank(name, function) > best_rank)
+		if (!name || !*name || *name == '@')
 			continue;
-		free(best);
-		best = string_copy_n(name, strcspn(name, "@"));
-		best_rank = alias_rank(name, function);
+		const char *version = strchrnul(name, '@');
+
+		aliases[count++] =
+			(struct alias){ .name = string_copy_n(name, version - name),
+					.is_local = function->is_local,
+					.is_weak = function->is_weak,
+					.is_superseded = *version && version[1] != '@',
+					.is_function = function->is_plain && function->has_size };
 		*symbol =
-			(struct symbol){ .start = function->start, .has_size = function->has_size };
+			(struct symbol){ .start = function->start,
+					 .has_size = function->has_size,
+					 .is_local_label = is_local_label(function) &&
+							   (count == 1 || symbol->is_local_label) };
+	}
+	return count;
+}
+
+bool symbol_table__find(struct symbol_table *table, struct binary *binary, uint64_t address,
+			struct string_pool *strings, struct symbol *symbol)
+{
+	if (!table->functions.count)
+		return false;
+	struct section_reader *names = section_reader__new(binary, &table->names);
+	struct alias aliases[MOST_NEIGHBOURS];
+	const size_t count = find_aliases(table, names, address, aliases, symbol);
+
+	section_reader__free(names);
+	if (!count)
+		return false;
+	AUTO_FREE char *name =
+		aliases_choose(aliases, count, table->linker_folds, &symbol->is_folded);
+	AUTO_FREE char *decoded =
+		!symbol->is_folded && ada_units__have(&table->ada, binary, &table->names, name)
+			? ada_name(name)
+			: NULL;
+
+	symbol->name = string_pool__keep(strings, decoded ?: name);
+	for (size_t i = 0; i < count; i++)
+		free(aliases[i].name);
+	return true;
+}
+
+bool is_private_to_libc(const char *name)
+{
+	return text_starts_with(name, "__GI_") || text_starts_with(name, "__libc_") ||
+	       text_starts_with(name, "_IO_");
+}
+
+static void index_private_names(struct symbol_table *table, struct binary *binary)
+{
+	struct section_reader *names = section_reader__new(binary, &table->names);
+
+	for (size_t i = 0; i < MIN(table->functions.count, MOST_SYMBOLS_OF_LIBC); i++) {
+		const char *name = section_reader__string(names, table->functions.items[i].name);
+
+		if (name && is_private_to_libc(name))
+			table__put(&table->private_names, hash_bytes(name, strlen(name)), 0, i + 1);
 	}
 	section_reader__free(names);
-	if (best)
-		symbol->name = string_pool__keep(strings, best);
-	return best;
+	table->has_private_names = true;
+}
+
+bool symbol_table__find_private(struct symbol_table *table, struct binary *binary, const char *name,
+				uint64_t *address)
+{
+	if (!table->has_private_names)
+		index_private_names(table, binary);
+	const uint64_t number =
+		table__get(&table->private_names, hash_bytes(name, strlen(name)), 0);
+
+	if (number)
+		*address = table->functions.items[number - 1].start;
+	return number;
 }

@@ -21,8 +21,16 @@ struct symbol {
 	uint64_t start;
 	/* If not, it is only the nearest label before the address, in the same section. */
 	bool has_size;
+	bool is_local_label; /* Which may begin a function, or be a place within one. */
+	bool is_folded;	     /* The code is that of several functions, and the name says so. */
 };
 
 /* Of several names for one function, gives the one that its users know. */
-bool symbol_table__find(const struct symbol_table *table, struct binary *binary, uint64_t address,
+bool symbol_table__find(struct symbol_table *table, struct binary *binary, uint64_t address,
 			struct string_pool *strings, struct symbol *symbol);
+
+/* Whether it is one of the names under which the GNU C library defines its public functions. */
+bool is_private_to_libc(const char *name);
+/* Where the function of such a name begins. */
+bool symbol_table__find_private(struct symbol_table *table, struct binary *binary, const char *name,
+				uint64_t *address);

@@ -1,6 +1,8 @@
 #include "naming/module_names.h"
 
 #include "base/clock.h"
+#include "base/text.h"
+#include "binary/demangle.h"
 
 /* What the pool spends on a string beyond its text. */
 #define STRING_OVERHEAD 80
@@ -165,18 +167,52 @@ enum dwarf_kind module_names__dwarf(const struct module_names *names)
 	return name_sources__dwarf(names->sources);
 }
 
-/*
- * The symbol is the name that callers know, where DWARF may have an internal one or lack the
- * namespace. But GCC's "parse.cold" and "parse.isra.0" are only pieces and copies of `parse`.
- */
-static const char *outer_symbol(const char *symbol, const char *from_dwarf)
+/* Whether they are equal but for the numbers of their lambdas. */
+static bool differ_only_in_lambdas(const char *one, const char *other)
 {
-	const size_t length = strlen(from_dwarf);
+	while (*one && *one == *other) {
+		const bool is_number = *one == '#';
 
-	if (!symbol ||
-	    (length && strncmp(symbol, from_dwarf, length) == 0 && symbol[length] == '.'))
-		return from_dwarf;
-	return symbol;
+		one += 1 + (is_number ? strspn(one + 1, "0123456789") : 0);
+		other += 1 + (is_number ? strspn(other + 1, "0123456789") : 0);
+	}
+	return *one == *other;
+}
+
+/* DWARF omits unused lambdas, and compilers count in different ways. Inlined copies have only
+ * DWARF's count, so one lambda would have two names, and another could have one of them. */
+static bool counts_lambdas_otherwise(const char *symbol, const char *from_dwarf)
+{
+	if (!strstr(from_dwarf, "{lambda#"))
+		return false;
+	AUTO_FREE char *one = demangle(symbol, NAME_SHORT);
+	AUTO_FREE char *other = demangle(from_dwarf, NAME_SHORT) ?: string_copy(from_dwarf);
+
+	return one && strcmp(one, other) != 0 && differ_only_in_lambdas(one, other);
+}
+
+/* GCC's "parse.cold" and "parse.isra.0" are only pieces and copies of `parse`. */
+static bool is_piece_of(const char *symbol, const char *function)
+{
+	const size_t length = strlen(function);
+
+	return length && strncmp(symbol, function, length) == 0 && symbol[length] == '.';
+}
+
+/* The symbol is the name that callers know, where DWARF may have an internal one. */
+static bool prefers_dwarf(const char *symbol, const struct source_frame *frame)
+{
+	const char *name = frame->symbol;
+
+	return !symbol || frame->overrides_symbol || is_piece_of(symbol, name) ||
+	       (text_starts_with(name, "__GI_") && is_piece_of(symbol, name + strlen("__GI_"))) ||
+	       counts_lambdas_otherwise(symbol, name);
+}
+
+/* In C++, overloads that have no linkage names share a name in DWARF. */
+static bool is_c_name(const char *name, const char *symbol)
+{
+	return *name && !text_starts_with(symbol, "_Z");
 }
 
 static bool take_dwarf_frames(void *closure, uint64_t address, struct source_frame *frames,
@@ -184,11 +220,19 @@ static bool take_dwarf_frames(void *closure, uint64_t address, struct source_fra
 {
 	struct module_names *names = closure;
 	struct answer *answer = answer_for(names, address);
-	struct source_frame *outer = &frames[count - 1];
+	const char *symbol = answer->count ? names->frames.items[answer->first_frame].symbol : NULL;
+	const struct source_frame outer = frames[count - 1];
 
-	outer->symbol =
-		outer_symbol(answer->count ? names->frames.items[answer->first_frame].symbol : NULL,
-			     outer->symbol);
+	if (prefers_dwarf(symbol, &outer))
+		symbol = name_sources__public_name(names->sources, outer.symbol, &names->strings);
+	/* A function may be inlined into itself. Equal strings of the pool have one address. */
+	for (size_t i = 0; i < count; i++)
+		frames[i].symbol =
+			i == count - 1 || (frames[i].symbol == outer.symbol &&
+					   is_c_name(outer.symbol, symbol))
+				? symbol
+				: name_sources__public_name(names->sources, frames[i].symbol,
+							    &names->strings);
 	/* Without dwz's supplement, inlined functions have no names; their caller's line is right.
 	 */
 	size_t named = 0;

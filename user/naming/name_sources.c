@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "binary/cfi.h"
+#include "binary/code_flow.h"
 #include "binary/go_table.h"
 #include "binary/plt.h"
 #include "binary/symbol_table.h"
@@ -11,6 +13,10 @@
 /* What an open file counts as, so that a limit on memory is one on descriptors too. */
 #define FILE_FOOTPRINT (192 * KIB)
 #define SEARCH_PAUSE (30 * SECOND)
+
+enum {
+	MOST_LABELS = 64 /* In one function. */
+};
 
 /* In the order in which they are asked. */
 enum symbol_source {
@@ -261,24 +267,80 @@ static bool label_reaches(struct name_sources *sources, enum symbol_source sourc
 	return start ? start <= label : source != DYNAMIC_SYMBOLS || address == label;
 }
 
-static const char *find_symbol(struct name_sources *sources, uint64_t address,
-			       struct string_pool *strings)
+/* NULL if the source has no file. */
+static struct symbol_table *table_of(struct name_sources *sources, enum symbol_source source)
 {
-	for (enum symbol_source source = 0; source < SYMBOL_SOURCE_COUNT; source++) {
-		struct binary *file = file_of(sources, source);
-		struct symbol_table **table = &sources->symbols[source];
-		struct symbol symbol;
+	struct binary *file = file_of(sources, source);
+	struct symbol_table **table = &sources->symbols[source];
 
-		if (!file)
-			continue;
-		if (!*table)
-			*table = symbol_table__read(file, source == DYNAMIC_SYMBOLS ? SHT_DYNSYM
-										    : SHT_SYMTAB);
-		if (symbol_table__find(*table, file, address, strings, &symbol) &&
-		    (symbol.has_size || label_reaches(sources, source, symbol.start, address)))
-			return symbol.name;
+	if (file && !*table)
+		*table = symbol_table__read(file,
+					    source == DYNAMIC_SYMBOLS ? SHT_DYNSYM : SHT_SYMTAB);
+	return file ? *table : NULL;
+}
+
+/* By the unwind data or, where there is none, by the instructions before it. */
+static bool label_is_within(struct name_sources *sources, uint64_t label, uint64_t earlier)
+{
+	const uint64_t start = function_start(sources, label);
+
+	return start ? start < label
+		     : sources->binary && code_runs_into(sources->binary, earlier, label);
+}
+
+static bool find_in(struct name_sources *sources, enum symbol_source source, uint64_t address,
+		    struct string_pool *strings, struct symbol *symbol)
+{
+	struct symbol_table *table = table_of(sources, source);
+	struct binary *file = file_of(sources, source);
+
+	if (!table || !symbol_table__find(table, file, address, strings, symbol) ||
+	    (!symbol->has_size && !label_reaches(sources, source, symbol->start, address)))
+		return false;
+	struct symbol earlier = *symbol;
+
+	/* A jump may pass over several labels, and lead from any of the stretches between them. */
+	for (unsigned i = 0; i < MOST_LABELS && earlier.is_local_label; i++) {
+		if (!symbol_table__find(table, file, earlier.start - 1, strings, &earlier) ||
+		    earlier.has_size)
+			break;
+		if (label_is_within(sources, symbol->start, earlier.start))
+			*symbol = earlier;
 	}
-	return NULL;
+	return true;
+}
+
+/* Without a name if there is none. */
+static struct symbol find_symbol(struct name_sources *sources, uint64_t address,
+				 struct string_pool *strings)
+{
+	struct symbol symbol;
+
+	for (enum symbol_source source = 0; source < SYMBOL_SOURCE_COUNT; source++)
+		if (find_in(sources, source, address, strings, &symbol))
+			return symbol;
+	return (struct symbol){ 0 };
+}
+
+const char *name_sources__public_name(struct name_sources *sources, const char *name,
+				      struct string_pool *strings)
+{
+	if (!is_private_to_libc(name))
+		return name;
+	for (enum symbol_source source = 0; source <= OWN_SYMBOLS; source++) {
+		struct symbol_table *table = table_of(sources, source);
+		struct symbol symbol;
+		uint64_t address;
+
+		if (table &&
+		    symbol_table__find_private(table, file_of(sources, source), name, &address) &&
+		    find_in(sources, source, address, strings, &symbol) && !symbol.is_folded) {
+			name = symbol.name;
+			break;
+		}
+	}
+	return text_starts_with(name, "__GI_") && name[strlen("__GI_")] ? name + strlen("__GI_")
+									: name;
 }
 
 static const char *find_stub(struct name_sources *sources, uint64_t address,
@@ -288,7 +350,7 @@ static const char *find_stub(struct name_sources *sources, uint64_t address,
 
 	if (!plt__find(&sources->plt, sources->binary, address, strings, &target))
 		return NULL;
-	const char *name = target.name ?: find_symbol(sources, target.resolver, strings);
+	const char *name = target.name ?: find_symbol(sources, target.resolver, strings).name;
 	AUTO_FREE char *stub = name ? string_format("%s@plt", name) : NULL;
 
 	return stub ? string_pool__keep(strings, stub) : NULL;
@@ -306,13 +368,17 @@ struct table_name name_sources__find(struct name_sources *sources, uint64_t addr
 	if (count)
 		return (struct table_name){ .count = count, .is_final = true };
 	const bool is_stub = sources->binary && plt_contains(sources->binary, address);
-	const char *symbol = is_stub ? find_stub(sources, address, strings)
-				     : find_symbol(sources, address, strings);
+	const struct symbol symbol =
+		is_stub ? (struct symbol){ .name = find_stub(sources, address, strings) }
+			: find_symbol(sources, address, strings);
 
-	frames[0] = (struct source_frame){ .symbol = symbol, .file = "" };
-	return (struct table_name){ .count = symbol != NULL,
-				    .function_start = symbol ? 0 : function_start(sources, address),
-				    .is_final = is_stub };
+	frames[0] = (struct source_frame){ .symbol = symbol.name, .file = "" };
+	/* DWARF has the lines and inlined functions of just one of the functions that were folded.
+	 */
+	return (struct table_name){ .count = symbol.name != NULL,
+				    .function_start =
+					    symbol.name ? 0 : function_start(sources, address),
+				    .is_final = is_stub || symbol.is_folded };
 }
 
 void name_sources__look_in_dwarf(struct name_sources *sources, const struct dwarf_lookup *lookup)

@@ -36,6 +36,10 @@ struct table_name {
 struct table_name name_sources__find(struct name_sources *sources, uint64_t address,
 				     struct string_pool *strings, struct source_frame *frames);
 
+/* For a name that DWARF gave and `strings` keeps: "write" for "__GI___libc_write". */
+const char *name_sources__public_name(struct name_sources *sources, const char *name,
+				      struct string_pool *strings);
+
 enum dwarf_kind {
 	NO_DWARF,
 	PLAIN_DWARF,

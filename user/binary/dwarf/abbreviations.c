@@ -31,6 +31,16 @@ static enum attribute attribute_named(uint64_t name)
 		return AT_CALL_FILE;
 	case DW_AT_call_line:
 		return AT_CALL_LINE;
+	case DW_AT_decl_line:
+		return AT_DECL_LINE;
+	case DW_AT_decl_column:
+		return AT_DECL_COLUMN;
+	case DW_AT_external:
+		return AT_EXTERNAL;
+	case DW_AT_artificial:
+		return AT_ARTIFICIAL;
+	case DW_AT_language:
+		return AT_LANGUAGE;
 	case DW_AT_stmt_list:
 		return AT_STMT_LIST;
 	case DW_AT_comp_dir:

@@ -62,8 +62,10 @@ static size_t build_frames(struct scopes *scopes, uint32_t index, struct line_ta
 	for (size_t count = 0; count < MOST_INLINED_FRAMES;) {
 		const struct scope *scope = &scopes->all.items[index];
 
+		scopes__name(scopes, index, strings);
 		frames[count++] = (struct source_frame){
-			.symbol = scopes__symbol(scopes, index, strings),
+			.symbol = scope->symbol,
+			.overrides_symbol = scope->overrides_symbol,
 			.file = position.known ? line_table__path(lines, position.file, strings)
 					       : "",
 			.line = position.line

@@ -3,6 +3,7 @@
 
 #include "binary/dwarf/abbreviations.h"
 #include "binary/dwarf/forms.h"
+#include "binary/dwarf/outline.h"
 
 enum {
 	MOST_UNITS = 1 << 22,
@@ -67,6 +68,9 @@ void dwarf_file__trim(struct dwarf_file *file)
 		free(table_entry__pointer(entry));
 	table_for_each(entry, &file->abbreviations)
 		abbreviations__free(table_entry__pointer(entry));
+	table_for_each(entry, &file->outlines)
+		outline__free(table_entry__pointer(entry));
+	table__free(&file->outlines);
 	table__free(&file->units);
 	table__free(&file->abbreviations);
 	file->parsed_bytes = 0;

@@ -2,13 +2,11 @@
 
 #include <dwarf.h>
 
-#include "binary/dwarf/forms.h"
+#include "binary/dwarf/entry_walk.h"
+#include "binary/dwarf/function_names.h"
 
 enum {
-	DEEPEST_ENTRY = 1024,
-	MOST_SCOPES = 1 << 20,
-	/* An inlined copy leads to its abstract function, and that to its declaration. */
-	MOST_ORIGINS = 8,
+	MOST_SCOPES = 1 << 20
 };
 
 /* Makes the scope at `index` the innermost of the addresses that the entry covers. */
@@ -50,9 +48,7 @@ static uint32_t enter(struct scopes *scopes, const struct entry *entry, uint32_t
 				    .function = inlined ? scopes->all.items[outer].function : index,
 				    .call_file = values[AT_CALL_FILE].number,
 				    .call_line = values[AT_CALL_LINE].number,
-				    .linkage_name = values[AT_LINKAGE_NAME],
-				    .name = values[AT_NAME],
-				    .origin = values[AT_ORIGIN] });
+				    .offset = entry->offset });
 	/* GCC lets inlined code reach beyond the inlined caller around it. */
 	if (claim_addresses(scopes, entry, index, wanted) || (inlined && entry->has_children))
 		return index;
@@ -62,25 +58,16 @@ static uint32_t enter(struct scopes *scopes, const struct entry *entry, uint32_t
 
 void scopes__find(struct scopes *scopes, const struct unit *unit, struct address_set wanted)
 {
-	struct stream stream =
-		stream__over(unit->file->sections[DEBUG_INFO], unit->first_entry, unit->end);
-	uint32_t enclosing[DEEPEST_ENTRY] = { 0 };
+	struct entry_walk walk;
 	struct entry entry;
 
 	*scopes = (struct scopes){ .unit = unit,
 				   .innermost = memory_new(wanted.count, sizeof(uint32_t)) };
 	vector_resize(&scopes->all, 1);
-	for (size_t depth = 0; stream__has_more(&stream) &&
-			       unit__read_entry(unit, &stream.in, stream.base, &entry);) {
-		const uint32_t scope = enter(scopes, &entry, enclosing[depth], wanted);
-
-		if (entry.has_children && depth + 1 < DEEPEST_ENTRY)
-			enclosing[++depth] = scope;
-		else if (entry.has_children || (!entry.tag && depth-- <= 1))
-			break;
-		if (scopes->all.count >= MOST_SCOPES || deadline__passed(unit->file->deadline))
-			break;
-	}
+	entry_walk__begin(&walk, unit);
+	while (scopes->all.count < MOST_SCOPES && entry_walk__next(&walk, &entry))
+		*entry_walk__label(&walk) =
+			enter(scopes, &entry, *entry_walk__label(&walk), wanted);
 }
 
 void scopes__free(struct scopes *scopes)
@@ -89,31 +76,15 @@ void scopes__free(struct scopes *scopes)
 	free(scopes->innermost);
 }
 
-static const char *find_symbol(const struct unit *unit, struct scope scope)
-{
-	const struct unit *named_in = unit;
-	struct entry origin;
-
-	for (unsigned i = 0; !scope.linkage_name.form && i < MOST_ORIGINS; i++) {
-		unit = unit__follow(unit, scope.origin, &origin);
-		if (!unit)
-			break;
-		scope.linkage_name = origin.values[AT_LINKAGE_NAME];
-		scope.origin = origin.values[AT_ORIGIN];
-		if (!scope.name.form) {
-			scope.name = origin.values[AT_NAME];
-			named_in = unit;
-		}
-	}
-	return scope.linkage_name.form ? unit__string(unit, scope.linkage_name)
-				       : unit__string(named_in, scope.name);
-}
-
-const char *scopes__symbol(struct scopes *scopes, uint32_t index, struct string_pool *strings)
+void scopes__name(struct scopes *scopes, uint32_t index, struct string_pool *strings)
 {
 	struct scope *scope = &scopes->all.items[index];
 
-	if (!scope->symbol)
-		scope->symbol = string_pool__keep(strings, find_symbol(scopes->unit, *scope));
-	return scope->symbol;
+	if (scope->symbol)
+		return;
+	const struct function_name name = function_name_at(scopes->unit, scope->offset);
+
+	scope->symbol = string_pool__keep(strings, name.text);
+	scope->overrides_symbol = name.overrides_symbol;
+	free(name.text);
 }

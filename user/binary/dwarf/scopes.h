@@ -8,8 +8,9 @@ struct scope {
 	uint32_t caller;   /* The scope that it was inlined into; 0 for a real function. */
 	uint32_t function; /* The real function at the end of that chain. */
 	uint32_t call_file, call_line;
-	struct value linkage_name, name, origin;
+	uint64_t offset;    /* Of its entry. */
 	const char *symbol; /* Once it has been asked for. */
+	bool overrides_symbol;
 };
 
 struct scopes {
@@ -21,5 +22,5 @@ struct scopes {
 void scopes__find(struct scopes *scopes, const struct unit *unit, struct address_set wanted);
 void scopes__free(struct scopes *scopes);
 
-/* The function's linkage name, or else its plain one, kept in `strings`; "" if it has neither. */
-const char *scopes__symbol(struct scopes *scopes, uint32_t index, struct string_pool *strings);
+/* Sets the scope's symbol as function_names.h tells, kept in `strings`; "" if it has none. */
+void scopes__name(struct scopes *scopes, uint32_t index, struct string_pool *strings);

@@ -12,9 +12,15 @@
 /* The most memory that references may fill with other units before the file is trimmed. */
 #define MOST_PARSED (64 * MIB)
 
+bool tag_is_scope(uint32_t tag)
+{
+	return tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+	       tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
 static bool has_wanted_values(uint32_t tag)
 {
-	return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
+	return tag_is_scope(tag) || tag == DW_TAG_inlined_subroutine ||
 	       tag == DW_TAG_compile_unit || tag == DW_TAG_partial_unit ||
 	       tag == DW_TAG_skeleton_unit;
 }
@@ -22,6 +28,7 @@ static bool has_wanted_values(uint32_t tag)
 bool unit__read_entry(const struct unit *unit, struct cursor *in, uint64_t base,
 		      struct entry *entry)
 {
+	entry->offset = base + in->position;
 	const uint64_t code = cursor__uleb(in);
 	const struct abbreviation *layout =
 		code ? abbreviations__find(unit->abbreviations, code) : NULL;
@@ -47,8 +54,7 @@ bool unit__read_entry(const struct unit *unit, struct cursor *in, uint64_t base,
 	return !in->failed;
 }
 
-/* The entry at `offset`, if it is a unit's or a function's. */
-static bool read_lone_entry(const struct unit *unit, uint64_t offset, struct entry *entry)
+bool unit__entry_at(const struct unit *unit, uint64_t offset, struct entry *entry)
 {
 	static const size_t sizes[] = { LONGEST_ENTRY, LONGEST_ODD_ENTRY };
 
@@ -105,7 +111,7 @@ static struct unit *read_unit(struct dwarf_file *file, uint64_t offset, uint64_t
 		return NULL;
 	unit->abbreviations =
 		abbreviations__at(file, abbreviations_base + abbreviations, unit->encoding);
-	if (!read_lone_entry(unit, unit->first_entry, &unit->root))
+	if (!unit__entry_at(unit, unit->first_entry, &unit->root))
 		return NULL;
 	if (values[AT_DWO_ID].form)
 		unit->id = values[AT_DWO_ID].number;
@@ -182,7 +188,7 @@ const struct unit *unit__follow(const struct unit *unit, struct value reference,
 	default:
 		return NULL;
 	}
-	return unit && read_lone_entry(unit, offset, entry) ? unit : NULL;
+	return unit && unit__entry_at(unit, offset, entry) ? unit : NULL;
 }
 
 const char *unit__string(const struct unit *unit, struct value value)

@@ -28,7 +28,8 @@ struct dwarf_file {
 	VECTOR(uint64_t) unit_starts; /* Those found so far, then where the next would be. */
 	struct table units;	      /* By offset. */
 	struct table abbreviations;   /* By offset. */
-	size_t parsed_bytes;	      /* The memory in those two. */
+	struct table outlines;	      /* By their units' offsets. */
+	size_t parsed_bytes;	      /* The memory in those three. */
 };
 
 /* With `split`, it reads the ".dwo" sections. Takes a reference. */
@@ -57,6 +58,11 @@ enum attribute {
 	AT_RANGES,
 	AT_CALL_FILE,
 	AT_CALL_LINE,
+	AT_DECL_LINE,
+	AT_DECL_COLUMN,
+	AT_EXTERNAL,
+	AT_ARTIFICIAL,
+	AT_LANGUAGE,
 	AT_STMT_LIST,
 	AT_COMP_DIR,
 	AT_DWO_NAME,
@@ -69,10 +75,14 @@ enum attribute {
 };
 
 struct entry {
+	uint64_t offset;
 	uint32_t tag; /* 0 ends a list of children. */
 	bool has_children;
-	struct value values[AT_COUNT]; /* Set only for units and functions. */
+	struct value values[AT_COUNT]; /* Set only for units, scopes and inlined copies. */
 };
+
+/* Whether it is that of a function, or of a namespace, module or type that may declare some. */
+bool tag_is_scope(uint32_t tag);
 
 struct encoding {
 	uint8_t version, offset_size, address_size;
@@ -103,6 +113,8 @@ const struct unit *unit__split_at(struct dwarf_file *file, uint64_t offset,
 /* Reads the entry at the cursor, whose first byte is at `base` in the section. */
 bool unit__read_entry(const struct unit *unit, struct cursor *in, uint64_t base,
 		      struct entry *entry);
+/* False unless the entry there is one of those that have values. */
+bool unit__entry_at(const struct unit *unit, uint64_t offset, struct entry *entry);
 /* Reads the entry that `reference` names, and gives its unit, or NULL. */
 const struct unit *unit__follow(const struct unit *unit, struct value reference,
 				struct entry *entry);
