@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "base/thread.h"
-#include "naming/name_desk.h"
+#include "naming/name_scheduler.h"
 
 enum {
 	MOST_UNANSWERED = 1 << 20
@@ -39,7 +39,7 @@ struct namer {
 	size_t taken_locations; /* Out of the inbox, and not yet answered. */
 
 	/* The naming thread's own. */
-	struct name_desk *desk;
+	struct name_scheduler *scheduler;
 	VECTOR(struct callback) callbacks;
 	uint64_t called;
 };
@@ -65,7 +65,7 @@ static void wake_now(void *closure)
 static struct inbox await_inbox(struct namer *namer, uint64_t deadline)
 {
 	pthread_mutex_lock(&namer->lock);
-	namer->taken_locations = name_desk__held_locations(namer->desk);
+	namer->taken_locations = name_scheduler__held_locations(namer->scheduler);
 	namer->wake_time = MIN(namer->wake_time, deadline);
 	while (clock_now() < namer->wake_time) {
 		const struct timespec until = timespec_of(namer->wake_time);
@@ -85,7 +85,7 @@ static struct inbox await_inbox(struct namer *namer, uint64_t deadline)
 static void give_first_answers(struct namer *namer, const struct inbox *inbox)
 {
 	vector_for_each(batch, &inbox->batches)
-		name_desk__accept(namer->desk, *batch);
+		name_scheduler__accept(namer->scheduler, *batch);
 	pthread_mutex_lock(&namer->lock);
 	namer->is_answering = false;
 	pthread_mutex_unlock(&namer->lock);
@@ -94,7 +94,7 @@ static void give_first_answers(struct namer *namer, const struct inbox *inbox)
 
 static void run_callbacks(struct namer *namer)
 {
-	const uint64_t oldest = name_desk__oldest_epoch(namer->desk);
+	const uint64_t oldest = name_scheduler__oldest_epoch(namer->scheduler);
 	size_t left = 0;
 
 	vector_for_each(callback, &namer->callbacks) {
@@ -125,9 +125,10 @@ static void *serve(void *argument)
 		table__free(&inbox.open_batches);
 		if (namer->downloads)
 			downloads__show_progress(namer->downloads, namer->callbacks.count);
-		deadline = name_desk__work(namer->desk, namer->called + namer->callbacks.count);
+		deadline = name_scheduler__work(namer->scheduler,
+						namer->called + namer->callbacks.count);
 		if (inbox.drop_caches) {
-			name_desk__drop_caches(namer->desk);
+			name_scheduler__drop_caches(namer->scheduler);
 			malloc_trim(0);
 		}
 		run_callbacks(namer);
@@ -144,7 +145,7 @@ struct namer *namer__new(const char *const *debug_dirs)
 	pthread_cond_init(&namer->answered, NULL);
 	namer->wake_time = END_OF_TIME;
 	namer->downloads = downloads__new(wake_now, namer);
-	namer->desk = name_desk__new(debug_dirs, namer->downloads);
+	namer->scheduler = name_scheduler__new(debug_dirs, namer->downloads);
 	namer->thread = thread_start("naming", serve, namer);
 	return namer;
 }
@@ -165,7 +166,7 @@ void namer__free(struct namer *namer)
 		return;
 	namer__then(namer, stop_serving, namer);
 	pthread_join(namer->thread, NULL);
-	name_desk__free(namer->desk);
+	name_scheduler__free(namer->scheduler);
 	downloads__free(namer->downloads);
 	vector_free(&namer->callbacks);
 	pthread_cond_destroy(&namer->changed);

@@ -1,4 +1,4 @@
-#include "naming/name_desk.h"
+#include "naming/name_scheduler.h"
 
 #include "base/clock.h"
 #include "base/table.h"
@@ -32,7 +32,7 @@ struct module {
 	bool is_open, is_downloading;
 };
 
-struct name_desk {
+struct name_scheduler {
 	struct debug_dirs *dirs;
 	struct downloads *downloads;
 	struct table modules; /* By identity. */
@@ -40,36 +40,37 @@ struct name_desk {
 	size_t held_batches, held_locations;
 };
 
-struct name_desk *name_desk__new(const char *const *debug_dirs, struct downloads *downloads)
+struct name_scheduler *name_scheduler__new(const char *const *debug_dirs,
+					   struct downloads *downloads)
 {
-	struct name_desk *desk = NEW(struct name_desk);
+	struct name_scheduler *scheduler = NEW(struct name_scheduler);
 
-	desk->dirs = debug_dirs__new(debug_dirs);
-	desk->downloads = downloads;
-	return desk;
+	scheduler->dirs = debug_dirs__new(debug_dirs);
+	scheduler->downloads = downloads;
+	return scheduler;
 }
 
-void name_desk__free(struct name_desk *desk)
+void name_scheduler__free(struct name_scheduler *scheduler)
 {
-	name_desk__drop_caches(desk);
-	table__free(&desk->modules);
-	debug_dirs__free(desk->dirs);
-	free(desk);
+	name_scheduler__drop_caches(scheduler);
+	table__free(&scheduler->modules);
+	debug_dirs__free(scheduler->dirs);
+	free(scheduler);
 }
 
-static void measure(struct name_desk *desk, struct module *module)
+static void measure(struct name_scheduler *scheduler, struct module *module)
 {
-	desk->footprint -= module->footprint;
+	scheduler->footprint -= module->footprint;
 	module->footprint = module_names__footprint(module->names);
-	desk->footprint += module->footprint;
+	scheduler->footprint += module->footprint;
 }
 
 /* Frees the module that was used least recently, of those that nothing waits for. */
-static bool evict_one(struct name_desk *desk)
+static bool evict_one(struct name_scheduler *scheduler)
 {
 	struct module *oldest = NULL;
 
-	table_for_each(entry, &desk->modules) {
+	table_for_each(entry, &scheduler->modules) {
 		struct module *module = table_entry__pointer(entry);
 
 		if (!module->held.count && (!oldest || module->last_use < oldest->last_use))
@@ -77,62 +78,63 @@ static bool evict_one(struct name_desk *desk)
 	}
 	if (!oldest)
 		return false;
-	table__remove(&desk->modules, oldest->identity.words[0], oldest->identity.words[1]);
-	desk->footprint -= oldest->footprint;
+	table__remove(&scheduler->modules, oldest->identity.words[0], oldest->identity.words[1]);
+	scheduler->footprint -= oldest->footprint;
 	module_names__free(oldest->names);
 	vector_free(&oldest->held);
 	free(oldest);
 	return true;
 }
 
-static void keep_budget(struct name_desk *desk)
+static void keep_budget(struct name_scheduler *scheduler)
 {
-	while ((desk->footprint > CACHE_BUDGET || desk->modules.count > MOST_MODULES) &&
-	       evict_one(desk))
+	while ((scheduler->footprint > CACHE_BUDGET || scheduler->modules.count > MOST_MODULES) &&
+	       evict_one(scheduler))
 		;
 }
 
-void name_desk__drop_caches(struct name_desk *desk)
+void name_scheduler__drop_caches(struct name_scheduler *scheduler)
 {
-	while (evict_one(desk))
+	while (evict_one(scheduler))
 		;
 }
 
-static struct module *module_of(struct name_desk *desk, const struct binary *binary)
+static struct module *module_of(struct name_scheduler *scheduler, const struct binary *binary)
 {
 	const struct binary_identity identity = binary__identity(binary);
 	struct module *module =
-		table__get_pointer(&desk->modules, identity.words[0], identity.words[1]);
+		table__get_pointer(&scheduler->modules, identity.words[0], identity.words[1]);
 
 	if (module)
 		return module;
 	module = NEW(struct module);
 	*module = (struct module){ .identity = identity,
 				   .names = module_names__new(binary__build_id(binary)) };
-	table__put_pointer(&desk->modules, identity.words[0], identity.words[1], module);
+	table__put_pointer(&scheduler->modules, identity.words[0], identity.words[1], module);
 	return module;
 }
 
-static struct debug_search open_for(struct name_desk *desk, struct module *module,
+static struct debug_search open_for(struct name_scheduler *scheduler, struct module *module,
 				    const struct name_batch *batch)
 {
-	const struct debug_search search = { desk->dirs, batch->origin, batch->path };
+	const struct debug_search search = { scheduler->dirs, batch->origin, batch->path };
 
 	module_names__open(module->names, batch->binary, &search);
 	module->is_open = true;
 	return search;
 }
 
-static void start_download(struct name_desk *desk, struct module *module, const char *path)
+static void start_download(struct name_scheduler *scheduler, struct module *module,
+			   const char *path)
 {
-	const char *build_id = desk->downloads && !module->is_downloading &&
-					       desk->held_batches < MOST_BATCHES_FOR_DOWNLOADS
+	const char *build_id = scheduler->downloads && !module->is_downloading &&
+					       scheduler->held_batches < MOST_BATCHES_FOR_DOWNLOADS
 				       ? module_names__next_download(module->names)
 				       : NULL;
 
 	if (!build_id)
 		return;
-	downloads__start(desk->downloads, build_id, path, module);
+	downloads__start(scheduler->downloads, build_id, path, module);
 	module->is_downloading = true;
 }
 
@@ -152,11 +154,11 @@ static uint64_t wait_for_dwarf(const struct module *module, const struct origin 
 		   file_root__is_own(origin->root) ? LONGEST_WAIT : LONGEST_CONTAINER_WAIT);
 }
 
-static void hold(struct name_desk *desk, struct module *module, struct name_batch *batch)
+static void hold(struct name_scheduler *scheduler, struct module *module, struct name_batch *batch)
 {
 	struct name_batch *last = module->held.count ? *vector_last(&module->held) : NULL;
 
-	desk->held_locations += batch->locations.count;
+	scheduler->held_locations += batch->locations.count;
 	if (!last)
 		module->due = clock_now() + wait_for_dwarf(module, &batch->origin);
 	if (last && last->writer == batch->writer && last->epoch == batch->epoch &&
@@ -167,13 +169,13 @@ static void hold(struct name_desk *desk, struct module *module, struct name_batc
 		return;
 	}
 	vector_push(&module->held, batch);
-	desk->held_batches++;
+	scheduler->held_batches++;
 }
 
 /* One pass over the DWARF for all that is held. What it cannot better stays as it was written. */
-static void answer_held(struct name_desk *desk, struct module *module)
+static void answer_held(struct name_scheduler *scheduler, struct module *module)
 {
-	const struct debug_search search = open_for(desk, module, *vector_last(&module->held));
+	const struct debug_search search = open_for(scheduler, module, *vector_last(&module->held));
 	const uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	VECTOR(uint64_t) addresses = { 0 };
 
@@ -191,20 +193,20 @@ static void answer_held(struct name_desk *desk, struct module *module)
 		}
 		name_batch__free(*batch);
 	}
-	desk->held_locations -= addresses.count;
-	desk->held_batches -= module->held.count;
+	scheduler->held_locations -= addresses.count;
+	scheduler->held_batches -= module->held.count;
 	module->held.count = 0;
 	vector_free(&addresses);
 	module->last_cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-	measure(desk, module);
+	measure(scheduler, module);
 }
 
-void name_desk__accept(struct name_desk *desk, struct name_batch *batch)
+void name_scheduler__accept(struct name_scheduler *scheduler, struct name_batch *batch)
 {
-	struct module *module = module_of(desk, batch->binary);
+	struct module *module = module_of(scheduler, batch->binary);
 	size_t unfinished = 0;
 
-	open_for(desk, module, batch);
+	open_for(scheduler, module, batch);
 	vector_for_each(location, &batch->locations) {
 		const struct code_name name = module_names__find(module->names, location->address);
 
@@ -214,33 +216,34 @@ void name_desk__accept(struct name_desk *desk, struct name_batch *batch)
 	}
 	batch->locations.count = unfinished;
 	if (unfinished)
-		start_download(desk, module, batch->path);
+		start_download(scheduler, module, batch->path);
 	if (unfinished &&
 	    (module->is_downloading || module_names__dwarf(module->names) != NO_DWARF))
-		hold(desk, module, batch);
+		hold(scheduler, module, batch);
 	else
 		name_batch__free(batch);
-	if (module->held.count && !module->is_downloading && desk->held_batches > MOST_HELD_BATCHES)
-		answer_held(desk, module);
+	if (module->held.count && !module->is_downloading &&
+	    scheduler->held_batches > MOST_HELD_BATCHES)
+		answer_held(scheduler, module);
 	module->last_use = clock_now();
-	measure(desk, module);
-	keep_budget(desk);
+	measure(scheduler, module);
+	keep_budget(scheduler);
 }
 
-static void collect_downloads(struct name_desk *desk)
+static void collect_downloads(struct name_scheduler *scheduler)
 {
 	struct download_result result;
 
-	while (desk->downloads && downloads__take(desk->downloads, false, &result)) {
+	while (scheduler->downloads && downloads__take(scheduler->downloads, false, &result)) {
 		struct module *module = result.tag;
 		const struct debug_search search =
-			open_for(desk, module, *vector_last(&module->held));
+			open_for(scheduler, module, *vector_last(&module->held));
 
 		module->is_downloading = false;
 		module->due = 0;
 		if (result.fd >= 0)
 			module_names__supply(module->names, result.fd, &search);
-		start_download(desk, module, search.path);
+		start_download(scheduler, module, search.path);
 	}
 }
 
@@ -254,11 +257,11 @@ static uint64_t next_step(const struct module *module, uint64_t urgent_epochs)
 	return module->is_open ? module->last_use + LINGER : END_OF_TIME;
 }
 
-static struct module *most_pressing(const struct name_desk *desk, uint64_t urgent_epochs)
+static struct module *most_pressing(const struct name_scheduler *scheduler, uint64_t urgent_epochs)
 {
 	struct module *first = NULL;
 
-	table_for_each(entry, &desk->modules) {
+	table_for_each(entry, &scheduler->modules) {
 		struct module *module = table_entry__pointer(entry);
 
 		if (!first || next_step(module, urgent_epochs) < next_step(first, urgent_epochs))
@@ -267,29 +270,29 @@ static struct module *most_pressing(const struct name_desk *desk, uint64_t urgen
 	return first;
 }
 
-uint64_t name_desk__work(struct name_desk *desk, uint64_t urgent_epochs)
+uint64_t name_scheduler__work(struct name_scheduler *scheduler, uint64_t urgent_epochs)
 {
-	collect_downloads(desk);
-	for (struct module *module; (module = most_pressing(desk, urgent_epochs));) {
+	collect_downloads(scheduler);
+	for (struct module *module; (module = most_pressing(scheduler, urgent_epochs));) {
 		if (next_step(module, urgent_epochs) > clock_now())
 			return next_step(module, urgent_epochs);
 		if (module->held.count) {
-			answer_held(desk, module);
-			keep_budget(desk);
+			answer_held(scheduler, module);
+			keep_budget(scheduler);
 		} else {
 			module_names__close(module->names);
 			module->is_open = false;
-			measure(desk, module);
+			measure(scheduler, module);
 		}
 	}
 	return END_OF_TIME;
 }
 
-uint64_t name_desk__oldest_epoch(const struct name_desk *desk)
+uint64_t name_scheduler__oldest_epoch(const struct name_scheduler *scheduler)
 {
 	uint64_t oldest = UINT64_MAX;
 
-	table_for_each(entry, &desk->modules) {
+	table_for_each(entry, &scheduler->modules) {
 		const struct module *module = table_entry__pointer(entry);
 
 		if (module->held.count)
@@ -298,7 +301,7 @@ uint64_t name_desk__oldest_epoch(const struct name_desk *desk)
 	return oldest;
 }
 
-size_t name_desk__held_locations(const struct name_desk *desk)
+size_t name_scheduler__held_locations(const struct name_scheduler *scheduler)
 {
-	return desk->held_locations;
+	return scheduler->held_locations;
 }
