@@ -35,7 +35,8 @@ def lines_and_names(*flags):
 @pytest.mark.parametrize("flags", [[], ["-flto"], ["-gsplit-dwarf"]])
 def test_gccs_local_functions_read_the_same_inlined_or_not(flags):
     source = (SOURCES / "scopes.cc").read_text().splitlines()
-    inlined, called = (lines_and_names(f"-DHOW={how}", *flags) for how in ("always_inline", "noipa"))
+    inlined, called = (lines_and_names(f"-DHOW={how}", *flags)
+                       for how in ("always_inline", "noipa"))
     assert {name for _, name in inlined} == {name for _, name in called} == SCOPED
     assert {(line, name) for line, name in inlined if line and "WORK" in source[line - 1]} <= called
 
@@ -68,8 +69,8 @@ def test_folded_code_says_so(folder, debug, source):
     flags = (["-DLINKAGE=static"] if folder == "gcc" else
              ["-DLINKAGE=", "-fno-ipa-icf", "-ffunction-sections", f"-fuse-ld={folder}",
               "-Wl,--icf=all"])
-    program = build("gcc", source, TWINS.replace("in_b();", "in_a();") if folder == "gcc" else TWINS,
-                    "-O2", debug, *flags)
+    text = TWINS.replace("in_b();", "in_a();") if folder == "gcc" else TWINS
+    program = build("gcc", source, text, "-O2", debug, *flags)
     assert shown_names(program, "work") == {"work [folded with work_too]"}
 
 

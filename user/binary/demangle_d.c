@@ -10,7 +10,7 @@
 
 enum {
 	/* Some parts are tried twice, and they nest. */
-	MOST_STEPS = 1 << 16,
+	MOST_STEPS = 1 << 13,
 	LONGEST_NAME = 1 << 16,
 };
 

@@ -68,9 +68,7 @@ void dwarf_file__trim(struct dwarf_file *file)
 		free(table_entry__pointer(entry));
 	table_for_each(entry, &file->abbreviations)
 		abbreviations__free(table_entry__pointer(entry));
-	table_for_each(entry, &file->outlines)
-		outline__free(table_entry__pointer(entry));
-	table__free(&file->outlines);
+	dwarf_file__trim_outlines(file, 0);
 	table__free(&file->units);
 	table__free(&file->abbreviations);
 	file->parsed_bytes = 0;

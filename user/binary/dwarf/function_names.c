@@ -8,6 +8,7 @@
 #include "binary/dwarf/outline.h"
 
 #define LONGEST_PATH (64 * KIB)
+#define MOST_OUTLINE_BYTES (8 * MIB)
 enum {
 	/* An inlined copy leads to its abstract function, and that to its declaration. */
 	MOST_ORIGINS = 8,
@@ -116,7 +117,8 @@ static void add_unnamed_type(struct buffer *out, const struct unit *unit,
 	const bool closure = is_closure(unit, outline, index);
 	unsigned number = 1;
 
-	for (uint32_t i = own->parent; (i = outline__next_child(outline, own->parent, i));) {
+	for (uint32_t i = own->parent; !deadline__passed(unit->file->deadline) &&
+				       (i = outline__next_child(outline, own->parent, i));) {
 		const int order = COMPARE(nodes[i].line, own->line)
 					  ?: COMPARE(nodes[i].column, own->column) ?: COMPARE(i, index);
 
@@ -178,6 +180,8 @@ static char *path_of(struct declaration *function, enum language language)
 
 struct function_name function_name_at(const struct unit *unit, uint64_t offset)
 {
+	dwarf_file__trim_outlines(unit->file, MOST_OUTLINE_BYTES);
+	dwarf_file__trim_outlines(unit->file->supplement, MOST_OUTLINE_BYTES);
 	AUTO(declaration__free) struct declaration function = declaration_at(unit, offset);
 	/* After link-time optimization only the origin's unit knows, and in dwz's file none does.
 	 */

@@ -42,14 +42,22 @@ const struct outline *outline__of(const struct unit *unit)
 	table__put_pointer(&file->outlines, unit->offset, 0, outline);
 	vector_resize(&outline->nodes, 1);
 	read_nodes(outline, unit);
-	file->parsed_bytes += outline->nodes.capacity * sizeof(struct outline_node);
+	file->outline_bytes += outline->nodes.capacity * sizeof(struct outline_node);
 	return outline;
 }
 
-void outline__free(struct outline *outline)
+void dwarf_file__trim_outlines(struct dwarf_file *file, size_t most_bytes)
 {
-	vector_free(&outline->nodes);
-	free(outline);
+	if (!file || file->outline_bytes <= most_bytes)
+		return;
+	table_for_each(entry, &file->outlines) {
+		struct outline *outline = table_entry__pointer(entry);
+
+		vector_free(&outline->nodes);
+		free(outline);
+	}
+	table__free(&file->outlines);
+	file->outline_bytes = 0;
 }
 
 uint32_t outline__find(const struct outline *outline, uint64_t offset)

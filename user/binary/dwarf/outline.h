@@ -15,9 +15,10 @@ struct outline {
 	VECTOR(struct outline_node) nodes; /* By offset. Entry 0 stands for the unit. */
 };
 
-/* Read on first need, and kept until the file is trimmed. */
+/* Read on first need, and kept until the file's outlines are trimmed. */
 const struct outline *outline__of(const struct unit *unit);
-void outline__free(struct outline *outline);
+/* Frees them if they take more than so many bytes. Accepts NULL. */
+void dwarf_file__trim_outlines(struct dwarf_file *file, size_t most_bytes);
 
 /* The index of the entry at that offset, or 0. */
 uint32_t outline__find(const struct outline *outline, uint64_t offset);

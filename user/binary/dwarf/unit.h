@@ -28,8 +28,9 @@ struct dwarf_file {
 	VECTOR(uint64_t) unit_starts; /* Those found so far, then where the next would be. */
 	struct table units;	      /* By offset. */
 	struct table abbreviations;   /* By offset. */
+	size_t parsed_bytes;	      /* The memory in those two. */
 	struct table outlines;	      /* By their units' offsets. */
-	size_t parsed_bytes;	      /* The memory in those three. */
+	size_t outline_bytes;
 };
 
 /* With `split`, it reads the ".dwo" sections. Takes a reference. */
