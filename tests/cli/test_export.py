@@ -19,7 +19,7 @@ from support.synthetic import frame, sample, wait, write, write_random
 
 MS = 1_000_000
 SVG = "{http://www.w3.org/2000/svg}"
-FORMATS = ["folded", "pprof", "speedscope", "perf-script", "svg", "html", "otlp"]
+FORMATS = ["folded", "pprof", "speedscope", "firefox", "perf-script", "svg", "html", "otlp"]
 WEB = {"path": "/docker/4f2a", "container_id": "4f2a" * 16, "container_name": "web"}
 PARSE = frame("parse", file="parse.c", line=41, inlined=[("peek", "lex.h", 7)], build_id="ab12")
 HOSTILE = ["a;b", "two words", "line\nbreak", "\"it's\"\\", "</script><!--<script>", "\x1b[2Jwiped",
@@ -201,7 +201,7 @@ def test_hostile_names_change_no_total_or_depth():
     assert sorted(row.stack[1] for row in otlp_rows()) == kept
     assert f"of {3 * len(HOSTILE)}ms total" in go_pprof("out.pprof", "-top")
     assert len(svg_boxes(export("svg"))) == 1 + 3 * len(HOSTILE)
-    for kind in ("folded", "perf-script", "svg", "speedscope", "html"):
+    for kind in ("folded", "perf-script", "svg", "speedscope", "firefox", "html"):
         assert "\x1b" not in export(kind).read_text()
 
 
@@ -230,7 +230,7 @@ def test_a_profile_without_samples_exports(kind):
 @pytest.mark.parametrize("name, kind", [
     ("a.folded", "folded"), ("a.pb.gz", "pprof"), ("a.pprof", "pprof"), ("a.svg", "svg"),
     ("a.speedscope.json", "speedscope"), ("a.perf", "perf-script"), ("A.HTML", "html"),
-    ("a.otlp.pb", "otlp")])
+    ("a.otlp.pb", "otlp"), ("a.firefox.json", "firefox")])
 def test_the_extension_tells_the_format(mixed, name, kind):
     bpfthr.run("export", "-o", name)
     assert Path(name).read_bytes() == export(kind).read_bytes()

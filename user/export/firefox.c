@@ -271,7 +271,7 @@ static void add_meta(struct firefox *file)
 {
 	const struct profile_recording *recording = &file->profile->recording;
 	AUTO_FREE char *title =
-		string_format("%s, %s", recording->target, measure_title(file->query->measure));
+		string_format("%s of %s", measure_title(file->query->measure), recording->target);
 	AUTO_FREE char *system = string_format("Linux %s", recording->kernel);
 	struct json *json = &file->json;
 
