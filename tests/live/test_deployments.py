@@ -42,7 +42,7 @@ def wait_for_work(folder, wanted):
         time.sleep(1)  # Reading without a pause would leave an emulated daemon no time.
         if bpfthr.run("info", "-i", folder, status=None).returncode:
             return False
-        samples = bpfthr.Profile(folder).samples
+        samples = bpfthr.Profile(folder).script("--focus", "_work$")
         missing = [name for name, is_wanted in wanted.items() if not any(map(is_wanted, samples))]
         print("missing:", missing)
         return not missing
@@ -109,15 +109,14 @@ class Systemd:
 
     BOOT = """mount -t tmpfs tmpfs /run; mount --bind var /var/lib; mount --bind cache /var/cache
         mount --bind etc/passwd /etc/passwd; mount --bind etc/group /etc/group
-        umount /sys/fs/cgroup; mount -t cgroup2 cgroup2 /sys/fs/cgroup
         exec env -i container=test SYSTEMD_UNIT_PATH=$PWD/units /lib/systemd/systemd \\
             --unit=bpfthr.service --default-standard-output=null"""
 
     def __init__(self, spawn, cgroup):
         for name in ("sysinit", "basic"):
             Path(f"units/{name}.target").write_text("[Unit]\nDefaultDependencies=no\n")
-        holder = spawn(cgroup.command("unshare", "--mount", "--pid", "--cgroup", "--fork",
-                                      "--mount-proc", "sh", "-ec", self.BOOT))
+        holder = spawn(cgroup.command("unshare", "--mount", "--pid", "--fork", "--mount-proc",
+                                      "sh", "-ec", self.BOOT))
         self.enter = ["nsenter", f"--mount=/proc/{holder.pid}/ns/mnt",
                       f"--pid=/proc/{holder.pid}/ns/pid_for_children"]
 
@@ -146,12 +145,12 @@ def install_unit(settings):
     Path("log").touch()
 
 
-def make_bundle(fruit):
+def make_bundle(fruit, cgroup):
     make_root(Path("bundle/rootfs"), program(f"tenant-{fruit}"))
     tool("runc", "spec", "--bundle", "bundle")
     config = json.loads(Path("bundle/config.json").read_text())
     config["process"] |= {"terminal": False, "args": [APP, "500"]}
-    config["linux"]["cgroupsPath"] = "/web"
+    config["linux"]["cgroupsPath"] = f"{cgroup.path}/web"
     Path("bundle/config.json").write_text(json.dumps(config))
     return Path("bundle").absolute()
 
@@ -169,7 +168,8 @@ def test_the_unit_names_services_containers_generated_code_and_what_has_exited(s
     with Cgroup() as cgroup:
         systemd = Systemd(spawn, cgroup)
         wait_until(lambda: "bpfthr: " in Path("log").read_text(), "the daemon speaks")
-        systemd.start("runc", "oneshot", f"{runc} create --bundle {make_bundle('pear')} web")
+        systemd.start("runc", "oneshot", f"{runc} create -b {make_bundle('pear', cgroup)} web")
+        # Stopped, the daemon learns of this program only after it has exited.
         systemd.control("kill", "--signal=STOP", "bpfthr")
         systemd.start("exited", "oneshot", f"{brief} 500")
         systemd.control("kill", "--signal=CONT", "bpfthr")
