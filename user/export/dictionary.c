@@ -1,7 +1,6 @@
 #include "export/dictionary.h"
 
 #include "base/text.h"
-#include "export/sample_frames.h"
 
 void dictionary__init(struct dictionary *dictionary, const struct query *query)
 {
@@ -127,7 +126,8 @@ uint32_t dictionary__stack(struct dictionary *dictionary, uint32_t stack, unsign
 
 	if (*id)
 		return *id;
-	sample_frames(dictionary->query, stack, activity, &dictionary->frames);
+	functions__expand_activity(dictionary->query->functions, stack, activity,
+				   &dictionary->frames);
 	const struct function_frame *innermost = dictionary->frames.items;
 
 	vector_for_each(frame, &dictionary->frames) {

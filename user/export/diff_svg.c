@@ -14,16 +14,12 @@ enum {
 	FAR_LESS = 0x5c97ee,
 };
 
-static double both_sides(const struct change *change)
-{
-	return change->ns[BEFORE] + change->ns[AFTER];
-}
-
 static uint32_t colour_of(const struct change *change)
 {
-	if (change__is_noise(change) || both_sides(change) <= 0)
+	if (change__is_noise(change) || change__both_sides(change) <= 0)
 		return UNCHANGED;
-	const double share = change__ns(change) / MAX(change->ns[BEFORE], change->ns[AFTER]);
+	const double share =
+		change__delta(change) / MAX(change->value[BEFORE], change->value[AFTER]);
 
 	return share > 0 ? svg_blend(SLIGHTLY_MORE, FAR_MORE, share)
 			 : svg_blend(SLIGHTLY_LESS, FAR_LESS, -share);
@@ -32,34 +28,29 @@ static uint32_t colour_of(const struct change *change)
 static char *describe(const struct change *change)
 {
 	return string_format("%s before, %s after: %c%s%s",
-			     units_duration((uint64_t)change->ns[BEFORE]).text,
-			     units_duration((uint64_t)change->ns[AFTER]).text,
-			     change__ns(change) < 0 ? '-' : '+',
-			     units_duration((uint64_t)fabs(change__ns(change))).text,
+			     units_duration((uint64_t)change->value[BEFORE]).text,
+			     units_duration((uint64_t)change->value[AFTER]).text,
+			     change__delta(change) < 0 ? '-' : '+',
+			     units_duration((uint64_t)fabs(change__delta(change))).text,
 			     change__is_noise(change) ? ", within sampling noise" : "");
 }
 
-static void add_boxes(struct svg_drawing *drawing, const struct comparison *comparison)
+static double width_of(uint32_t node, const void *comparison)
 {
-	const struct compared_node *nodes = comparison->nodes.items;
-	AUTO_FREE double *lefts = memory_new(comparison->nodes.count, sizeof(double));
-	const double whole = both_sides(&comparison->total);
+	return change__both_sides(
+		&((const struct comparison *)comparison)->call_totals.items[node]);
+}
 
-	for (size_t id = 0; id < comparison->nodes.count && whole > 0; id++) {
-		const struct compared_node *node = &nodes[id];
-		const double width = both_sides(&node->total) / whole;
-		double left = lefts[id];
+static struct svg_box paint(uint32_t node, const void *closure)
+{
+	const struct comparison *comparison = closure;
+	const struct change *total = &comparison->call_totals.items[node];
 
-		if (width < SVG_NARROWEST_BOX)
-			continue;
-		vector_push(&drawing->boxes,
-			    (struct svg_box){ id ? node->name : "all", describe(&node->total),
-					      node->depth, left, width, colour_of(&node->total) });
-		for (uint32_t child = node->first_child; child; child = nodes[child].next_sibling) {
-			lefts[child] = left;
-			left += both_sides(&nodes[child].total) / whole;
-		}
-	}
+	return (struct svg_box){
+		.name = comparison->call_names.items[comparison->calls.nodes.items[node].label],
+		.details = describe(total),
+		.colour = colour_of(total),
+	};
 }
 
 void export_diff_svg(const struct comparison *comparison, const char *const names[SIDE_COUNT],
@@ -76,6 +67,6 @@ void export_diff_svg(const struct comparison *comparison, const char *const name
 			total),
 	};
 
-	add_boxes(&drawing, comparison);
+	svg_drawing__add_tree(&drawing, &comparison->calls, width_of, paint, comparison);
 	svg_drawing__write(&drawing, out);
 }

@@ -36,21 +36,6 @@ static uint32_t function_label(struct flame_tree *tree, uint32_t id)
 	return *known = intern_label(tree, label);
 }
 
-static uint32_t child_of(struct flame_tree *tree, uint32_t parent, uint32_t label)
-{
-	uint64_t *child = table__slot(&tree->children, parent, label);
-
-	if (!*child) {
-		*child = tree->nodes.count;
-		vector_push(&tree->nodes, (struct flame_node){
-						  .label = label,
-						  .parent = parent,
-						  .depth = tree->nodes.items[parent].depth + 1,
-					  });
-	}
-	return *child;
-}
-
 uint32_t flame_tree__leaf(struct flame_tree *tree, const struct profile_sample *sample)
 {
 	const bool by_program = tree->style == FLAME_BY_PROGRAM;
@@ -63,12 +48,14 @@ uint32_t flame_tree__leaf(struct flame_tree *tree, const struct profile_sample *
 
 	if (*leaf)
 		return *leaf;
-	uint32_t node =
-		by_program ? child_of(tree, 0, intern_label(tree, marker_label(program))) : 0;
+	uint32_t node = by_program ? call_tree__child(&tree->calls, 0,
+						      intern_label(tree, marker_label(program)))
+				   : 0;
 
-	sample_frames(tree->query, sample->stack, activity, &tree->frames);
+	functions__expand_activity(tree->query->functions, sample->stack, activity, &tree->frames);
 	for (size_t i = tree->frames.count; i-- > 0;)
-		node = child_of(tree, node, function_label(tree, tree->frames.items[i].function));
+		node = call_tree__child(&tree->calls, node,
+					function_label(tree, tree->frames.items[i].function));
 	return *leaf = node;
 }
 
@@ -77,77 +64,54 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 	struct flame_tree *tree = closure;
 	const uint32_t leaf = flame_tree__leaf(tree, sample);
 
-	tree->nodes.items[leaf].samples++;
-	tree->nodes.items[leaf].ns += sample->value;
+	amount__add(&tree->calls.nodes.items[leaf].self, amount_of(sample));
 	return 0;
+}
+
+static int by_name(const struct call_tree *calls, uint32_t left, uint32_t right, const void *labels)
+{
+	const struct flame_label *all = labels, *a = &all[calls->nodes.items[left].label],
+				 *b = &all[calls->nodes.items[right].label];
+
+	return strcmp(a->name, b->name) ?: strcmp(a->module, b->module);
+}
+
+void flame_tree__finish(struct flame_tree *tree)
+{
+	call_tree__finish(&tree->calls, by_name, tree->labels.items);
 }
 
 int flame_tree__add_samples(struct flame_tree *tree)
 {
-	return query__visit(tree->query, add_sample, tree);
+	const int error = query__visit(tree->query, add_sample, tree);
+
+	flame_tree__finish(tree);
+	return error;
 }
 
 void flame_tree__init(struct flame_tree *tree, struct query *query, enum flame_style style)
 {
 	*tree = (struct flame_tree){ .query = query, .style = style };
-	vector_resize(&tree->nodes, 1);
+	call_tree__init(&tree->calls);
 	vector_push(&tree->labels, marker_label("all"));
 }
 
 void flame_tree__free(struct flame_tree *tree)
 {
-	vector_free(&tree->nodes);
+	call_tree__free(&tree->calls);
 	vector_free(&tree->labels);
 	table__free(&tree->labels_by_function);
 	table__free(&tree->labels_by_name);
-	table__free(&tree->children);
 	table__free(&tree->leaves);
 	string_pool__free(&tree->names);
 	vector_free(&tree->frames);
 }
 
-static int compare_backwards(const void *left, const void *right, void *closure)
+uint32_t *flame_tree__positions(const struct flame_tree *tree)
 {
-	const struct flame_tree *tree = closure;
-	const struct flame_node *nodes = tree->nodes.items;
-	const struct flame_label *a = &tree->labels.items[nodes[*(const uint32_t *)left].label];
-	const struct flame_label *b = &tree->labels.items[nodes[*(const uint32_t *)right].label];
+	uint32_t *positions = memory_new(tree->calls.nodes.count, sizeof(*positions));
 
-	return strcmp(b->name, a->name) ?: strcmp(b->module, a->module);
-}
-
-struct flame_order flame_tree__order(const struct flame_tree *tree)
-{
-	AUTO_FREE uint32_t *first_child = memory_new(tree->nodes.count, sizeof(uint32_t));
-	AUTO_FREE uint32_t *next_sibling = memory_new(tree->nodes.count, sizeof(uint32_t));
-	AUTO(flame_order__free) struct flame_order pending = { 0 };
-	struct flame_order order = { 0 };
-
-	for (uint32_t node = 1; node < tree->nodes.count; node++) {
-		uint32_t *first = &first_child[tree->nodes.items[node].parent];
-
-		next_sibling[node] = *first;
-		*first = node;
-	}
-	vector_push(&pending, 0);
-	while (pending.count) {
-		const uint32_t node = pending.items[--pending.count];
-		const size_t base = pending.count;
-
-		vector_push(&order, node);
-		for (uint32_t child = first_child[node]; child; child = next_sibling[child])
-			vector_push(&pending, child);
-		qsort_r(pending.items + base, pending.count - base, sizeof(uint32_t),
-			compare_backwards, (void *)tree);
-	}
-	return order;
-}
-
-uint32_t *flame_order__positions(const struct flame_order *order)
-{
-	uint32_t *positions = memory_new(order->count, sizeof(*positions));
-
-	for (size_t i = 0; i < order->count; i++)
-		positions[order->items[i]] = i;
+	for (uint32_t node = 0, count = 0; (node = call_tree__next(&tree->calls, node, true));)
+		positions[node] = ++count;
 	return positions;
 }

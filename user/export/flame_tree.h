@@ -1,8 +1,8 @@
-/* Stacks merged by function, in the order that flame graphs have. */
+/* The call tree as flame graphs have it: labelled with names, and in their order. */
 #pragma once
 
 #include "base/string_pool.h"
-#include "query/tally.h"
+#include "query/call_tree.h"
 
 enum flame_kind {
 	FLAME_USER,
@@ -20,45 +20,29 @@ struct flame_label {
 	enum flame_kind kind;
 };
 
-struct flame_node {
-	uint32_t label, parent, depth;
-	uint64_t samples, ns; /* Of the stacks that end here. */
-};
-
-/* Node 0 is the root, with label 0, and parents come before children. */
 struct flame_tree {
-	VECTOR(struct flame_node) nodes;
+	struct call_tree calls;
 	VECTOR(struct flame_label) labels;
 
 	/* Private. */
 	struct query *query;
 	enum flame_style style;
-	struct table labels_by_function, labels_by_name, children, leaves;
+	struct table labels_by_function, labels_by_name, leaves;
 	struct string_pool names;
 	struct frame_list frames;
-};
-
-struct flame_order {
-	uint32_t *items;
-	size_t count, capacity;
 };
 
 /* With only its root. */
 void flame_tree__init(struct flame_tree *tree, struct query *query, enum flame_style style);
 void flame_tree__free(struct flame_tree *tree);
 
-/* Counts all of the query's samples in their nodes. */
-int flame_tree__add_samples(struct flame_tree *tree);
 /* The node where a sample's stack ends, which is added if it is new. */
 uint32_t flame_tree__leaf(struct flame_tree *tree, const struct profile_sample *sample);
+/* As call_tree__finish, with siblings by name. */
+void flame_tree__finish(struct flame_tree *tree);
+/* Counts all of the query's samples in their nodes, and finishes the tree. */
+int flame_tree__add_samples(struct flame_tree *tree);
 
-/* Every node in preorder, with siblings by name. Release it with flame_order__free. */
-struct flame_order flame_tree__order(const struct flame_tree *tree);
-
-/* For each node, its place in `order`. The caller frees the result. */
-uint32_t *flame_order__positions(const struct flame_order *order);
-
-static inline void flame_order__free(struct flame_order *order)
-{
-	vector_free(order);
-}
+/* For each node of a finished tree, its place in a depth-first walk. The caller frees the result.
+ */
+uint32_t *flame_tree__positions(const struct flame_tree *tree);

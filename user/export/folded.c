@@ -20,7 +20,7 @@ struct folding {
 	struct table line_numbers; /* By thread name and leaf, from 1. */
 	VECTOR(char *) names;	   /* Of the tree's labels. */
 	uint64_t lightest_ns;	   /* Of the samples. */
-	struct flame_order path;
+	VECTOR(uint32_t) path;
 	struct buffer text;
 };
 
@@ -32,7 +32,7 @@ static void folding__free(struct folding *folding)
 	vector_for_each(name, &folding->names)
 		free(*name);
 	vector_free(&folding->names);
-	flame_order__free(&folding->path);
+	vector_free(&folding->path);
 	buffer__free(&folding->text);
 }
 
@@ -81,8 +81,8 @@ static int compare_lines(const void *left, const void *right, void *closure)
 
 static void sort_lines(struct folding *folding)
 {
-	AUTO(flame_order__free) struct flame_order order = flame_tree__order(&folding->tree);
-	AUTO_FREE uint32_t *positions = flame_order__positions(&order);
+	flame_tree__finish(&folding->tree);
+	AUTO_FREE uint32_t *positions = flame_tree__positions(&folding->tree);
 
 	qsort_r(folding->lines.items, folding->lines.count, sizeof(struct line), compare_lines,
 		positions);
@@ -90,7 +90,7 @@ static void sort_lines(struct folding *folding)
 
 static void write_line(struct folding *folding, const struct line *line, FILE *out)
 {
-	const struct flame_node *nodes = folding->tree.nodes.items;
+	const struct call_node *nodes = folding->tree.calls.nodes.items;
 	/* Where the rate changed, a sample at a lower one counts for several. */
 	const uint64_t unit_ns =
 		folding->tree.query->measure == MEASURE_CPU ? folding->lightest_ns : MICROSECOND;

@@ -27,16 +27,17 @@ struct builder {
 	struct sample_columns cpu, waits;
 };
 
-static uint32_t *add_tree(struct html_data *data)
+static void add_tree(struct html_data *data)
 {
-	const struct flame_node *nodes = data->tree.nodes.items;
-	AUTO(flame_order__free) struct flame_order order = flame_tree__order(&data->tree);
+	const struct call_tree *calls = &data->tree.calls;
+	AUTO(buffer__free) struct buffer labels = { 0 };
+	uint32_t node = 0;
 
-	vector_for_each(node, &order)
-		buffer__add_uleb(&data->columns, nodes[*node].depth);
-	vector_for_each(node, &order)
-		buffer__add_uleb(&data->columns, nodes[*node].label);
-	return flame_order__positions(&order);
+	do {
+		buffer__add_uleb(&data->columns, calls->nodes.items[node].depth);
+		buffer__add_uleb(&labels, calls->nodes.items[node].label);
+	} while ((node = call_tree__next(calls, node, true)));
+	buffer__add(&data->columns, labels.bytes, labels.size);
 }
 
 static void add_wait(struct html_data *data, struct buffer *columns,
@@ -96,7 +97,8 @@ int html_data__build(struct html_data *data, struct query *query)
 	if (error)
 		return error;
 	advice__gather_for_query(&data->advice, query, &census);
-	AUTO_FREE uint32_t *positions = add_tree(data);
+	add_tree(data);
+	AUTO_FREE uint32_t *positions = flame_tree__positions(&data->tree);
 	struct builder builder = { .data = data,
 				   .profile = query->profile,
 				   .positions = positions };

@@ -207,7 +207,7 @@ void html_data__add_tables(const struct html_data *data, const struct query *que
 	json__integer(json, "to", html_moment(profile, query->end) + 1);
 	json__end_object(json);
 	json__string(json, "measure", data->wait_count && !data->sample_count ? "waits" : "cpu");
-	json__count(json, "nodeCount", data->tree.nodes.count);
+	json__count(json, "nodeCount", data->tree.calls.nodes.count);
 	json__count(json, "sampleCount", data->sample_count);
 	json__count(json, "waitCount", data->wait_count);
 	add_heading(json, query, &data->advice);

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/export.h"
-#include "export/sample_frames.h"
 #include "export/stream.h"
 #include "query/words.h"
 
@@ -99,7 +98,8 @@ static int write_sample(const struct profile_sample *sample, void *closure)
 	struct script *script = closure;
 
 	add_header(script, sample);
-	sample_frames(script->query, sample->stack, activity_of(sample), &script->frames);
+	functions__expand_activity(script->query->functions, sample->stack, activity_of(sample),
+				   &script->frames);
 	vector_for_each(frame, &script->frames)
 		add_frame(script, frame);
 	buffer__add_string(&script->text, "\n");

@@ -4,7 +4,6 @@
 #include "base/string_pool.h"
 #include "base/text.h"
 #include "export/export.h"
-#include "export/sample_frames.h"
 #include "export/stream.h"
 #include "query/words.h"
 
@@ -61,7 +60,8 @@ static uint32_t stack_text(struct speedscope *file, const struct profile_sample 
 
 	if (*id)
 		return *id;
-	sample_frames(file->query, sample->stack, activity_of(sample), &file->frames);
+	functions__expand_activity(file->query->functions, sample->stack, activity_of(sample),
+				   &file->frames);
 	for (size_t i = file->frames.count; i-- > 0;)
 		buffer__format(&file->text, "%u%s",
 			       frame_index(file, file->frames.items[i].function), i ? "," : "");

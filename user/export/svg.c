@@ -20,47 +20,26 @@ static uint32_t colour_of(const struct flame_label *label)
 	return svg_blend(ranges[label->kind][0], ranges[label->kind][1], share);
 }
 
-/* For each node, with its descendants. */
-static struct amount *sum_totals(const struct flame_tree *tree)
+static double width_of(uint32_t node, const void *tree)
 {
-	struct amount *totals = memory_new(tree->nodes.count, sizeof(*totals));
-
-	for (size_t id = tree->nodes.count; id-- > 1;) {
-		const struct flame_node *node = &tree->nodes.items[id];
-
-		amount__add(&totals[id],
-			    (struct amount){ .samples = node->samples, .value = node->ns });
-		amount__add(&totals[node->parent], totals[id]);
-	}
-	return totals;
+	return (double)((const struct flame_tree *)tree)->calls.nodes.items[node].total.value;
 }
 
-static void add_boxes(struct svg_drawing *drawing, const struct flame_tree *tree,
-		      const struct amount *totals)
+static struct svg_box paint(uint32_t node, const void *closure)
 {
-	AUTO(flame_order__free) struct flame_order order = flame_tree__order(tree);
-	AUTO_FREE double *next_left = memory_new(tree->nodes.count, sizeof(double));
+	const struct flame_tree *tree = closure;
+	const struct call_node *nodes = tree->calls.nodes.items;
+	const struct flame_label *label = &tree->labels.items[nodes[node].label];
+	const struct amount *total = &nodes[node].total;
 
-	vector_for_each(id, &order) {
-		const struct flame_node *node = &tree->nodes.items[*id];
-		const struct flame_label *label = &tree->labels.items[node->label];
-		const struct amount *total = &totals[*id];
-		const double left = next_left[node->parent];
-		const double width = (double)total->value / (double)MAX(totals[0].value, 1);
-
-		next_left[node->parent] += width;
-		next_left[*id] = left;
-		if (width < SVG_NARROWEST_BOX)
-			continue;
-		char *details =
-			string_format("%s samples, %s, %s%s%s", units_count(total->samples).text,
-				      units_duration(total->value).text,
-				      units_share(total->value, totals[0].value).text,
-				      *label->module ? ", in " : "", label->module);
-
-		vector_push(&drawing->boxes, (struct svg_box){ label->name, details, node->depth,
-							       left, width, colour_of(label) });
-	}
+	return (struct svg_box){
+		.name = label->name,
+		.details = string_format("%s samples, %s, %s%s%s", units_count(total->samples).text,
+					 units_duration(total->value).text,
+					 units_share(total->value, nodes->total.value).text,
+					 *label->module ? ", in " : "", label->module),
+		.colour = colour_of(label),
+	};
 }
 
 int export_svg(struct query *query, FILE *out)
@@ -72,17 +51,17 @@ int export_svg(struct query *query, FILE *out)
 
 	if (error)
 		return error;
-	AUTO_FREE struct amount *totals = sum_totals(&tree);
 	AUTO(svg_drawing__free)
 	struct svg_drawing drawing = {
 		.title = string_copy(query->profile->recording.target),
 		.subtitle = string_format(
 			"%s of %s over %s. User code is warm, the kernel blue. Hover for details.",
-			units_duration(totals[0].value).text, measure_title(query->measure),
+			units_duration(tree.calls.nodes.items->total.value).text,
+			measure_title(query->measure),
 			units_duration(query->end - query->start).text),
 	};
 
-	add_boxes(&drawing, &tree, totals);
+	svg_drawing__add_tree(&drawing, &tree.calls, width_of, paint, &tree);
 	svg_drawing__write(&drawing, out);
 	return 0;
 }

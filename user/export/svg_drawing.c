@@ -20,6 +20,35 @@ enum {
 /* Of the 11-pixel monospace font. */
 #define COLUMN_WIDTH 6.7
 
+/* As a share of the whole width. Anything narrower could not be seen. */
+#define NARROWEST_BOX 0.0002
+
+void svg_drawing__add_tree(struct svg_drawing *drawing, const struct call_tree *tree,
+			   svg_measurer *width_of, svg_painter *paint, const void *closure)
+{
+	AUTO_FREE double *next_left = memory_new(tree->nodes.count, sizeof(double));
+	const double whole = width_of(0, closure);
+
+	for (uint32_t id = 0; whole > 0;) {
+		const struct call_node *node = &tree->nodes.items[id];
+		const double left = next_left[node->parent], width = width_of(id, closure) / whole;
+
+		next_left[node->parent] += width;
+		next_left[id] = left;
+		if (width >= NARROWEST_BOX) {
+			struct svg_box box = paint(id, closure);
+
+			box.depth = node->depth;
+			box.left = left;
+			box.width = width;
+			vector_push(&drawing->boxes, box);
+		}
+		id = call_tree__next(tree, id, width >= NARROWEST_BOX);
+		if (!id)
+			return;
+	}
+}
+
 void svg_drawing__free(struct svg_drawing *drawing)
 {
 	vector_for_each(box, &drawing->boxes)

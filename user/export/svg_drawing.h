@@ -5,10 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "base/vector.h"
-
-/* As a share of the whole width. Anything narrower could not be seen. */
-#define SVG_NARROWEST_BOX 0.0002
+#include "query/call_tree.h"
 
 struct svg_box {
 	const char *name;
@@ -24,6 +21,14 @@ struct svg_drawing {
 	VECTOR(struct svg_box) boxes;
 };
 
+/* A node's width, in any unit. */
+typedef double svg_measurer(uint32_t node, const void *closure);
+/* A box with only a node's name, details and colour. */
+typedef struct svg_box svg_painter(uint32_t node, const void *closure);
+
+/* Lays out a box for each node that is wide enough to be seen. */
+void svg_drawing__add_tree(struct svg_drawing *drawing, const struct call_tree *tree,
+			   svg_measurer *width_of, svg_painter *paint, const void *closure);
 void svg_drawing__free(struct svg_drawing *drawing);
 void svg_drawing__write(const struct svg_drawing *drawing, FILE *out);
 

@@ -1,126 +1,122 @@
 #include "query/call_tree.h"
 
-struct tree_builder {
-	struct call_tree *tree;
-	struct functions *functions;
-	struct table children; /* By parent and function. */
-	struct frame_list frames;
-};
-
-static struct tree_builder tree_builder_for(struct call_tree *tree, const struct query *query)
+void call_tree__init(struct call_tree *tree)
 {
 	*tree = (struct call_tree){ 0 };
-	vector_push(&tree->nodes, (struct call_node){ 0 });
-	return (struct tree_builder){ .tree = tree, .functions = query->functions };
+	vector_resize(&tree->nodes, 1);
 }
 
-static void tree_builder__free(struct tree_builder *builder)
+void call_tree__free(struct call_tree *tree)
 {
-	table__free(&builder->children);
-	vector_free(&builder->frames);
+	vector_free(&tree->nodes);
+	table__free(&tree->children);
 }
 
-static uint32_t child_of(struct tree_builder *builder, uint32_t parent, uint32_t function)
+uint32_t call_tree__child(struct call_tree *tree, uint32_t parent, uint32_t label)
 {
-	struct call_tree *tree = builder->tree;
-	uint64_t *child = table__slot(&builder->children, parent, function);
+	uint64_t *child = table__slot(&tree->children, parent, label);
 
 	if (!*child) {
 		*child = tree->nodes.count;
 		vector_push(&tree->nodes,
-			    (struct call_node){ .function = function,
+			    (struct call_node){ .label = label,
 						.parent = parent,
 						.depth = tree->nodes.items[parent].depth + 1 });
 	}
 	return *child;
 }
 
-/* Adds the expanded stack from the frame at `first` to either of its ends. */
-static void add_path(struct tree_builder *builder, const struct tally_cell *cell, size_t first,
-		     enum call_direction direction)
-{
-	const struct frame_list *frames = &builder->frames;
-	const size_t length = direction == TOWARDS_CALLEES ? first + 1 : frames->count - first;
-	uint32_t node = 0;
+struct sorting {
+	const struct call_tree *tree;
+	sibling_order *order;
+	const void *closure;
+};
 
-	for (size_t i = 0; i < length; i++)
-		node = child_of(builder, node,
-				frames->items[direction == TOWARDS_CALLEES ? first - i : first + i]
-					.function);
-	if (direction == TOWARDS_CALLEES && cell->activity != ACTIVITY_RUNNING)
-		node = child_of(builder, node,
-				functions__wait_marker(builder->functions, cell->activity));
-	amount__add(&builder->tree->nodes.items[node].self, cell->amount);
+static int compare_nodes(const void *left_id, const void *right_id, void *closure)
+{
+	const uint32_t left = *(const uint32_t *)left_id, right = *(const uint32_t *)right_id;
+	const struct sorting *sorting = closure;
+	const struct call_node *nodes = sorting->tree->nodes.items;
+
+	return COMPARE(nodes[left].parent, nodes[right].parent)
+		       ?: sorting->order(sorting->tree, left, right, sorting->closure);
 }
 
-static int compare_smallest_first(const void *left_id, const void *right_id, void *closure)
+void call_tree__finish(struct call_tree *tree, sibling_order *order, const void *closure)
 {
-	const struct tree_builder *builder = closure;
-	const struct call_node *left = &builder->tree->nodes.items[*(const uint32_t *)left_id];
-	const struct call_node *right = &builder->tree->nodes.items[*(const uint32_t *)right_id];
-
-	return COMPARE(left->parent, right->parent) ?: COMPARE(left->total.value, right->total.value)
-		?: strcmp(functions__get(builder->functions, right->function)->name,
-			  functions__get(builder->functions, left->function)->name);
-}
-
-static void sum_and_link(struct tree_builder *builder)
-{
-	struct call_node *nodes = builder->tree->nodes.items;
-	const size_t count = builder->tree->nodes.count;
-	AUTO_FREE uint32_t *order = memory_new(count, sizeof(*order));
+	struct call_node *nodes = tree->nodes.items;
+	const size_t count = tree->nodes.count;
+	AUTO_FREE uint32_t *ids = memory_new(count, sizeof(*ids));
 
 	for (size_t i = count - 1; i > 0; i--) {
 		amount__add(&nodes[i].total, nodes[i].self);
 		amount__add(&nodes[nodes[i].parent].total, nodes[i].total);
-		order[i] = i;
+		ids[i] = i;
 	}
-	qsort_r(order + 1, count - 1, sizeof(*order), compare_smallest_first, builder);
-	for (size_t i = 1; i < count; i++) {
-		struct call_node *parent = &nodes[nodes[order[i]].parent];
+	qsort_r(ids + 1, count - 1, sizeof(*ids), compare_nodes,
+		&(struct sorting){ tree, order, closure });
+	for (size_t i = count - 1; i > 0; i--) {
+		struct call_node *parent = &nodes[nodes[ids[i]].parent];
 
-		nodes[order[i]].next_sibling = parent->first_child;
-		parent->first_child = order[i];
+		nodes[ids[i]].next_sibling = parent->first_child;
+		parent->first_child = ids[i];
 	}
+}
+
+static int largest_first(const struct call_tree *tree, uint32_t left_id, uint32_t right_id,
+			 const void *functions)
+{
+	const struct call_node *left = &tree->nodes.items[left_id],
+			       *right = &tree->nodes.items[right_id];
+
+	return COMPARE(right->total.value, left->total.value)
+		       ?: strcmp(functions__get(functions, left->label)->name,
+				 functions__get(functions, right->label)->name);
+}
+
+/* Adds a cell's frames from the one at `first` to either end. */
+static void add_path(struct call_tree *tree, const struct frame_list *frames, size_t first,
+		     enum call_direction direction, struct amount amount)
+{
+	const size_t length = direction == TOWARDS_CALLEES ? first + 1 : frames->count - first;
+	uint32_t node = 0;
+
+	for (size_t i = 0; i < length; i++)
+		node = call_tree__child(
+			tree, node,
+			frames->items[direction == TOWARDS_CALLEES ? first - i : first + i]
+				.function);
+	amount__add(&tree->nodes.items[node].self, amount);
 }
 
 void call_tree__build(struct call_tree *tree, const struct query *query, const struct tally *tally)
 {
-	AUTO(tree_builder__free) struct tree_builder builder = tree_builder_for(tree, query);
-
-	vector_for_each(cell, &tally->cells) {
-		functions__expand(query->functions, cell->stack, &builder.frames);
-		add_path(&builder, cell, builder.frames.count - 1, TOWARDS_CALLEES);
-	}
-	sum_and_link(&builder);
+	call_tree__build_around(tree, query, tally, NULL, TOWARDS_CALLEES);
 }
 
 void call_tree__build_around(struct call_tree *tree, const struct query *query,
 			     const struct tally *tally, const char *name,
 			     enum call_direction direction)
 {
-	AUTO(tree_builder__free) struct tree_builder builder = tree_builder_for(tree, query);
-	const struct frame_list *frames = &builder.frames;
+	struct frame_list frames = { 0 };
 
+	call_tree__init(tree);
 	vector_for_each(cell, &tally->cells) {
-		functions__expand(query->functions, cell->stack, &builder.frames);
-		for (size_t i = 0; i < frames->count; i++) {
-			const size_t at = direction == TOWARDS_CALLERS ? i : frames->count - 1 - i;
+		functions__expand_activity(query->functions, cell->stack, cell->activity, &frames);
+		for (size_t i = 0; i < frames.count; i++) {
+			const size_t at = direction == TOWARDS_CALLERS ? i : frames.count - 1 - i;
 
-			if (strcmp(functions__get(query->functions, frames->items[at].function)
+			if (!name ||
+			    strcmp(functions__get(query->functions, frames.items[at].function)
 					   ->name,
 				   name) == 0) {
-				add_path(&builder, cell, at, direction);
+				add_path(tree, &frames, at, direction, cell->amount);
 				break;
 			}
 		}
 	}
-	sum_and_link(&builder);
-}
-
-void call_tree__free(struct call_tree *tree)
-{
-	vector_free(&tree->nodes);
+	vector_free(&frames);
+	call_tree__finish(tree, largest_first, query->functions);
 }
 
 uint32_t call_tree__next(const struct call_tree *tree, uint32_t node, bool descend)

@@ -3,10 +3,9 @@
 
 #include "query/tally.h"
 
-/* Node 0 is the root, which has no function; as a link, 0 is none. Parents come before children,
- * and siblings go from the largest total to the smallest. */
+/* Node 0 is the root, with label 0; as a link, 0 is none. Parents come before children. */
 struct call_node {
-	uint32_t function;
+	uint32_t label; /* A function, or whatever else the tree's maker tells calls apart by. */
 	uint32_t parent, first_child, next_sibling;
 	uint32_t depth; /* The root's is 0. Trees are too deep to recurse over. */
 	struct amount self, total;
@@ -14,9 +13,21 @@ struct call_node {
 
 struct call_tree {
 	VECTOR(struct call_node) nodes;
+	struct table children; /* Private: by parent and label. */
 };
 
-/* From the outermost frames inwards. A wait's stack ends in a marker of its kind. */
+/* To make one by hand: add its nodes, give them their `self`, and finish it. */
+void call_tree__init(struct call_tree *tree);
+/* Adds it if it is new. */
+uint32_t call_tree__child(struct call_tree *tree, uint32_t parent, uint32_t label);
+/* Negative if the node `left` comes before its sibling `right`. The totals are known by then. */
+typedef int sibling_order(const struct call_tree *tree, uint32_t left, uint32_t right,
+			  const void *closure);
+/* Sums the totals and links the siblings. */
+void call_tree__finish(struct call_tree *tree, sibling_order *order, const void *closure);
+
+/* By function, from the outermost frames inwards, with the largest siblings first. A wait's stack
+ * ends in a marker of its kind. */
 void call_tree__build(struct call_tree *tree, const struct query *query, const struct tally *tally);
 
 enum call_direction {
@@ -27,6 +38,7 @@ enum call_direction {
 /*
  * From the functions called `name`, of which the root's children are the first. A stack counts
  * once: from its innermost call towards the callers, from its outermost towards the callees.
+ * NULL stands for any name.
  */
 void call_tree__build_around(struct call_tree *tree, const struct query *query,
 			     const struct tally *tally, const char *name,

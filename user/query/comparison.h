@@ -1,11 +1,11 @@
 /*
- * Two profiles side by side, in time rather than shares. Functions match by name, less what a
+ * Two profiles side by side, by amounts rather than shares. Functions match by name, less what a
  * compiler adds to its copies (".isra.0"); unnamed code matches by address only within one build.
  */
 #pragma once
 
 #include "base/string_pool.h"
-#include "query/query.h"
+#include "query/call_tree.h"
 
 enum side {
 	BEFORE,
@@ -13,9 +13,9 @@ enum side {
 	SIDE_COUNT
 };
 
-/* Nanoseconds for each unit of work. */
+/* The measure's value for each unit of work. */
 struct change {
-	double ns[SIDE_COUNT];
+	double value[SIDE_COUNT];
 	double variance; /* Of their difference. */
 };
 
@@ -24,20 +24,15 @@ struct compared_function {
 	struct change self, total; /* Recursion counts once. */
 };
 
-/* Linked as a call tree's nodes are, with siblings ordered by the sum of both sides. */
-struct compared_node {
-	const char *name; /* "" for the root. */
-	bool is_user_code, is_wait_marker;
-	uint32_t parent, first_child, next_sibling, depth;
-	struct change self, total;
-};
-
 struct comparison {
 	enum measure measure;
 	double work[SIDE_COUNT];
 	struct change total;
 	VECTOR(struct compared_function) functions; /* The largest change of self first. */
-	VECTOR(struct compared_node) nodes;
+	/* Both sides' calls, with the largest sum of the two first. */
+	struct call_tree calls;
+	VECTOR(const char *) call_names;   /* By label. */
+	VECTOR(struct change) call_totals; /* By node. */
 	struct string_pool names;
 };
 
@@ -47,13 +42,18 @@ int comparison__build(struct comparison *comparison, struct query *const queries
 		      const double work[SIDE_COUNT]);
 void comparison__free(struct comparison *comparison);
 
-static inline double change__ns(const struct change *change)
+static inline double change__both_sides(const struct change *change)
 {
-	return change->ns[AFTER] - change->ns[BEFORE];
+	return change->value[BEFORE] + change->value[AFTER];
 }
 
-/* Of the time before; infinite if there was none. */
+static inline double change__delta(const struct change *change)
+{
+	return change->value[AFTER] - change->value[BEFORE];
+}
+
+/* Of the value before; infinite if there was none. */
 double change__percent(const struct change *change);
 /* The largest difference that sampling alone explains: three standard deviations. */
-double change__noise_ns(const struct change *change);
+double change__noise(const struct change *change);
 bool change__is_noise(const struct change *change);

@@ -160,19 +160,31 @@ void functions__add_location(struct functions *functions, uint32_t location,
 		frames->items[frames->count++] = functions->frames.items[known->first + i];
 }
 
-void functions__expand(struct functions *functions, uint32_t stack, struct frame_list *frames)
+static void add_marker(struct frame_list *frames, uint32_t function)
+{
+	vector_push(frames,
+		    (struct function_frame){ .function = function, .symbol = "", .file = "" });
+}
+
+void functions__expand_activity(struct functions *functions, uint32_t stack, unsigned activity,
+				struct frame_list *frames)
 {
 	const struct profile_stack *stacks = functions->profile->stacks.items;
 	const enum stack_end end = stacks[stack].end;
+	const bool is_empty = !stacks[stack].parent;
 
 	frames->count = 0;
+	if (activity != ACTIVITY_RUNNING)
+		add_marker(frames, functions__wait_marker(functions, activity));
 	for (; stacks[stack].parent; stack = stacks[stack].parent)
 		functions__add_location(functions, stacks[stack].location, frames);
-	if (stack_end__is_cut(end) || !frames->count)
-		vector_push(frames, (struct function_frame){
-					    .function = functions__end_marker(functions, end),
-					    .symbol = "",
-					    .file = "" });
+	if (stack_end__is_cut(end) || is_empty)
+		add_marker(frames, functions__end_marker(functions, end));
+}
+
+void functions__expand(struct functions *functions, uint32_t stack, struct frame_list *frames)
+{
+	functions__expand_activity(functions, stack, ACTIVITY_RUNNING, frames);
 }
 
 size_t functions__first_user_frame(const struct functions *functions,
@@ -182,7 +194,8 @@ size_t functions__first_user_frame(const struct functions *functions,
 		if (frames->items[i].location &&
 		    !functions__get(functions, frames->items[i].function)->kernel)
 			return i;
-	return 0;
+	/* A marker of a wait is the only one that has frames outside it. */
+	return frames->count > 1 && !frames->items[0].location;
 }
 
 static uint32_t new_marker(struct functions *functions, enum function_kind kind, const char *prefix,

@@ -7,6 +7,7 @@
 
 #include "binary/demangle.h"
 #include "profile/profile.h"
+#include "query/amount.h"
 
 enum function_kind {
 	FUNCTION_NAMED,
@@ -63,8 +64,11 @@ void functions__add_location(struct functions *functions, uint32_t location,
  * one with no frames is a single marker, so the list is never empty. Release it with vector_free.
  */
 void functions__expand(struct functions *functions, uint32_t stack, struct frame_list *frames);
+/* The same, but a wait's frames begin with a marker of its kind. */
+void functions__expand_activity(struct functions *functions, uint32_t stack, unsigned activity,
+				struct frame_list *frames);
 
-/* The index of the innermost frame outside the kernel; 0 if there is none. */
+/* The index of the innermost frame outside the kernel, or else of the innermost function. */
 size_t functions__first_user_frame(const struct functions *functions,
 				   const struct frame_list *frames);
 

@@ -20,7 +20,7 @@ struct time_unit {
 
 static struct time_unit unit_for(const struct change *total)
 {
-	const double larger = MAX(total->ns[BEFORE], total->ns[AFTER]);
+	const double larger = MAX(total->value[BEFORE], total->value[AFTER]);
 
 	if (larger >= 1000.0 * SECOND)
 		return (struct time_unit){ "s", SECOND };
@@ -53,7 +53,7 @@ static enum style style_of(const struct change *change)
 {
 	if (change__is_noise(change))
 		return STYLE_FAINT;
-	return change__ns(change) > 0 ? STYLE_BAD : STYLE_GOOD;
+	return change__delta(change) > 0 ? STYLE_BAD : STYLE_GOOD;
 }
 
 static const struct change *ranked_change(const struct compared_function *function, bool by_total)
@@ -68,8 +68,8 @@ static int compare_real_changes_first(const void *left_function, const void *rig
 	const struct change *one = ranked_change(left, *(bool *)by_total),
 			    *other = ranked_change(right, *(bool *)by_total);
 
-	return COMPARE(change__is_noise(one), change__is_noise(other)) ?: COMPARE(fabs(change__ns(other)), fabs(change__ns(one)))
-		?: COMPARE(other->ns[AFTER], one->ns[AFTER]) ?: strcmp(left->name, right->name);
+	return COMPARE(change__is_noise(one), change__is_noise(other)) ?: COMPARE(fabs(change__delta(other)), fabs(change__delta(one)))
+		?: COMPARE(other->value[AFTER], one->value[AFTER]) ?: strcmp(left->name, right->name);
 }
 
 static void sort_functions(struct comparison *comparison, bool by_total)
@@ -89,7 +89,7 @@ static void print_totals(const struct comparison *comparison, const struct diff_
 		   is_scaled ? " for each unit of work" : "");
 	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
 		page__add(page, STYLE_PLAIN, "%-6s  %9s  %s", side == BEFORE ? "before" : "after",
-			  time_text(total->ns[side], unit, false).text, options->titles[side]);
+			  time_text(total->value[side], unit, false).text, options->titles[side]);
 		page__add(page, STYLE_FAINT, ", %s",
 			  units_duration(options->duration_ns[side]).text);
 		if (is_scaled)
@@ -98,9 +98,9 @@ static void print_totals(const struct comparison *comparison, const struct diff_
 	}
 	page__add(page, STYLE_PLAIN, "change  ");
 	page__line(page, style_of(total), "%9s  %s, %s sampling noise of %s",
-		   time_text(change__ns(total), unit, true).text, percent_text(total).text,
+		   time_text(change__delta(total), unit, true).text, percent_text(total).text,
 		   change__is_noise(total) ? "within the" : "beyond the",
-		   time_text(change__noise_ns(total), unit, false).text);
+		   time_text(change__noise(total), unit, false).text);
 }
 
 static void add_row(const struct compared_function *function, bool by_total, struct time_unit unit,
@@ -110,11 +110,11 @@ static void add_row(const struct compared_function *function, bool by_total, str
 			    *other = ranked_change(function, !by_total);
 	const bool is_noise = change__is_noise(change);
 	AUTO_FREE char *beside = string_format("%s%s", change__is_noise(other) ? "~" : "",
-					       time_text(change__ns(other), unit, true).text);
+					       time_text(change__delta(other), unit, true).text);
 
-	grid__add(grid, time_text(change->ns[BEFORE], unit, false).text);
-	grid__add(grid, time_text(change->ns[AFTER], unit, false).text);
-	grid__add_styled(grid, style_of(change), time_text(change__ns(change), unit, true).text);
+	grid__add(grid, time_text(change->value[BEFORE], unit, false).text);
+	grid__add(grid, time_text(change->value[AFTER], unit, false).text);
+	grid__add_styled(grid, style_of(change), time_text(change__delta(change), unit, true).text);
 	grid__add_styled(grid, style_of(change), is_noise ? "~" : percent_text(change).text);
 	grid__add_styled(grid, style_of(other), beside);
 	grid__add(grid, function->name);
@@ -142,7 +142,7 @@ void diff_print(struct comparison *comparison, const struct diff_options *option
 		const struct change *change = ranked_change(function, options->by_total);
 
 		if (!options->rows && change__is_noise(change) &&
-		    (i >= LEAST_ROWS || change->ns[BEFORE] + change->ns[AFTER] == 0))
+		    (i >= LEAST_ROWS || change__both_sides(change) == 0))
 			break;
 		add_row(function, options->by_total, unit, &grid);
 	}
@@ -153,11 +153,11 @@ void diff_print(struct comparison *comparison, const struct diff_options *option
 static void add_change_json(const char *key, const struct change *change, struct json *json)
 {
 	json__begin_object(json, key);
-	json__real(json, "before_ns", change->ns[BEFORE]);
-	json__real(json, "after_ns", change->ns[AFTER]);
-	json__real(json, "change_ns", change__ns(change));
+	json__real(json, "before_ns", change->value[BEFORE]);
+	json__real(json, "after_ns", change->value[AFTER]);
+	json__real(json, "change_ns", change__delta(change));
 	json__real(json, "change_percent", change__percent(change));
-	json__real(json, "noise_ns", change__noise_ns(change));
+	json__real(json, "noise_ns", change__noise(change));
 	json__bool(json, "within_noise", change__is_noise(change));
 	json__end_object(json);
 }

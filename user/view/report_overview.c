@@ -155,7 +155,7 @@ static void print_hottest_path(const struct report *report, const node_path *pat
 		chain.count = 0;
 		for (size_t i = first; i < end; i++) {
 			const struct function *function =
-				functions__get(report->query->functions, path->items[i]->function);
+				functions__get(report->query->functions, path->items[i]->label);
 
 			if (chain.count || i + 1 == end || !is_start_up(function))
 				vector_push(&chain, function->name);
@@ -251,7 +251,7 @@ static void add_path_json(const struct report *report, struct json *json)
 	json__begin_array(json, "hottest_path");
 	vector_for_each(node, &path) {
 		json__begin_object(json, NULL);
-		json__function(json, functions__get(report->query->functions, (*node)->function));
+		json__function(json, functions__get(report->query->functions, (*node)->label));
 		json__count(json, "total_ns", (*node)->total.value);
 		json__end_object(json);
 	}

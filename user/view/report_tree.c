@@ -97,7 +97,7 @@ static enum branch branch_of(const struct pruned_tree *pruned, uint32_t id)
 static void print_node(const struct report *report, const struct call_node *node,
 		       const char *indent, struct page *page)
 {
-	const struct function *function = functions__get(report->query->functions, node->function);
+	const struct function *function = functions__get(report->query->functions, node->label);
 	const uint64_t whole = report->stacks.total.value;
 	const bool has_self = node->self.value && report->options->view != VIEW_CALLERS;
 
@@ -152,7 +152,7 @@ int tree_add_json(const struct report *report, struct json *json)
 
 		json__begin_object(json, NULL);
 		json__count(json, "depth", node->depth - 1);
-		json__function(json, functions__get(report->query->functions, node->function));
+		json__function(json, functions__get(report->query->functions, node->label));
 		json__self_and_total(json, node->self, node->total);
 		json__end_object(json);
 	}
