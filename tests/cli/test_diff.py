@@ -127,7 +127,7 @@ def test_it_draws_a_flame_graph():
 
 def test_a_side_that_lost_samples_is_pointed_out():
     lossy = write("b", [sample("main", count=10)], lost=[10])
-    assert "times are too low" in bpfthr.run("diff", profile("a", f=20), lossy).stderr
+    assert "figures are too low" in bpfthr.run("diff", profile("a", f=20), lossy).stderr
 
 
 @pytest.mark.parametrize("arguments, words", [

@@ -72,7 +72,10 @@ static void add_sample(struct profile_writer *writer, struct cursor *in)
 						    locations, depth);
 	sample.context = take_ref(in);
 	sample.value = take_time(in);
-	sample.off_cpu = cursor__u8(in) & 1;
+	const uint8_t flags = cursor__u8(in);
+
+	sample.off_cpu = flags & 1;
+	sample.event = flags >> 1 & 1;
 	sample.wait.ns = take_time(in);
 	sample.wait.kind = cursor__u8(in) % WAIT_KIND_COUNT;
 	sample.wait.waker = cursor__u8(in) % (WAKER_TIMER + 1);
@@ -85,7 +88,13 @@ static int load(struct cursor *in, struct profile **profile)
 {
 	AUTO_CLOSE int fd = memfd_create("profile", 0);
 	AUTO_FREE char *path = string_format("/proc/self/fd/%d", fd);
-	const struct profile_recording recording = { .id = 1, .rate_hz = (uint32_t)take_time(in) };
+	const uint32_t rate_hz = take_time(in);
+	const struct profile_event events[] = {
+		{ .name = "first", .unit = rate_hz % (UNIT_UNKNOWN + 1) }, { .name = "second" }
+	};
+	const struct profile_recording recording = {
+		.id = 1, .rate_hz = rate_hz, .events = events, .event_count = ARRAY_SIZE(events)
+	};
 	struct profile_writer *writer = profile_writer__new(dup(fd), &recording, 1, SECOND);
 
 	for (profile_ref ref = 1; ref <= REFS; ref++)

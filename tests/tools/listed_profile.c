@@ -118,7 +118,7 @@ static void write_location(struct maker *maker, UNUSED profile_ref ref, const js
 
 		frames[i] = (struct profile_frame){ text_in(maker, frame, "name", NULL),
 						    text_in(maker, frame, "file", NULL),
-						    number_in(frame, "line", 0) };
+						    number_in(frame, "line", 0), FRAME_NATIVE };
 	}
 	profile_writer__name_location(maker->writer, location, number_in(item, "function_start", 0),
 				      frames, count);

@@ -52,9 +52,11 @@ static uint32_t add_functions(struct maker *maker, const struct shape *shape)
 		snprintf(name, sizeof(name), "function_%zu", i);
 		snprintf(file, sizeof(file), "src/file_%zu.c", i / 20);
 		location = profile_writer__add_location(maker->writer, module, 0x1000 + 0x40 * i);
-		profile_writer__name_location(
-			maker->writer, location, 0,
-			&(struct profile_frame){ i ? name : "main", file, 10 + i % 20 * 30 }, 1);
+		profile_writer__name_location(maker->writer, location, 0,
+					      &(struct profile_frame){ i ? name : "main", file,
+								       10 + i % 20 * 30,
+								       FRAME_NATIVE },
+					      1);
 	}
 	return location + 1 - shape->functions;
 }

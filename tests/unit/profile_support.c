@@ -26,8 +26,8 @@ static uint32_t location_of(struct test_writer *test, unsigned function)
 	char name[16];
 
 	snprintf(name, sizeof(name), "f%u", function);
-	const struct profile_frame frames[] = { { "inlined", "a.h", 7 },
-						{ name, "a.c", function } };
+	const struct profile_frame frames[] = { { "inlined", "a.h", 7, FRAME_NATIVE },
+						{ name, "a.c", function, FRAME_NATIVE } };
 
 	if (!test->locations[function]) {
 		test->locations[function] =

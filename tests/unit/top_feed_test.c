@@ -58,11 +58,11 @@ static uint64_t cpu_ns_on(const struct feed_state *top, enum board board, const 
 {
 	uint64_t ns = 0;
 
-	table_for_each(entry, &top->standings.rows) {
+	table_for_each(entry, &top->events.items->rows) {
 		const struct standing *row = table_entry__pointer(entry);
 
 		if (row->board == board && (!name || strcmp(row->name, name) == 0))
-			ns += ns_so_far(row->self_ns[MEASURE_CPU]);
+			ns += so_far(row->self);
 	}
 	return ns;
 }
@@ -93,7 +93,7 @@ TEST(rows_level_off_and_no_time_is_dropped)
 	const struct feed_state *top = top_feed__update(feed);
 
 	assert_true(files > 3);
-	assert_in_range(top->standings.rows.count, 30000, 30010);
+	assert_in_range(top->events.items->rows.count, 30000, 30010);
 	assert_int_equal(top->samples, pid);
 	for (enum board board = 0; board < BOARD_CALLERS; board++)
 		assert_int_equal(cpu_ns_on(top, board, NULL), pid * MILLISECOND);

@@ -125,7 +125,7 @@ static void warn_of_bias(const struct diff_job *job)
 
 		if (lost > counters->seen_samples / 100)
 			log_warning(
-				"%s lost %s of its samples, so its times are too low. See `bpfthr info`.",
+				"%s lost %s of its samples, so its figures are too low. See `bpfthr info`.",
 				job->titles[side],
 				units_share(lost, MAX(counters->seen_samples, lost)).text);
 	}
@@ -145,6 +145,29 @@ static void warn_of_unequal_periods(const struct arguments *arguments, const str
 		(double)ns[BEFORE] / SECOND, (double)ns[AFTER] / SECOND);
 }
 
+static int require_like_measures(const struct diff_job *job)
+{
+	const struct measure *before = &job->readers[BEFORE].query->measure,
+			     *after = &job->readers[AFTER].query->measure;
+	AUTO(buffer__free) struct buffer earlier = { 0 }, later = { 0 };
+
+	if (strcmp(measure__key(before), measure__key(after)) == 0 && before->unit == after->unit)
+		return 0;
+	if (strcmp(before->name, after->name) == 0)
+		return log_error(
+			-EINVAL,
+			"%s and %s have %s in different units (%s and %s), which cannot be compared. Record both with this bpfthr.",
+			job->titles[BEFORE], job->titles[AFTER], before->name,
+			measure__column_title(before), measure__column_title(after));
+	events_add_names(job->readers[BEFORE].profile, &earlier);
+	events_add_names(job->readers[AFTER].profile, &later);
+	return log_error(
+		-EINVAL,
+		"%s cannot be compared with %s: they are different events. %s has %s, and %s has %s. Choose one that both have with --event, or record both with the same -e.",
+		measure__title(before), measure__title(after), job->titles[BEFORE],
+		buffer__string(&earlier), job->titles[AFTER], buffer__string(&later));
+}
+
 static int compare(const struct arguments *arguments, struct diff_job *job)
 {
 	struct query *queries[SIDE_COUNT];
@@ -158,6 +181,9 @@ static int compare(const struct arguments *arguments, struct diff_job *job)
 		queries[side] = job->readers[side].query;
 		job->options.duration_ns[side] = queries[side]->end - queries[side]->start;
 	}
+	if (require_like_measures(job))
+		return EXIT_FAILURE;
+	reader__mention_other_events(&job->readers[BEFORE], arguments);
 	warn_of_bias(job);
 	warn_of_unequal_periods(arguments, job);
 	if (comparison__build(&job->comparison, queries, job->work))
@@ -241,8 +267,8 @@ const struct command diff_command = {
 	.description =
 		"Compares time rather than shares, so one function getting faster does not make the others look slower. Functions are matched by name, so the program may be rebuilt in between. Filters apply to both sides: with --focus, --fail-above guards one function.\n\n"
 		"For two periods of a daemon's folder, give the folder once, with --before and --after.",
-	.groups = { &comparison_options, &json_options, &filter_options, &measure_options,
-		    &name_options },
+	.groups = { &comparison_options, &json_options, &filter_options, &event_options,
+		    &measure_options, &name_options },
 	.operands = OPERANDS_ANY,
 	.run = run_diff,
 };

@@ -55,7 +55,7 @@ static int run_export(const struct arguments *arguments)
 		return EXIT_USAGE;
 	AUTO(reader__close) struct reader reader = { 0 };
 	const struct reader_request request = {
-		.measure = format->keeps_measures_apart ? MEASURE_WALL : MEASURE_CPU,
+		.measure = format->keeps_events_apart ? MEASURE_EVERY : MEASURE_EVENT,
 	};
 	const int status = reader__open(&reader, arguments, request);
 
@@ -63,6 +63,7 @@ static int run_export(const struct arguments *arguments)
 		return status;
 	AUTO(output__cleanup) struct output *output = NULL;
 
+	reader__mention_other_events(&reader, arguments);
 	/* A limit on file size then gives an error, as a full disk does. */
 	signal(SIGXFSZ, SIG_IGN);
 	if (output__open(path, &output) || format->write(reader.query, output__stream(output)) ||
@@ -81,8 +82,9 @@ const struct command export_command = {
 		"other tools.\n\n"
 		"Without -f, the format follows from -o: .html, .svg, .pb.gz or .pprof, .json "
 		"(speedscope), .firefox.json, .perf, .folded or .otlp. Folded output counts samples, or microseconds "
-		"with --off-cpu and --wall.",
-	.groups = { &export_options, &input_options, &filter_options, &measure_options,
-		    &name_options },
+		"with --off-cpu and --wall; for an event that is not a time, it sums the event's own unit.\n\n"
+		"html and otlp hold every event, and the other formats the first, unless --event chooses one.",
+	.groups = { &export_options, &input_options, &filter_options, &event_options,
+		    &measure_options, &name_options },
 	.run = run_export,
 };

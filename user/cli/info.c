@@ -19,6 +19,6 @@ const struct command info_command = {
 	.summary = "Show how a profile was taken, and how far to trust it",
 	.description =
 		"Shows the host, the target and the settings; how many stacks are whole and why the others are not; how many frames have names; and what was lost, with the flag that would have avoided it.",
-	.groups = { &input_options, &json_options, &filter_options, &name_options },
+	.groups = { &input_options, &json_options, &filter_options, &event_options, &name_options },
 	.run = run_info,
 };

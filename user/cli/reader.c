@@ -49,6 +49,15 @@ const struct option_group measure_options = {
 	},
 };
 
+const struct option_group event_options = {
+	"Event",
+	(const struct option_spec[]){
+		{ "event", 'e', "NAME",
+		  "This event, of those that were recorded; `info` lists them" },
+		{ 0 },
+	},
+};
+
 const struct option_group name_options = {
 	"Names",
 	(const struct option_spec[]){
@@ -109,16 +118,16 @@ static int read_filter(const struct arguments *arguments, struct filter *filter)
 	return time && !is_by_clock(time) ? filter__parse_time(filter, time) : 0;
 }
 
-static int read_measure(const struct arguments *arguments, enum measure *measure)
+static int read_measure(const struct arguments *arguments, enum measure_kind *measure)
 {
 	static const char *const options[] = {
-		[MEASURE_CPU] = "on-cpu",
+		[MEASURE_EVENT] = "on-cpu",
 		[MEASURE_OFF_CPU] = "off-cpu",
 		[MEASURE_WALL] = "wall",
 	};
 	const char *chosen = NULL;
 
-	for (enum measure each = 0; each < ARRAY_SIZE(options); each++) {
+	for (enum measure_kind each = 0; each < ARRAY_SIZE(options); each++) {
 		if (!arguments__has(arguments, options[each]))
 			continue;
 		if (chosen)
@@ -196,8 +205,76 @@ static int require_waits(const struct reader *reader, const struct arguments *ar
 	if (recording->off_cpu || !recording->rate_hz || reader->profile->wait_count ||
 	    !(arguments__has(arguments, "off-cpu") || arguments__has(arguments, "wall")))
 		return 0;
-	return log_error(-ENOENT, "%s has only CPU samples. To see waits, record with --off-cpu.",
-			 reader->path);
+	return log_error(-ENOENT, "%s has %s. To see waits, record with --off-cpu.", reader->path,
+			 cpu_event_of(reader->profile) ? "only CPU samples" : "no event off-cpu");
+}
+
+static int complain_of_absence(const struct reader *reader, const char *prefix, const char *name)
+{
+	AUTO(buffer__free) struct buffer present = { 0 };
+
+	events_add_names(reader->profile, &present);
+	log_failure("%s has no %s%s. Its events, for --event, are: %s.", reader->path, prefix, name,
+		    present.size ? buffer__string(&present) : "none");
+	return EXIT_FAILURE;
+}
+
+/* The exact name, or else one that differs only in case. */
+static bool find_event(const struct profile *profile, const char *name, uint32_t *found)
+{
+	*found = UINT32_MAX;
+	for (uint32_t event = 0; event < profile->events.count; event++)
+		if (is_recorded(profile, event) &&
+		    (*found == UINT32_MAX ? strcasecmp : strcmp)(profile->events.items[event].name,
+								 name) == 0)
+			*found = event;
+	return *found != UINT32_MAX;
+}
+
+/* Returns an exit status. */
+static int choose_event(struct reader *reader, const struct arguments *arguments,
+			bool keeps_measure)
+{
+	const struct profile *profile = reader->profile;
+	struct query_options *options = &reader->options;
+	const char *name = arguments__text(arguments, "event", NULL);
+	const bool needs_cpu =
+		arguments__has(arguments, "on-cpu") || arguments__has(arguments, "wall");
+
+	if (!name) {
+		options->event = needs_cpu ? cpu_event_of(profile) : 0;
+		return needs_cpu && !options->event && profile->events.count > FIRST_EVENT
+			       ? complain_of_absence(reader, "", "CPU time")
+			       : EXIT_SUCCESS;
+	}
+	if (!find_event(profile, name, &options->event))
+		return complain_of_absence(reader, "event ", name);
+	const bool is_waits = options->event == WAITS_EVENT;
+
+	if (needs_cpu && profile->events.items[options->event].unit != UNIT_NANOSECONDS)
+		return log_error(
+			EXIT_USAGE,
+			"%s is not a time, so --on-cpu and --wall do not apply to it. Leave them out.",
+			name);
+	if (is_waits ? needs_cpu : arguments__has(arguments, "off-cpu"))
+		return log_error(EXIT_USAGE,
+				 "--event %s and --%s are different measures. Choose one.", name,
+				 !is_waits			    ? "off-cpu"
+				 : options->measure == MEASURE_WALL ? "wall"
+								    : "on-cpu");
+	if (!needs_cpu && !keeps_measure)
+		options->measure = is_waits ? MEASURE_OFF_CPU : MEASURE_EVENT;
+	return EXIT_SUCCESS;
+}
+
+void reader__mention_other_events(const struct reader *reader, const struct arguments *arguments)
+{
+	const struct measure *measure = &reader->query->measure;
+	AUTO_FREE char *others = measure__mention_others(measure, reader->profile);
+
+	if (others && measure->kind == MEASURE_EVENT && !arguments__has(arguments, "event") &&
+	    !arguments__has(arguments, "on-cpu"))
+		log_info("this is of %s. %s", measure->name, others);
 }
 
 int reader__require_match(const struct reader *reader)
@@ -218,7 +295,7 @@ int reader__open(struct reader *reader, const struct arguments *arguments,
 		.options.measure = request.measure,
 		.options.names = arguments__has(arguments, "full-names") ? NAME_FULL : NAME_SHORT,
 	};
-	if (ARGUMENTS_AT_MOST_ONE(arguments, "time", "since", "until") ||
+	if (ARGUMENTS_AT_MOST_ONE(arguments, "time", "since", "until", "event") ||
 	    read_filter(arguments, &reader->options.filter) ||
 	    read_measure(arguments, &reader->options.measure) ||
 	    read_period(arguments, &request.period))
@@ -228,6 +305,10 @@ int reader__open(struct reader *reader, const struct arguments *arguments,
 	    require_overlap(reader, request.period) || require_waits(reader, arguments) ||
 	    rename_anew(reader->profile, arguments))
 		return EXIT_FAILURE;
+	const int status = choose_event(reader, arguments, request.keeps_measure);
+
+	if (status)
+		return status;
 	if (query__new(reader->profile, &reader->options, &reader->query))
 		return EXIT_USAGE;
 	return request.may_match_nothing ? EXIT_SUCCESS : reader__require_match(reader);
@@ -245,7 +326,7 @@ int reader_run(const struct arguments *arguments, reader_view *view)
 	AUTO(reader__close) struct reader reader = { 0 };
 	struct page page = page__on(stdout);
 	const int status = reader__open(&reader, arguments,
-					(struct reader_request){ .measure = MEASURE_WALL });
+					(struct reader_request){ .measure = MEASURE_EVERY });
 
 	if (status)
 		return status;

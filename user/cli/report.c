@@ -104,9 +104,9 @@ const struct command report_command = {
 	.usage = "[-i FILE_OR_DIR] [VIEW] [--json] [FILTERS]",
 	.summary = "Show where the time went",
 	.description =
-		"Prints one screen: what ran, CPU use over time, the hottest functions and path, and whatever makes the profile less trustworthy. With --off-cpu it ranks waits and says who ended them; --wall joins both.\n\n"
+		"Prints one screen: what ran, CPU use over time, the hottest functions and path, and whatever makes the profile less trustworthy. With --off-cpu it ranks waits and says who ended them; --wall joins both. For an event that is not a time, such as page-faults, every view shows that event's own unit.\n\n"
 		"A function's self time is spent in its own code; its total includes what it calls, with recursion counted once. FUNCTION is a name, or any part of one that fits no other.",
-	.groups = { &input_options, &view_options, &json_options, &filter_options, &measure_options,
-		    &name_options },
+	.groups = { &input_options, &view_options, &json_options, &filter_options, &event_options,
+		    &measure_options, &name_options },
 	.run = run_report,
 };

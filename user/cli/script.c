@@ -18,8 +18,8 @@ const struct command script_command = {
 	.usage = "[-i FILE_OR_DIR] [--json] [FILTERS]",
 	.summary = "Print every sample with its stack",
 	.description =
-		"Prints the samples in time order, each with its thread, its program and its stack from the innermost function outwards. Waits are listed among them unless a measure is chosen. With --json, each line is one sample.",
-	.groups = { &input_options, &json_options, &filter_options, &measure_options,
-		    &name_options },
+		"Prints the samples in time order, each with its thread, its program and its stack from the innermost function outwards. Every event is listed, and waits among them, unless one is chosen. With --json, each line is one sample.",
+	.groups = { &input_options, &json_options, &filter_options, &event_options,
+		    &measure_options, &name_options },
 	.run = run_script,
 };

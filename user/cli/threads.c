@@ -23,9 +23,10 @@ static int run_threads(const struct arguments *arguments)
 	if (reader_rows(arguments, &options.most_processes) ||
 	    reader_sort(arguments, "start", "cpu", &options.by_cpu))
 		return EXIT_USAGE;
-	const int status = reader__open(
-		&reader, arguments,
-		(struct reader_request){ .measure = MEASURE_WALL, .may_match_nothing = true });
+	const int status = reader__open(&reader, arguments,
+					(struct reader_request){ .measure = MEASURE_EVERY,
+								 .keeps_measure = true,
+								 .may_match_nothing = true });
 
 	if (status)
 		return status;
@@ -45,7 +46,8 @@ const struct command threads_command = {
 	.usage = "[-i FILE_OR_DIR] [--json] [FILTERS]",
 	.summary = "Show the processes, threads and execs as a tree",
 	.description =
-		"Lists every process under its parent, with its command, start, end, exit status and CPU time; \"family\" adds its descendants'. Threads are listed under their process, and so are execs, with the tid that the thread had until then. In a profile recorded with --off-cpu, each kind of wait has a column, and a thread's columns add up to its life.",
-	.groups = { &input_options, &tree_options, &json_options, &filter_options, &name_options },
+		"Lists every process under its parent, with its command, start, end, exit status and CPU time; \"family\" adds its descendants'. Threads are listed under their process, and so are execs, with the tid that the thread had until then. In a profile recorded with --off-cpu, each kind of wait has a column, and a thread's columns add up to its life. An event that is not a time gets a column too: the first, or the one chosen with --event.",
+	.groups = { &input_options, &tree_options, &json_options, &filter_options, &event_options,
+		    &name_options },
 	.run = run_threads,
 };

@@ -172,6 +172,7 @@ static bool says_nothing_matched(const char *complaint)
 		"holds no profile",	"has nothing from that period",
 		"has only CPU samples", "no sample passes",
 		"leaves no sample",	"none passes them all",
+		"has no event",		"has no CPU time",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(phrases); i++)

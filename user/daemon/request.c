@@ -4,8 +4,8 @@
 #include "base/units.h"
 
 /* No other option can be reached: none of these names a file, or anything to run. */
-static const char *const filters[] = { "pid",	    "tid",   "comm",   "exe",
-				       "container", "focus", "ignore", NULL };
+static const char *const filters[] = { "pid",	"tid",	  "comm",  "exe", "container",
+				       "focus", "ignore", "event", NULL };
 static const char *const period_ends[] = { "since", "until", NULL };
 static const char *const measures[] = { "on-cpu", "off-cpu", "wall", NULL };
 
@@ -41,7 +41,7 @@ static char *complain_of_key(const char *key)
 
 	text_add_printable(&shown, key);
 	return string_format("there is no parameter \"%s\". There are seconds, since, until, pid, "
-			     "tid, comm, exe, container, focus, ignore and measure.",
+			     "tid, comm, exe, container, focus, ignore, event and measure.",
 			     buffer__string(&shown));
 }
 

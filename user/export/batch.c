@@ -1,9 +1,9 @@
 #include "export/batch.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "export/sample_frames.h"
 #include "query/words.h"
 
 enum {
@@ -59,7 +59,7 @@ static int compare_cells(const void *left, const void *right, void *profile)
 	const struct tally_cell *a = left, *b = right;
 
 	/* Like stacks stay together, since a message can merge only those that it holds. */
-	return compare_services(profile, a, b) ?: COMPARE(b->activity, a->activity) ?: COMPARE(a->stack, b->stack) ?: COMPARE(a->context, b->context);
+	return compare_services(profile, a, b) ?: COMPARE(a->event == WAITS_EVENT, b->event == WAITS_EVENT) ?: COMPARE(a->event, b->event) ?: COMPARE(b->activity, a->activity) ?: COMPARE(a->stack, b->stack) ?: COMPARE(a->context, b->context);
 }
 
 int batch_tally(struct query *query, struct tally *tally)
@@ -78,7 +78,17 @@ struct service batch__service(const struct batch *batch)
 	return service_of(batch->query->profile, batch->cells);
 }
 
-struct batch batch__first_part(const struct batch *batch, bool one_measure)
+char *batch__type_name(const struct batch *batch, const struct measure *measure)
+{
+	char *name = string_copy(or_unknown(measure__key(measure)));
+
+	for (char *at = name; batch->is_for_server && *at; at++)
+		if (!isalnum((unsigned char)*at))
+			*at = '_';
+	return name;
+}
+
+struct batch batch__first_part(const struct batch *batch, bool one_event)
 {
 	struct batch part = *batch;
 
@@ -86,7 +96,7 @@ struct batch batch__first_part(const struct batch *batch, bool one_measure)
 		const struct tally_cell *cell = &batch->cells[part.count];
 
 		if (compare_services(batch->query->profile, batch->cells, cell) != 0 ||
-		    (one_measure && tally_cell__measure(cell) != tally_cell__measure(batch->cells)))
+		    (one_event && cell->event != batch->cells->event))
 			break;
 	}
 	return part;

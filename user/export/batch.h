@@ -40,18 +40,22 @@ struct batch {
 	size_t count;
 	struct label_list labels; /* The user's, which prevail over those that bpfthr derives. */
 	bool with_arguments;
+	bool is_for_server;
 	bool with_threads; /* Their ids and names, of which a server may make a series each. */
 	uint64_t delay_ns; /* The message is dated this long after the query's start. */
 };
 
-/* Sums the query's samples, by service and with CPU time before waiting in each. The same samples
+/* Sums the query's samples, by service and then by event, with the waits last. The same samples
  * always give the same order. Free the tally after a failure too. */
 int batch_tally(struct query *query, struct tally *tally);
 
 /* Of the first cell. */
 struct service batch__service(const struct batch *batch);
-/* The leading cells that have one service, or with `one_measure` also one measure. */
-struct batch batch__first_part(const struct batch *batch, bool one_measure);
+/* What a measure's values are called. Pyroscope refuses a "-" there, and splits a type at ":", so a
+ * server gets underscores. The caller frees the result. */
+char *batch__type_name(const struct batch *batch, const struct measure *measure);
+/* The leading cells that have one service, or with `one_event` also one event. */
+struct batch batch__first_part(const struct batch *batch, bool one_event);
 
 static inline uint64_t batch__unix_ns(const struct batch *batch)
 {

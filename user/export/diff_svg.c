@@ -25,14 +25,23 @@ static uint32_t colour_of(const struct change *change)
 			 : svg_blend(SLIGHTLY_LESS, FAR_LESS, -share);
 }
 
-static char *describe(const struct change *change)
+/* For each unit of work, an event may happen less than once. */
+static struct short_text change_text(enum unit unit, double value)
 {
-	return string_format("%s before, %s after: %c%s%s",
-			     units_duration((uint64_t)change->value[BEFORE]).text,
-			     units_duration((uint64_t)change->value[AFTER]).text,
-			     change__delta(change) < 0 ? '-' : '+',
-			     units_duration((uint64_t)fabs(change__delta(change))).text,
-			     change__is_noise(change) ? ", within sampling noise" : "");
+	struct short_text result = unit_text(unit, (uint64_t)MIN(value, 0x1p63));
+
+	if (unit == UNIT_COUNT && value < 100)
+		snprintf(result.text, sizeof(result.text), "%.3g", value);
+	return result;
+}
+
+static char *describe(const struct change *change, enum unit unit)
+{
+	return string_format(
+		"%s before, %s after: %c%s%s", change_text(unit, change->value[BEFORE]).text,
+		change_text(unit, change->value[AFTER]).text, change__delta(change) < 0 ? '-' : '+',
+		change_text(unit, fabs(change__delta(change))).text,
+		change__is_noise(change) ? ", within sampling noise" : "");
 }
 
 static double width_of(uint32_t node, const void *comparison)
@@ -48,7 +57,7 @@ static struct svg_box paint(uint32_t node, const void *closure)
 
 	return (struct svg_box){
 		.name = comparison->call_names.items[comparison->calls.nodes.items[node].label],
-		.details = describe(total),
+		.details = describe(total, comparison->measure.unit),
 		.colour = colour_of(total),
 	};
 }
@@ -57,13 +66,13 @@ void export_diff_svg(const struct comparison *comparison, const char *const name
 		     FILE *out)
 {
 	const bool scaled = comparison->work[BEFORE] != 1 || comparison->work[AFTER] != 1;
-	AUTO_FREE char *total = describe(&comparison->total);
+	AUTO_FREE char *total = describe(&comparison->total, comparison->measure.unit);
 	AUTO(svg_drawing__free)
 	struct svg_drawing drawing = {
 		.title = string_format("%s → %s", names[BEFORE], names[AFTER]),
 		.subtitle = string_format(
 			"%s%s: %s. Red grew, blue shrank, grey is noise. Width is both runs together.",
-			measure_title(comparison->measure), scaled ? " per unit of work" : "",
+			measure__title(&comparison->measure), scaled ? " per unit of work" : "",
 			total),
 	};
 

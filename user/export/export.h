@@ -18,7 +18,7 @@ int export_perf_script(struct query *query, FILE *out);
 /* Gzipped. */
 int export_pprof(struct query *query, FILE *out);
 
-/* These two keep CPU time and waiting apart: MEASURE_WALL gives them both, side by side. */
+/* These two keep events apart, and so also take MEASURE_EVERY. */
 int export_html(struct query *query, FILE *out);
 int export_otlp(struct query *query, FILE *out);
 

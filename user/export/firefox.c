@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "export/export.h"
 #include "export/firefox_tables.h"
-#include "export/sample_frames.h"
 #include "export/stream.h"
 #include "query/words.h"
 
@@ -33,7 +32,6 @@ struct firefox {
 	struct query *query;
 	const struct profile *profile;
 	struct firefox_tables *tables;
-	enum unit unit;
 	VECTOR(struct track) tracks;
 	struct table track_numbers; /* Counted from 1, until the tracks are sorted. */
 	struct json json;
@@ -75,7 +73,6 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 	}
 	struct track *track = &file->tracks.items[*number - 1];
 
-	file->unit = file->profile->events.items[sample->event].unit;
 	track->context = sample->context;
 	track->total += sample->value;
 	vector_push(&track->entries,
@@ -170,12 +167,12 @@ static const char *weight_type(enum unit unit)
 
 static void add_samples(struct firefox *file, const struct track *track)
 {
-	const bool is_time = file->unit == UNIT_NANOSECONDS;
+	const bool is_time = file->query->measure.unit == UNIT_NANOSECONDS;
 	struct json *json = &file->json;
 
 	json__begin_object(json, "samples");
 	json__count(json, "length", track->entries.count);
-	json__string(json, "weightType", weight_type(file->unit));
+	json__string(json, "weightType", weight_type(file->query->measure.unit));
 	json__begin_array(json, "stack");
 	vector_for_each(entry, &track->entries)
 		json__count(json, NULL, entry->stack);
@@ -189,7 +186,7 @@ static void add_samples(struct firefox *file, const struct track *track)
 		json__real(json, NULL, is_time ? milliseconds(entry->value) : (double)entry->value);
 	json__end_array(json);
 	/* Without this, a track is drawn as busy from each sample to the next. */
-	if (is_time && file->query->measure != MEASURE_OFF_CPU) {
+	if (is_time && file->query->measure.kind != MEASURE_OFF_CPU) {
 		json__begin_array(json, "threadCPUDelta");
 		vector_for_each(entry, &track->entries)
 			json__count(json, NULL, entry->is_wait ? 0 : entry->value);
@@ -271,7 +268,7 @@ static void add_meta(struct firefox *file)
 {
 	const struct profile_recording *recording = &file->profile->recording;
 	AUTO_FREE char *title =
-		string_format("%s of %s", measure_title(file->query->measure), recording->target);
+		string_format("%s of %s", measure__title(&file->query->measure), recording->target);
 	AUTO_FREE char *system = string_format("Linux %s", recording->kernel);
 	struct json *json = &file->json;
 

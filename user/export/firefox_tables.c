@@ -1,7 +1,6 @@
 #include "export/firefox_tables.h"
 
 #include "base/string_pool.h"
-#include "export/sample_frames.h"
 #include "query/words.h"
 
 /* A table as columns of numbers. Rows are found by two keys. */
@@ -137,7 +136,8 @@ uint32_t firefox_tables__stack(struct firefox_tables *tables, const struct profi
 
 	if (*number)
 		return *number - 1;
-	sample_frames(tables->query, sample->stack, activity, &tables->expanded);
+	functions__expand_activity(tables->query->functions, sample->stack, activity,
+				   &tables->expanded);
 	for (size_t i = tables->expanded.count; i-- > 0;) {
 		const int64_t frame = frame_row(tables, &tables->expanded.items[i],
 						i ? ACTIVITY_RUNNING : activity);

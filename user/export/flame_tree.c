@@ -1,6 +1,6 @@
 #include "export/flame_tree.h"
 
-#include "export/sample_frames.h"
+#include "query/words.h"
 
 static uint32_t intern_label(struct flame_tree *tree, struct flame_label label)
 {

@@ -24,8 +24,9 @@ struct flame_tree {
 	struct call_tree calls;
 	VECTOR(struct flame_label) labels;
 
-	/* Private. */
 	struct query *query;
+
+	/* Private. */
 	enum flame_style style;
 	struct table labels_by_function, labels_by_name, leaves;
 	struct string_pool names;

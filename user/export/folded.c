@@ -11,7 +11,7 @@
 struct line {
 	const char *comm;
 	uint32_t leaf;
-	uint64_t ns;
+	uint64_t value;
 };
 
 struct folding {
@@ -19,7 +19,7 @@ struct folding {
 	VECTOR(struct line) lines;
 	struct table line_numbers; /* By thread name and leaf, from 1. */
 	VECTOR(char *) names;	   /* Of the tree's labels. */
-	uint64_t lightest_ns;	   /* Of the samples. */
+	uint64_t lightest;	   /* Of the samples. */
 	VECTOR(uint32_t) path;
 	struct buffer text;
 };
@@ -65,8 +65,8 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 		vector_push(&folding->lines, (struct line){ .comm = comm, .leaf = leaf });
 		*number = folding->lines.count;
 	}
-	folding->lightest_ns = MIN(folding->lightest_ns, MAX(sample->value, 1));
-	folding->lines.items[*number - 1].ns += sample->value;
+	folding->lightest = MIN(folding->lightest, MAX(sample->value, 1));
+	folding->lines.items[*number - 1].value += sample->value;
 	return 0;
 }
 
@@ -88,12 +88,21 @@ static void sort_lines(struct folding *folding)
 		positions);
 }
 
+/* How much a count of one stands for. */
+static uint64_t value_of_one(const struct folding *folding)
+{
+	const struct measure *measure = &folding->tree.query->measure;
+
+	if (measure->unit != UNIT_NANOSECONDS)
+		return 1;
+	/* Where the rate changed, a sample at a lower one counts for several. */
+	return measure__has_waits(measure) ? MICROSECOND : folding->lightest;
+}
+
 static void write_line(struct folding *folding, const struct line *line, FILE *out)
 {
 	const struct call_node *nodes = folding->tree.calls.nodes.items;
-	/* Where the rate changed, a sample at a lower one counts for several. */
-	const uint64_t unit_ns =
-		folding->tree.query->measure == MEASURE_CPU ? folding->lightest_ns : MICROSECOND;
+	const uint64_t step = value_of_one(folding);
 	AUTO_FREE char *thread = fold_name(or_unknown(line->comm));
 
 	for (uint32_t node = line->leaf; node; node = nodes[node].parent)
@@ -105,13 +114,13 @@ static void write_line(struct folding *folding, const struct line *line, FILE *o
 		buffer__add(&folding->text, ";", 1);
 		buffer__add_string(&folding->text, folding->names.items[nodes[node].label]);
 	}
-	buffer__format(&folding->text, " %" PRIu64 "\n", (line->ns + unit_ns / 2) / unit_ns);
+	buffer__format(&folding->text, " %" PRIu64 "\n", (line->value + step / 2) / step);
 	stream_drain(out, &folding->text);
 }
 
 int export_folded(struct query *query, FILE *out)
 {
-	AUTO(folding__free) struct folding folding = { .lightest_ns = UINT64_MAX };
+	AUTO(folding__free) struct folding folding = { .lightest = UINT64_MAX };
 
 	flame_tree__init(&folding.tree, query, FLAME_NAMES_ONLY);
 	const int error = query__visit(query, add_sample, &folding);

@@ -9,13 +9,13 @@ static const struct export_format formats[] = {
 	  { ".otlp", ".otlp.pb" },
 	  export_otlp,
 	  .binary = true,
-	  .keeps_measures_apart = true },
+	  .keeps_events_apart = true },
 	{ "pprof", { ".pprof", ".pprof.gz", ".pb.gz", ".pb" }, export_pprof, .binary = true },
 	{ "firefox", { ".firefox", ".firefox.json" }, .write = export_firefox },
 	{ "speedscope", { ".json", ".speedscope" }, .write = export_speedscope },
 	{ "perf-script", { ".perf", ".perf-script" }, .write = export_perf_script },
 	{ "svg", { ".svg" }, .write = export_svg },
-	{ "html", { ".html", ".htm" }, export_html, .keeps_measures_apart = true },
+	{ "html", { ".html", ".htm" }, export_html, .keeps_events_apart = true },
 };
 
 const struct export_format *export_format__named(const char *name)

@@ -10,7 +10,7 @@ struct export_format {
 	const char *extensions[5]; /* Ends with NULL. */
 	int (*write)(struct query *query, FILE *out);
 	bool binary;
-	bool keeps_measures_apart;
+	bool keeps_events_apart;
 };
 
 /* Each gives NULL if there is none. */

@@ -23,8 +23,8 @@ struct sample_columns {
 struct builder {
 	struct html_data *data;
 	const struct profile *profile;
-	uint32_t *positions; /* Of each node in the preorder. */
-	struct sample_columns cpu, waits;
+	uint32_t *positions;	     /* Of each node in the preorder. */
+	struct sample_columns *sets; /* By event. */
 };
 
 static void add_tree(struct html_data *data)
@@ -50,14 +50,13 @@ static void add_wait(struct html_data *data, struct buffer *columns,
 	buffer__add_uleb(&columns[COLUMN_WAKER], wait->waker);
 	buffer__add_uleb(&columns[COLUMN_WAKER_CONTEXT], waker);
 	data->waker_contexts[waker] = waker != 0;
-	data->wait_count++;
 }
 
 static int add_sample(const struct profile_sample *sample, void *closure)
 {
 	struct builder *builder = closure;
 	struct html_data *data = builder->data;
-	struct sample_columns *set = sample->off_cpu ? &builder->waits : &builder->cpu;
+	struct sample_columns *set = &builder->sets[sample->event];
 	const int64_t moment = MAX(html_moment(builder->profile, sample->time), set->latest);
 
 	buffer__add_uleb(&set->columns[COLUMN_TIME], moment - set->latest);
@@ -69,8 +68,7 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 	data->sampled_contexts[sample->context] = true;
 	if (sample->off_cpu)
 		add_wait(data, set->columns, &sample->wait);
-	else
-		data->sample_count++;
+	data->sample_counts[sample->event]++;
 	return 0;
 }
 
@@ -85,6 +83,7 @@ static void move_columns(struct buffer *out, struct sample_columns *set)
 int html_data__build(struct html_data *data, struct query *query)
 {
 	*data = (struct html_data){
+		.sample_counts = memory_new(query->profile->events.count, sizeof(uint64_t)),
 		.sampled_contexts = memory_new(query->profile->contexts.count, sizeof(bool)),
 		.waker_contexts = memory_new(query->profile->contexts.count, sizeof(bool)),
 	};
@@ -99,13 +98,15 @@ int html_data__build(struct html_data *data, struct query *query)
 	advice__gather_for_query(&data->advice, query, &census);
 	add_tree(data);
 	AUTO_FREE uint32_t *positions = flame_tree__positions(&data->tree);
-	struct builder builder = { .data = data,
-				   .profile = query->profile,
-				   .positions = positions };
+	AUTO_FREE struct sample_columns *sets =
+		memory_new(query->profile->events.count, sizeof(*sets));
+	struct builder builder = {
+		.data = data, .profile = query->profile, .positions = positions, .sets = sets
+	};
 
 	error = query__visit_by_time(query, add_sample, &builder);
-	move_columns(&data->columns, &builder.cpu);
-	move_columns(&data->columns, &builder.waits);
+	for (size_t event = 0; event < query->profile->events.count; event++)
+		move_columns(&data->columns, &sets[event]);
 	return error;
 }
 
@@ -113,6 +114,7 @@ void html_data__free(struct html_data *data)
 {
 	flame_tree__free(&data->tree);
 	process_tree__free(&data->processes);
+	free(data->sample_counts);
 	free(data->sampled_contexts);
 	free(data->waker_contexts);
 	buffer__free(&data->columns);

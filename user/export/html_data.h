@@ -9,7 +9,7 @@
 struct html_data {
 	struct flame_tree tree;
 	struct process_tree processes; /* Also with the threads that were never sampled. */
-	uint64_t sample_count, wait_count;
+	uint64_t *sample_counts; /* By event. The columns have the events in the same order. */
 	/* For each context: whether the columns name it. */
 	bool *sampled_contexts, *waker_contexts;
 	struct buffer columns;

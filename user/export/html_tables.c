@@ -163,8 +163,11 @@ static void add_functions(struct json *json, const struct flame_tree *tree)
 static void add_heading(struct json *json, const struct query *query, const struct advice *advice)
 {
 	const struct profile_recording *recording = &query->profile->recording;
-	AUTO_FREE char *length = string_format(
-		"%s at %u Hz", units_duration(query->end - query->start).text, recording->rate_hz);
+	const struct short_text duration = units_duration(query->end - query->start);
+	AUTO_FREE char *length =
+		cpu_event_of(query->profile)
+			? string_format("%s at %u Hz", duration.text, recording->rate_hz)
+			: string_copy(duration.text);
 
 	json__string(json, "title", recording->target);
 	json__begin_array(json, "facts");
@@ -173,6 +176,28 @@ static void add_heading(struct json *json, const struct query *query, const stru
 	json__string(json, NULL, recording->host);
 	json__end_array(json);
 	advice__add_json(advice, json);
+}
+
+/* Those that the query leaves out are not named. */
+static void add_events(struct json *json, const struct html_data *data, const struct query *query)
+{
+	json__begin_array(json, "events");
+	for (uint32_t event = 0; event < MAX(query->profile->events.count, FIRST_EVENT + 1);
+	     event++) {
+		const struct measure measure = measure_of_event(query->profile, event);
+
+		if (!measure__takes(&query->measure, event))
+			continue;
+		json__begin_object(json, NULL);
+		json__string(json, "title", measure__title(&measure));
+		json__string(json, "unit",
+			     measure.unit == UNIT_SAMPLES ? "samples" : unit_key(measure.unit));
+		json__bool(json, "isWaits", event == WAITS_EVENT);
+		json__count(json, "count",
+			    event < query->profile->events.count ? data->sample_counts[event] : 0);
+		json__end_object(json);
+	}
+	json__end_array(json);
 }
 
 static void add_words(struct json *json)
@@ -206,10 +231,8 @@ void html_data__add_tables(const struct html_data *data, const struct query *que
 	json__integer(json, "from", html_moment(profile, query->start));
 	json__integer(json, "to", html_moment(profile, query->end) + 1);
 	json__end_object(json);
-	json__string(json, "measure", data->wait_count && !data->sample_count ? "waits" : "cpu");
 	json__count(json, "nodeCount", data->tree.calls.nodes.count);
-	json__count(json, "sampleCount", data->sample_count);
-	json__count(json, "waitCount", data->wait_count);
+	add_events(json, data, query);
 	add_heading(json, query, &data->advice);
 	add_words(json);
 	add_functions(json, &data->tree);

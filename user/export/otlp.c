@@ -5,71 +5,73 @@
 #include "export/stream.h"
 #include "query/words.h"
 
-enum {
-	SAMPLE_ATTRIBUTES = 6,
-	MEASURES_APART = 2,
-};
+typedef VECTOR(int32_t) attribute_list;
 
-/* Returns how many the cell has. `indices` starts zeroed. */
-static size_t find_attributes(struct otlp_dictionary *dictionary, const struct batch *batch,
-			      const struct tally_cell *cell, int32_t indices[SAMPLE_ATTRIBUTES])
+static void offer(attribute_list *indices, int32_t index)
+{
+	if (index)
+		vector_push(indices, index);
+}
+
+static void find_attributes(struct otlp_dictionary *dictionary, const struct batch *batch,
+			    const struct tally_cell *cell, attribute_list *indices)
 {
 	const struct profile *profile = batch->query->profile;
 	const struct profile_context *context = &profile->contexts.items[cell->context];
 	const struct profile_program *program = &profile->programs.items[context->program];
 	AUTO_FREE char *arguments = batch->with_arguments ? program_command_line(program) : NULL;
-	const char *wait =
-		tally_cell__measure(cell) == MEASURE_CPU ? "" : activity_key(cell->activity);
-	size_t count = 0;
+	const char *wait = cell->event == WAITS_EVENT ? activity_key(cell->activity) : "";
 
+	indices->count = 0;
 	if (batch->with_threads) {
-		indices[0] = otlp_dictionary__id_attribute(dictionary, "process.pid", context->pid);
-		indices[1] = otlp_dictionary__id_attribute(dictionary, "thread.id", context->tid);
-		indices[2] =
-			otlp_dictionary__text_attribute(dictionary, "thread.name", context->comm);
+		offer(indices,
+		      otlp_dictionary__id_attribute(dictionary, "process.pid", context->pid));
+		offer(indices,
+		      otlp_dictionary__id_attribute(dictionary, "thread.id", context->tid));
+		offer(indices,
+		      otlp_dictionary__text_attribute(dictionary, "thread.name", context->comm));
 	}
-	indices[3] = otlp_dictionary__text_attribute(dictionary, "process.executable.path",
-						     program->exe);
-	indices[4] = otlp_dictionary__text_attribute(dictionary, "process.command_line",
-						     arguments ?: "");
-	indices[5] = otlp_dictionary__text_attribute(dictionary, "bpfthr.wait", wait);
-	for (size_t i = 0; i < SAMPLE_ATTRIBUTES; i++) {
-		if (indices[i])
-			indices[count++] = indices[i];
-	}
-	return count;
+	offer(indices,
+	      otlp_dictionary__text_attribute(dictionary, "process.executable.path", program->exe));
+	offer(indices,
+	      otlp_dictionary__text_attribute(dictionary, "process.command_line", arguments ?: ""));
+	offer(indices, otlp_dictionary__text_attribute(dictionary, "bpfthr.wait", wait));
 }
 
 static void add_samples(struct otlp_dictionary *dictionary, const struct batch *batch,
 			Otlp__Profile *profile)
 {
 	struct messages *messages = &dictionary->messages;
-	int32_t(*attributes)[SAMPLE_ATTRIBUTES] =
-		messages__array(messages, batch->count, sizeof(*attributes));
+	attribute_list attributes = { 0 };
 	uint64_t *values = messages__array(messages, batch->count, sizeof(*values));
 	AUTO(table__free) struct table numbers = { 0 }; /* By stack and attributes, from 1. */
 
+	vector_reserve(&attributes, 1);
 	profile->samples = messages__list(messages, &otlp__sample__descriptor, batch->count);
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct tally_cell *cell = &batch->cells[i];
 		const uint32_t stack =
 			dictionary__stack(&dictionary->common, cell->stack, cell->activity);
-		const size_t count = find_attributes(dictionary, batch, cell, attributes[i]);
-		uint64_t *number = table__slot(&numbers, stack,
-					       hash_bytes(attributes[i], count * sizeof(int32_t)));
+
+		find_attributes(dictionary, batch, cell, &attributes);
+		const size_t size = attributes.count * sizeof(int32_t);
+		uint64_t *number = table__slot(&numbers, stack, hash_bytes(attributes.items, size));
 
 		if (!*number) {
 			Otlp__Sample *sample = profile->samples[profile->n_samples];
 
 			sample->stack_index = (int32_t)stack;
-			sample->n_attribute_indices = count;
-			sample->attribute_indices = attributes[i];
+			sample->n_attribute_indices = attributes.count;
+			sample->attribute_indices = memcpy(
+				messages__array(messages, attributes.count + 1, sizeof(int32_t)),
+				attributes.items, size);
 			sample->n_values = 1;
 			sample->values = (int64_t *)&values[profile->n_samples];
 			*number = ++profile->n_samples;
 		}
 		values[*number - 1] += cell->amount.value;
 	}
+	vector_free(&attributes);
 }
 
 /* The daemon's rate can change within a file, and with it what a sample stands for. */
@@ -108,15 +110,18 @@ static Otlp__ValueType *new_type(struct otlp_dictionary *dictionary, const char 
 	return type;
 }
 
-/* `batch` has one measure. Servers know CPU time and waits only by exactly these types. */
+/* `batch` has one event. Servers know CPU time and waits only by exactly these types. */
 static void fill_profile(struct otlp_dictionary *dictionary, const struct batch *batch,
 			 Otlp__Profile *profile)
 {
+	const struct measure measure = measure_of_event(batch->query->profile, batch->cells->event);
+	AUTO_FREE char *name = batch__type_name(batch, &measure);
+
 	profile->time_unix_nano = batch__unix_ns(batch);
 	profile->duration_nano = batch->query->end - batch->query->start;
 	add_samples(dictionary, batch, profile);
-	if (tally_cell__measure(batch->cells) == MEASURE_OFF_CPU) {
-		profile->sample_type = new_type(dictionary, "off_cpu", "nanoseconds");
+	if (!measure.is_cpu) {
+		profile->sample_type = new_type(dictionary, name, unit_key(measure.unit));
 		return;
 	}
 	profile->sample_type = new_type(dictionary, "samples", "count");
@@ -172,7 +177,8 @@ static Otlp__ResourceProfiles *new_service(struct otlp_dictionary *dictionary, s
 	scoped->scope = messages__one(messages, &otlp__scope__descriptor);
 	scoped->scope->name = "bpfthr";
 	scoped->scope->version = BPFTHR_VERSION;
-	scoped->profiles = messages__list(messages, &otlp__profile__descriptor, MEASURES_APART);
+	scoped->profiles = messages__list(messages, &otlp__profile__descriptor,
+					  batch.query->profile->events.count);
 	while (batch.count) {
 		const struct batch part = batch__first_part(&batch, true);
 

@@ -4,5 +4,5 @@
 #include "base/buffer.h"
 #include "export/batch.h"
 
-/* Appends a request, not compressed: a resource for each service, a profile for each measure. */
+/* Appends a request, not compressed: a resource for each service, a profile for each event. */
 void otlp_encode(const struct batch *batch, struct buffer *out);

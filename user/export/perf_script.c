@@ -29,11 +29,9 @@ static void add_word(struct buffer *out, const char *name, const char *unwanted)
 	}
 }
 
-static const char *event_name(const struct query *query)
+static const char *event_name(const struct measure *measure)
 {
-	if (query->measure != MEASURE_CPU)
-		return query->measure == MEASURE_WALL ? "wall-clock" : "off-cpu";
-	return *query->profile->recording.event ? query->profile->recording.event : "cpu-clock";
+	return measure->kind == MEASURE_WALL ? "wall-clock" : or_unknown(measure->name);
 }
 
 static void add_header(struct script *script, const struct profile_sample *sample)
@@ -51,7 +49,7 @@ static void add_header(struct script *script, const struct profile_sample *sampl
 	buffer__format(&script->text, " %d/%d [%03u] %" PRIu64 ".%06" PRIu64 ": %" PRIu64 " ",
 		       MAX(context->pid, 0), MAX(context->tid, 0), sample->cpu,
 		       sample->time / SECOND, sample->time % SECOND / MICROSECOND, sample->value);
-	add_word(&script->text, event_name(script->query), " ");
+	add_word(&script->text, event_name(&script->query->measure), " ");
 	buffer__add_string(&script->text, ":\n");
 }
 

@@ -7,79 +7,79 @@
 #include "pprof.pb-c.h"
 #include "query/words.h"
 
-enum {
-	MOST_LABELS = 8,
-	MOST_VALUES = 3,
+struct sample_type {
+	const char *name, *unit;
+	enum {
+		SUM_ALL,
+		SUM_RUNNING,
+		SUM_WAITS,
+		COUNT_SAMPLES
+	} rule;
 };
 
-/* The last type is the one that pprof shows first. */
-static const char *const sample_types[][MOST_VALUES] = {
-	[MEASURE_CPU] = { "samples", "cpu" },
-	[MEASURE_OFF_CPU] = { "off_cpu" },
-	[MEASURE_WALL] = { "cpu", "off_cpu", "wall" },
-};
-
-struct label_set {
-	size_t count;
-	uint32_t keys[MOST_LABELS], texts[MOST_LABELS], numbers[MOST_LABELS];
+struct sample_label {
+	uint32_t key, text, number;
 };
 
 struct encoder {
 	const struct batch *batch;
-	enum measure measure;
+	struct measure measure;
+	VECTOR(struct sample_type) types;   /* The last is the one that pprof shows first. */
+	VECTOR(struct sample_label) labels; /* Of the cell that is being added. */
 	struct dictionary dictionary;
 	struct messages messages;
 	struct table samples; /* By stack and labels. */
 	Pprof__Profile profile;
 };
 
-static void add_label(struct encoder *encoder, struct label_set *set, const char *key,
-		      const char *value)
+static void add_label(struct encoder *encoder, const char *key, const char *value)
 {
 	AUTO(buffer__free) struct buffer cut = { 0 };
 
 	if (!value || !*value)
 		return;
 	label_add_value(&cut, value);
-	set->keys[set->count] = dictionary__string(&encoder->dictionary, key);
-	set->texts[set->count++] = dictionary__string(&encoder->dictionary, buffer__string(&cut));
+	const uint32_t key_id = dictionary__string(&encoder->dictionary, key);
+
+	vector_push(&encoder->labels,
+		    (struct sample_label){ .key = key_id,
+					   .text = dictionary__string(&encoder->dictionary,
+								      buffer__string(&cut)) });
 }
 
 /* As a number, or -tagfocus=pid=1200 would match nothing. */
-static void add_id_label(struct encoder *encoder, struct label_set *set, const char *key,
-			 int32_t id)
+static void add_id_label(struct encoder *encoder, const char *key, int32_t id)
 {
-	if (id <= 0)
-		return;
-	set->keys[set->count] = dictionary__string(&encoder->dictionary, key);
-	set->numbers[set->count++] = id;
+	if (id > 0)
+		vector_push(
+			&encoder->labels,
+			(struct sample_label){ .key = dictionary__string(&encoder->dictionary, key),
+					       .number = id });
 }
 
-static struct label_set labels_of(struct encoder *encoder, const struct tally_cell *cell)
+static void find_labels(struct encoder *encoder, const struct tally_cell *cell)
 {
 	const struct profile *profile = encoder->batch->query->profile;
 	const struct profile_context *context = &profile->contexts.items[cell->context];
 	const struct profile_program *program = &profile->programs.items[context->program];
 	AUTO_FREE char *arguments =
 		encoder->batch->with_arguments ? program_command_line(program) : NULL;
-	struct label_set set = { 0 };
 
-	add_label(encoder, &set, "exe", path_base(program->exe));
-	add_label(encoder, &set, "command_line", arguments);
-	if (tally_cell__measure(cell) == MEASURE_OFF_CPU)
-		add_label(encoder, &set, "wait", activity_key(cell->activity));
+	encoder->labels.count = 0;
+	add_label(encoder, "exe", path_base(program->exe));
+	add_label(encoder, "command_line", arguments);
+	if (cell->event == WAITS_EVENT)
+		add_label(encoder, "wait", activity_key(cell->activity));
 	if (encoder->batch->with_threads) {
-		add_id_label(encoder, &set, "pid", context->pid);
-		add_id_label(encoder, &set, "tid", context->tid);
-		add_label(encoder, &set, "thread", context->comm);
-		add_label(encoder, &set, "container",
+		add_id_label(encoder, "pid", context->pid);
+		add_id_label(encoder, "tid", context->tid);
+		add_label(encoder, "thread", context->comm);
+		add_label(encoder, "container",
 			  container_title(&profile->cgroups.items[context->cgroup]));
 	}
-	return set;
 }
 
-static Pprof__Sample *new_sample(struct encoder *encoder, uint32_t stack_id,
-				 const struct label_set *labels)
+static Pprof__Sample *new_sample(struct encoder *encoder, uint32_t stack_id)
 {
 	const struct dictionary_stack *stack = &encoder->dictionary.stacks.items[stack_id];
 	Pprof__Sample *sample = encoder->profile.sample[encoder->profile.n_sample++];
@@ -90,14 +90,14 @@ static Pprof__Sample *new_sample(struct encoder *encoder, uint32_t stack_id,
 		sample->location_id[i] =
 			encoder->dictionary.stack_locations.items[stack->first + i];
 	sample->n_value = encoder->profile.n_sample_type;
-	sample->value = messages__array(&encoder->messages, MOST_VALUES, sizeof(int64_t));
-	sample->n_label = labels->count;
-	sample->label =
-		messages__list(&encoder->messages, &pprof__label__descriptor, labels->count);
-	for (size_t i = 0; i < labels->count; i++) {
-		sample->label[i]->key = labels->keys[i];
-		sample->label[i]->str = labels->texts[i];
-		sample->label[i]->num = labels->numbers[i];
+	sample->value = messages__array(&encoder->messages, sample->n_value, sizeof(int64_t));
+	sample->n_label = encoder->labels.count;
+	sample->label = messages__list(&encoder->messages, &pprof__label__descriptor,
+				       encoder->labels.count);
+	for (size_t i = 0; i < encoder->labels.count; i++) {
+		sample->label[i]->key = encoder->labels.items[i].key;
+		sample->label[i]->str = encoder->labels.items[i].text;
+		sample->label[i]->num = encoder->labels.items[i].number;
 	}
 	return sample;
 }
@@ -105,40 +105,56 @@ static Pprof__Sample *new_sample(struct encoder *encoder, uint32_t stack_id,
 static void add_cell(struct encoder *encoder, const struct tally_cell *cell)
 {
 	const uint32_t stack = dictionary__stack(&encoder->dictionary, cell->stack, cell->activity);
-	const struct label_set labels = labels_of(encoder, cell);
-	const uint64_t hash = hash_bytes(&labels, sizeof(labels));
+
+	find_labels(encoder, cell);
+	const uint64_t hash = hash_bytes(encoder->labels.items,
+					 encoder->labels.count * sizeof(struct sample_label));
 	Pprof__Sample *sample = table__get_pointer(&encoder->samples, stack, hash);
 
 	if (!sample) {
-		sample = new_sample(encoder, stack, &labels);
+		sample = new_sample(encoder, stack);
 		table__put_pointer(&encoder->samples, stack, hash, sample);
 	}
 	uint64_t *values = (uint64_t *)sample->value;
 
-	values[sample->n_value - 1] += cell->amount.value;
-	if (encoder->measure == MEASURE_CPU)
-		values[0] += cell->amount.samples;
-	else if (encoder->measure == MEASURE_WALL)
-		values[tally_cell__measure(cell) == MEASURE_CPU ? 0 : 1] += cell->amount.value;
+	for (size_t i = 0; i < encoder->types.count; i++) {
+		const struct sample_type *type = &encoder->types.items[i];
+
+		if (type->rule == COUNT_SAMPLES)
+			values[i] += cell->amount.samples;
+		else if (type->rule != (cell->event == WAITS_EVENT ? SUM_RUNNING : SUM_WAITS))
+			values[i] += cell->amount.value;
+	}
+}
+
+/* Pyroscope takes any profile that has "samples" for one of CPU time. */
+static void choose_types(struct encoder *encoder, const char *name)
+{
+	const char *unit = unit_key(encoder->measure.unit);
+
+	if (encoder->measure.is_cpu)
+		vector_push(&encoder->types,
+			    (struct sample_type){ "samples", "count", COUNT_SAMPLES });
+	if (encoder->measure.kind == MEASURE_WALL) {
+		vector_push(&encoder->types, (struct sample_type){ "cpu", unit, SUM_RUNNING });
+		vector_push(&encoder->types, (struct sample_type){ "off_cpu", unit, SUM_WAITS });
+	}
+	vector_push(&encoder->types, (struct sample_type){ name, unit, SUM_ALL });
 }
 
 static void add_types(struct encoder *encoder)
 {
-	const char *const *names = sample_types[encoder->measure];
+	const struct query *query = encoder->batch->query;
 	Pprof__Profile *profile = &encoder->profile;
 
-	profile->sample_type =
-		messages__list(&encoder->messages, &pprof__value_type__descriptor, MOST_VALUES);
-	for (size_t i = 0; i < MOST_VALUES && names[i]; i++) {
-		const char *unit = strcmp(names[i], "samples") ? "nanoseconds" : "count";
-
+	profile->sample_type = messages__list(&encoder->messages, &pprof__value_type__descriptor,
+					      encoder->types.count);
+	vector_for_each(type, &encoder->types) {
 		profile->period_type = profile->sample_type[profile->n_sample_type++];
-		profile->period_type->type = dictionary__string(&encoder->dictionary, names[i]);
-		profile->period_type->unit = dictionary__string(&encoder->dictionary, unit);
+		profile->period_type->type = dictionary__string(&encoder->dictionary, type->name);
+		profile->period_type->unit = dictionary__string(&encoder->dictionary, type->unit);
 	}
-	profile->period = encoder->measure == MEASURE_CPU
-				  ? (int64_t)query__period_ns(encoder->batch->query)
-				  : 1;
+	profile->period = encoder->measure.is_cpu ? (int64_t)query__period_ns(query) : 1;
 }
 
 /* pprof takes the first mapping for the main program. */
@@ -234,14 +250,16 @@ static void add_functions(struct encoder *encoder)
 	}
 }
 
-void pprof_encode(const struct batch *batch, enum measure measure, struct buffer *out)
+void pprof_encode(const struct batch *batch, struct measure measure, struct buffer *out)
 {
 	struct encoder encoder = { batch, measure, .profile = PPROF__PROFILE__INIT };
 	Pprof__Profile *profile = &encoder.profile;
+	AUTO_FREE char *name = batch__type_name(batch, &measure);
 
 	dictionary__init(&encoder.dictionary, batch->query);
 	profile->time_nanos = (int64_t)batch__unix_ns(batch);
 	profile->duration_nanos = (int64_t)(batch->query->end - batch->query->start);
+	choose_types(&encoder, name);
 	add_types(&encoder);
 	profile->sample =
 		messages__list(&encoder.messages, &pprof__sample__descriptor, batch->count);
@@ -253,6 +271,8 @@ void pprof_encode(const struct batch *batch, enum measure measure, struct buffer
 	profile->string_table = dictionary__string_table(&encoder.dictionary, &encoder.messages,
 							 &profile->n_string_table);
 	message_pack(&profile->base, out);
+	vector_free(&encoder.types);
+	vector_free(&encoder.labels);
 	table__free(&encoder.samples);
 	messages__free(&encoder.messages);
 	dictionary__free(&encoder.dictionary);

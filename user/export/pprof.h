@@ -5,4 +5,4 @@
 #include "export/batch.h"
 
 /* Appends a profile, not compressed. `measure` decides its sample types. */
-void pprof_encode(const struct batch *batch, enum measure measure, struct buffer *out);
+void pprof_encode(const struct batch *batch, struct measure measure, struct buffer *out);

@@ -9,12 +9,12 @@
 
 struct entry {
 	uint32_t stack; /* In `stack_texts`. */
-	uint64_t weight_ns;
+	uint64_t value;
 };
 
 struct thread_samples {
 	uint32_t context; /* The latest. */
-	uint64_t ns;
+	uint64_t total;
 	VECTOR(struct entry) entries;
 };
 
@@ -85,7 +85,7 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 	struct thread_samples *thread = &file->threads.items[*number - 1];
 
 	thread->context = sample->context;
-	thread->ns += sample->value;
+	thread->total += sample->value;
 	vector_push(&thread->entries, (struct entry){ stack_text(file, sample), sample->value });
 	return 0;
 }
@@ -94,22 +94,25 @@ static void write_thread(struct speedscope *file, const struct thread_samples *t
 {
 	const struct profile_context *context =
 		&file->query->profile->contexts.items[thread->context];
+	const enum unit unit = file->query->measure.unit;
 	AUTO_FREE char *name =
 		string_format("%s %d/%d, %s", or_unknown(context->comm), context->pid, context->tid,
-			      measure_title(file->query->measure));
+			      measure__title(&file->query->measure));
 
 	text_add_json(&file->text, name);
 	fprintf(out,
-		"{\"type\":\"sampled\",\"name\":%s,\"unit\":\"nanoseconds\",\"startValue\":0,"
+		"{\"type\":\"sampled\",\"name\":%s,\"unit\":\"%s\",\"startValue\":0,"
 		"\"endValue\":%" PRIu64 ",\"samples\":[",
-		buffer__string(&file->text), thread->ns);
+		buffer__string(&file->text),
+		unit == UNIT_NANOSECONDS || unit == UNIT_BYTES ? unit_key(unit) : "none",
+		thread->total);
 	file->text.size = 0;
 	for (size_t i = 0; i < thread->entries.count; i++)
 		fprintf(out, "%s[%s]", i ? "," : "",
 			string_pool__get(&file->stack_texts, thread->entries.items[i].stack));
 	fputs("],\"weights\":[", out);
 	for (size_t i = 0; i < thread->entries.count; i++)
-		fprintf(out, "%s%" PRIu64, i ? "," : "", thread->entries.items[i].weight_ns);
+		fprintf(out, "%s%" PRIu64, i ? "," : "", thread->entries.items[i].value);
 	fputs("]}", out);
 }
 
@@ -131,7 +134,7 @@ static int compare_busiest_first(const void *left, const void *right)
 {
 	const struct thread_samples *a = left, *b = right;
 
-	return COMPARE(b->ns, a->ns) ?: COMPARE(a->context, b->context);
+	return COMPARE(b->total, a->total) ?: COMPARE(a->context, b->context);
 }
 
 int export_speedscope(struct query *query, FILE *out)

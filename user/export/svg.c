@@ -35,7 +35,7 @@ static struct svg_box paint(uint32_t node, const void *closure)
 	return (struct svg_box){
 		.name = label->name,
 		.details = string_format("%s samples, %s, %s%s%s", units_count(total->samples).text,
-					 units_duration(total->value).text,
+					 unit_text(tree->query->measure.unit, total->value).text,
 					 units_share(total->value, nodes->total.value).text,
 					 *label->module ? ", in " : "", label->module),
 		.colour = colour_of(label),
@@ -51,13 +51,13 @@ int export_svg(struct query *query, FILE *out)
 
 	if (error)
 		return error;
+	AUTO_FREE char *total =
+		measure__describe(&query->measure, tree.calls.nodes.items->total.value);
 	AUTO(svg_drawing__free)
 	struct svg_drawing drawing = {
 		.title = string_copy(query->profile->recording.target),
 		.subtitle = string_format(
-			"%s of %s over %s. User code is warm, the kernel blue. Hover for details.",
-			units_duration(tree.calls.nodes.items->total.value).text,
-			measure_title(query->measure),
+			"%s over %s. User code is warm, the kernel blue. Hover for details.", total,
 			units_duration(query->end - query->start).text),
 	};
 

@@ -173,7 +173,7 @@ static int read_name(struct decoder *decoder, struct cursor *in)
 		frame.line = cursor__uleb(in);
 		const uint64_t kind = profile->format_version > 1 ? cursor__uleb(in) : FRAME_NATIVE;
 
-		(void)kind;
+		frame.kind = MIN(kind, FRAME_UNKNOWN);
 		if (!frame.symbol || !frame.file)
 			return FORMAT_MALFORMED;
 		vector_push(&profile->frames, frame);

@@ -41,7 +41,7 @@ struct profile_event {
 };
 
 enum {
-	MAX_EVENTS = 64 /* In one recording. */
+	MAX_EVENTS = 64 /* In a file or a folder, besides the waits. */
 };
 
 /* The facts of one run of the recorder; every file of that run has them. */
@@ -143,6 +143,7 @@ struct profile_frame {
 	const char *symbol; /* As the binary has it, so perhaps mangled. */
 	const char *file;
 	uint32_t line;
+	enum frame_kind kind;
 };
 
 enum wait_kind {

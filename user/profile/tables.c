@@ -105,7 +105,7 @@ bool tables__are_too_large(const struct profile *profile)
 	for (enum section section = SECTION_PROCESSES; section <= SECTION_MODULES; section++)
 		most = MAX(most, tables__view(profile, section).count);
 	return MAX(most, profile->stacks.count) > MAX_TABLE_SIZE ||
-	       profile->events.count > MAX_FOLDER_EVENTS;
+	       profile->events.count > FIRST_EVENT + MAX_EVENTS;
 }
 
 uint32_t tables__intern_event(struct profile *profile, struct string_pool *strings,

@@ -154,6 +154,7 @@ static enum outcome send_tally(struct destination *destination, struct unsent_fi
 		.cells = tally->cells.items,
 		.count = tally->cells.count,
 		.labels = destination->options->labels,
+		.is_for_server = true,
 		.with_arguments = destination->options->with_arguments,
 		.with_threads = destination->server->with_threads,
 	};
@@ -184,13 +185,13 @@ static enum outcome after_failed_load(struct destination *destination, int error
 static enum outcome send_file(struct destination *destination, struct unsent_file *file)
 {
 	AUTO_FREE char *path = string_format("%s/%s", destination->backlog.directory, file->name);
-	const struct query_options both_measures = { .measure = MEASURE_WALL };
+	const struct query_options every_event = { .measure = MEASURE_EVERY };
 	struct profile *profile = NULL;
 	struct query *query = NULL;
 	AUTO(tally__free) struct tally tally = { 0 };
 	const uint64_t rejected_before = file->rejected_samples;
 	const int error = profile__load(path, (struct profile_period){ 0 }, &profile)
-				  ?: query__new(profile, &both_measures, &query) ?: batch_tally(query, &tally);
+				  ?: query__new(profile, &every_event, &query) ?: batch_tally(query, &tally);
 	const enum outcome outcome = error ? after_failed_load(destination, error)
 					   : send_tally(destination, file, query, &tally);
 

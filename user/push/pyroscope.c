@@ -82,7 +82,8 @@ static void encode(const struct batch *batch, struct http_request *request)
 		       from / SECOND, until / SECOND + 1);
 	add_escaped(&request->query, &series);
 	request->content_type = "application/octet-stream";
-	pprof_encode(batch, tally_cell__measure(batch->cells), &request->body);
+	pprof_encode(batch, measure_of_event(batch->query->profile, batch->cells->event),
+		     &request->body);
 }
 
 static void add_message(struct buffer *message, const struct buffer *body)

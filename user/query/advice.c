@@ -30,17 +30,26 @@ struct loss_words loss_words_of(enum loss_cause cause)
 	return words[cause];
 }
 
-static char *loss_remedy(enum loss_cause cause, const struct profile_recording *recording)
+/* The -c of the recording, or 0 if it went by -F. */
+static uint64_t period_asked_for(const struct evidence *evidence)
 {
+	return evidence->event_count && !evidence->events->rate_hz ? evidence->events->period : 0;
+}
+
+static char *loss_remedy(enum loss_cause cause, const struct evidence *evidence)
+{
+	const struct profile_recording *recording = evidence->recording;
 	const unsigned long long larger_mib = MAX(recording->ring_bytes / MIB * 4, 16);
-	const unsigned lower_hz = MAX(recording->rate_hz / 4, 1);
+	const unsigned long long period = period_asked_for(evidence);
+	AUTO_FREE char *fewer = period ? string_format("-c %llu", 4 * period)
+				       : string_format("-F %u", MAX(recording->rate_hz / 4, 1));
 
 	switch (cause) {
 	case LOSS_SAMPLE_RING_FULL:
-		return string_format("Use --buffer %lluM, or -F %u.", larger_mib, lower_hz);
+		return string_format("Use --buffer %lluM, or %s.", larger_mib, fewer);
 	case LOSS_SAMPLE_RING_BUSY:
 	case LOSS_THROTTLED:
-		return string_format("Use -F %u.", lower_hz);
+		return string_format("Use %s.", fewer);
 	case LOSS_SAMPLE_UNWRITTEN:
 		return string_copy("Free some space, or write elsewhere.");
 	case LOSS_LIFECYCLE_SKIPPED:
@@ -61,7 +70,7 @@ static void advise_on_loss(struct advice *advice, const struct evidence *evidenc
 
 		if (!lost)
 			continue;
-		AUTO_FREE char *remedy = loss_remedy(cause, evidence->recording);
+		AUTO_FREE char *remedy = loss_remedy(cause, evidence);
 		AUTO_FREE char *share =
 			string_format(" (%s)", units_share(lost, counters->seen_samples).text);
 
@@ -192,24 +201,36 @@ const char *missing_lines_remedy(const struct profile_module *module)
 	}
 }
 
+/* Whether every occurrence was taken, so that even a few samples are the whole truth. */
+static bool is_exact(const struct evidence *evidence)
+{
+	for (size_t i = 0; i < evidence->event_count; i++)
+		if (evidence->totals->by_event[i].samples &&
+		    (evidence->events[i].unit != UNIT_COUNT ||
+		     evidence->totals->by_event[i].value > evidence->totals->by_event[i].samples))
+			return false;
+	return !evidence->has_cpu_time;
+}
+
 static void advise_on_amount(struct advice *advice, const struct evidence *evidence)
 {
 	const struct profile_totals *totals = evidence->totals;
 
 	if (evidence->recording->off_cpu)
 		return;
-	if (evidence->duration_ns >= 100 * MILLISECOND &&
+	if (evidence->has_cpu_time && evidence->duration_ns >= 100 * MILLISECOND &&
 	    totals->cpu_ns < evidence->duration_ns / 4)
 		vector_push(
 			&advice->items,
 			string_format(
 				"The target was mostly idle or waiting (it used %s of one core). Record with --off-cpu to see what it waited for.",
 				units_share(totals->cpu_ns, evidence->duration_ns).text));
-	else if (totals->samples < FEW_SAMPLES)
+	else if (totals->samples < FEW_SAMPLES && !is_exact(evidence))
 		vector_push(
 			&advice->items,
-			string_copy(
-				"With so few samples, shares are rough. Record for longer, or with a higher -F."));
+			string_format(
+				"With so few samples, shares are rough. Record for longer, or with %s.",
+				period_asked_for(evidence) ? "a lower -c" : "a higher -F"));
 }
 
 void advice__gather(struct advice *advice, const struct evidence *evidence)
@@ -244,6 +265,9 @@ void advice__gather_for_query(struct advice *advice, const struct query *query,
 				       .totals = &census->totals,
 				       .counters = &profile->counters,
 				       .recording = &profile->recording,
+				       .events = profile->events.items + FIRST_EVENT,
+				       .event_count = profile->events.count - FIRST_EVENT,
+				       .has_cpu_time = query__cpu_event(query),
 				       .duration_ns = filter__is_empty(query->filter)
 							      ? query->end - query->start -
 									profile->unrecorded_ns

@@ -1,15 +1,8 @@
-/* How much time some samples stand for, and which samples count. */
+/* How much some samples stand for, in their event's unit. */
 #pragma once
 
 #include "base/macros.h"
 #include "profile/records.h"
-
-/* CPU time and waiting are joined only when MEASURE_WALL is asked for. */
-enum measure {
-	MEASURE_CPU,
-	MEASURE_OFF_CPU,
-	MEASURE_WALL,
-};
 
 /* What a thread was doing: an `enum wait_kind`, or running. */
 enum {
@@ -34,9 +27,10 @@ static inline void amount__add(struct amount *sum, struct amount more)
 
 static inline struct amount amount_of(const struct profile_sample *sample)
 {
-	/* A wait's own length is exact to a microsecond; what it stands in for is an estimate. */
-	const double least_variance = 1e6;
-	const double exact = sample->off_cpu ? (double)sample->wait.ns : 0;
+	/* A wait's own length is exact to a microsecond, and a lone occurrence is certain. Whatever
+	 * else a sample stands in for is an estimate. */
+	const double least_variance = sample->off_cpu ? 1e6 : 0;
+	const double exact = sample->off_cpu ? (double)sample->wait.ns : sample->value == 1;
 	const bool is_runnable = sample->off_cpu && sample->wait.kind == WAIT_RUNNABLE;
 	const double weight = (double)sample->value;
 

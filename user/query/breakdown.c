@@ -87,11 +87,11 @@ static void merge_groups(struct regrouping *regrouping, const struct tally *tall
 {
 	const size_t context_count = regrouping->query->profile->contexts.count;
 	uint32_t *groups = memory_new(context_count, sizeof(*groups));
-	AUTO_FREE uint64_t *context_ns = memory_new(context_count, sizeof(*context_ns));
+	AUTO_FREE uint64_t *context_values = memory_new(context_count, sizeof(*context_values));
 
 	regrouping->breakdown->groups = groups;
 	vector_for_each(cell, &tally->cells) {
-		context_ns[cell->context] += cell->amount.value;
+		context_values[cell->context] += cell->amount.value;
 		groups[cell->context] =
 			groups[cell->context] ?: group_of(regrouping, cell->context);
 	}
@@ -100,7 +100,8 @@ static void merge_groups(struct regrouping *regrouping, const struct tally *tall
 	for (uint32_t context = 0; context < context_count; context++) {
 		uint32_t *known = &busiest[groups[context]];
 
-		if (groups[*known] != groups[context] || context_ns[context] > context_ns[*known])
+		if (groups[*known] != groups[context] ||
+		    context_values[context] > context_values[*known])
 			*known = context;
 	}
 	regrouping->merged.keys =
@@ -108,7 +109,7 @@ static void merge_groups(struct regrouping *regrouping, const struct tally *tall
 	vector_for_each(cell, &tally->cells)
 		tally__add_cell(&regrouping->merged,
 				(struct tally_cell){ busiest[groups[cell->context]], cell->stack,
-						     cell->activity, cell->amount });
+						     cell->event, cell->activity, cell->amount });
 }
 
 static void add_to_row(struct regrouping *regrouping, const struct tally_cell *cell, uint64_t code,
@@ -129,7 +130,7 @@ static void add_to_row(struct regrouping *regrouping, const struct tally_cell *c
 
 	if (is_self) {
 		amount__add(&row->self, cell->amount);
-		row->self_ns[cell->activity] += cell->amount.value;
+		row->self_by_activity[cell->activity] += cell->amount.value;
 	}
 	if (regrouping->counted_by.items[*number - 1] == cell)
 		return;

@@ -38,7 +38,7 @@ struct breakdown_row {
 	uint32_t context;	   /* The busiest of those that it stands for. */
 	uint32_t function;	   /* For BY_MODULE alone, one of the module's. */
 	struct amount self, total; /* Recursion counts once. */
-	uint64_t self_ns[ACTIVITY_COUNT];
+	uint64_t self_by_activity[ACTIVITY_COUNT];
 };
 
 struct breakdown {

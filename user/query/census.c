@@ -61,12 +61,20 @@ struct census census__take(const struct query *query, const struct tally *stacks
 {
 	const struct profile *profile = query->profile;
 	AUTO_FREE uint64_t *samples = memory_new(profile->stacks.count, sizeof(*samples));
+	const uint32_t cpu_event = query__cpu_event(query);
 	struct census census = { .totals.bytes = profile->file_bytes };
 
 	vector_for_each(cell, &stacks->cells) {
 		const bool running = cell->activity == ACTIVITY_RUNNING;
 
-		census.activity_ns[cell->activity] += cell->amount.value;
+		if (!running || cell->event == cpu_event)
+			census.activity_ns[cell->activity] += cell->amount.value;
+		if (running) {
+			census.totals.by_event[cell->event - FIRST_EVENT].samples +=
+				cell->amount.samples;
+			census.totals.by_event[cell->event - FIRST_EVENT].value +=
+				cell->amount.value;
+		}
 		*(running ? &census.totals.samples : &census.totals.waits) += cell->amount.samples;
 		(running ? census.totals.samples_by_end
 			 : census.totals.waits_by_end)[profile->stacks.items[cell->stack].end] +=

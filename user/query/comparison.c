@@ -90,7 +90,11 @@ static void add_cell(struct merger *merger, const struct tally_cell *cell, enum 
 {
 	struct comparison *comparison = merger->comparison;
 	const double work = comparison->work[side];
-	struct change change = { .variance = cell->amount.variance / (work * work) };
+	/* Samples that stand for an unknown number are all chance. */
+	const double variance = comparison->measure.unit == UNIT_SAMPLES
+					? (double)cell->amount.samples
+					: cell->amount.variance;
+	struct change change = { .variance = variance / (work * work) };
 	uint32_t node = 0;
 
 	change.value[side] = (double)cell->amount.value / work;
@@ -155,6 +159,7 @@ int comparison__build(struct comparison *comparison, struct query *const queries
 
 	*comparison = (struct comparison){ .measure = queries[BEFORE]->measure,
 					   .work = { work[BEFORE], work[AFTER] } };
+	comparison->measure.name = string_pool__keep(&comparison->names, comparison->measure.name);
 	call_tree__init(&comparison->calls);
 	vector_resize(&comparison->call_totals, 1);
 	vector_push(&comparison->call_names, "all");

@@ -25,7 +25,7 @@ struct compared_function {
 };
 
 struct comparison {
-	enum measure measure;
+	struct measure measure;
 	double work[SIDE_COUNT];
 	struct change total;
 	VECTOR(struct compared_function) functions; /* The largest change of self first. */
@@ -36,8 +36,9 @@ struct comparison {
 	struct string_pool names;
 };
 
-/* `work` is how much each side got done; 1 and 1 compares whole runs. The result needs neither
- * query afterwards. A failure has been logged. Free the comparison either way. */
+/* The queries have like measures. `work` is how much each side got done; 1 and 1 compares whole
+ * runs. The result needs neither query afterwards. A failure has been logged. Free the comparison
+ * either way. */
 int comparison__build(struct comparison *comparison, struct query *const queries[SIDE_COUNT],
 		      const double work[SIDE_COUNT]);
 void comparison__free(struct comparison *comparison);

@@ -21,7 +21,8 @@ struct filter_part {
 static struct query_options options_like(const struct query *query, struct filter filter)
 {
 	return (struct query_options){ .filter = filter,
-				       .measure = query->measure,
+				       .measure = query->measure.kind,
+				       .event = query->measure.event,
 				       .names = query->names };
 }
 
@@ -99,7 +100,7 @@ void mismatch_explain(const struct query *query)
 
 	if (matches_nothing(query, (struct filter){ 0 })) {
 		log_failure("no sample passes the filters: the profile has no %s at all.",
-			    measure_title(query->measure));
+			    measure__title(&query->measure));
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)

@@ -91,9 +91,12 @@ static void add_threads(const struct builder *builder, const struct tally *tally
 		const profile_ref ref = profile->contexts.items[cell->context].thread;
 
 		threads[ref].ref = ref;
-		threads[ref].activity_ns[cell->activity] += cell->amount.value;
-		threads[ref].samples +=
-			cell->activity == ACTIVITY_RUNNING ? cell->amount.samples : 0;
+		if (cell->event == WAITS_EVENT || cell->event == query__cpu_event(query))
+			threads[ref].activity_ns[cell->activity] += cell->amount.value;
+		if (cell->event == query->measure.event) {
+			threads[ref].samples += cell->amount.samples;
+			threads[ref].value += cell->amount.value;
+		}
 	}
 	for (profile_ref ref = 1; ref < profile->threads.count; ref++) {
 		const struct profile_thread *thread = &profile->threads.items[ref];
@@ -110,6 +113,7 @@ static void add_threads(const struct builder *builder, const struct tally *tally
 		for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
 			process->activity_ns[activity] += threads[ref].activity_ns[activity];
 		process->family_cpu_ns = process->activity_ns[ACTIVITY_RUNNING];
+		process->value += threads[ref].value;
 		vector_push(&process->threads, threads[ref]);
 	}
 }

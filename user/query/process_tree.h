@@ -5,8 +5,8 @@
 
 struct tree_thread {
 	profile_ref ref;
-	uint64_t life_ns; /* Within the query's times. */
-	uint64_t samples;
+	uint64_t life_ns;	 /* Within the query's times. */
+	uint64_t samples, value; /* Of the query's event. */
 	uint64_t activity_ns[ACTIVITY_COUNT];
 };
 
@@ -15,6 +15,7 @@ struct tree_process {
 	profile_ref parent, first_child, next_sibling; /* Among those that are shown. */
 	profile_ref cgroup;			       /* The latest that it was seen in. */
 	uint32_t depth;
+	uint64_t value;
 	uint64_t activity_ns[ACTIVITY_COUNT];
 	uint64_t family_cpu_ns; /* With its descendants that pass the filter, shown or not. */
 	bool has_family;

@@ -16,7 +16,7 @@ int query__new(const struct profile *profile, const struct query_options *option
 		.wait_namer.profile = profile,
 		.filter = filter,
 		.names = options->names,
-		.measure = options->measure,
+		.measure = measure_of(profile, options->measure, options->event),
 		.period = options->period,
 		.start = profile->start + MIN(filter->from, length),
 		.end = profile->start + MIN(filter->to ?: length, length),
@@ -49,7 +49,6 @@ uint64_t query__period_ns(const struct query *query)
 struct filtered_visit {
 	struct query *query;
 	struct selection *selection; /* NULL if it would take everything. */
-	bool takes_cpu, takes_waits;
 	uint64_t from, to;
 	profile_visitor *visit;
 	void *closure;
@@ -79,8 +78,7 @@ static int visit_if_taken(const struct profile_sample *sample, void *closure)
 {
 	const struct filtered_visit *filtered = closure;
 
-	if (!(sample->off_cpu ? filtered->takes_waits
-			      : filtered->takes_cpu && sample->event == FIRST_EVENT))
+	if (!measure__takes(&filtered->query->measure, sample->event))
 		return 0;
 	struct profile_sample wait;
 
@@ -110,8 +108,6 @@ static struct filtered_visit filtered_visit_of(struct query *query, profile_visi
 	return (struct filtered_visit){
 		.query = query,
 		.selection = filter__is_empty(filter) ? NULL : query->selection,
-		.takes_cpu = query->measure != MEASURE_OFF_CPU,
-		.takes_waits = query->measure != MEASURE_CPU,
 		.from = filter->from ? saturated_sum(query->profile->start, filter->from) : 0,
 		.to = filter->to ? saturated_sum(query->profile->start, filter->to) : UINT64_MAX,
 		.visit = visit,
@@ -121,7 +117,7 @@ static struct filtered_visit filtered_visit_of(struct query *query, profile_visi
 
 static int find_long_waits(struct query *query)
 {
-	if (query->measure == MEASURE_CPU || query->has_found_long_waits)
+	if (query->measure.kind == MEASURE_EVENT || query->has_found_long_waits)
 		return 0;
 	query->has_found_long_waits = true;
 	return long_waits__find(&query->long_waits, query->profile);

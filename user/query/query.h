@@ -5,12 +5,14 @@
 #include "query/filter.h"
 #include "query/functions.h"
 #include "query/long_waits.h"
+#include "query/measure.h"
 #include "query/wait_names.h"
 
-/* Zeroed, it asks for all CPU samples with short names. */
+/* Zeroed, it asks for all samples of the first event, with short names. */
 struct query_options {
 	struct filter filter;
-	enum measure measure;
+	enum measure_kind measure;
+	uint32_t event; /* As for measure_of(). */
 	enum name_style names;
 	struct profile_period period; /* What the profile was loaded for. */
 };
@@ -21,7 +23,7 @@ struct query {
 	struct wait_namer wait_namer;
 	const struct filter *filter;
 	enum name_style names;
-	enum measure measure;
+	struct measure measure;
 	struct profile_period period;
 	uint64_t start, end; /* The profile's, narrowed by the filter. */
 
@@ -47,6 +49,14 @@ static inline uint64_t query__start_unix_ns(const struct query *query)
 static inline bool query__is_of_period(const struct query *query)
 {
 	return query->period.since || query->period.until;
+}
+
+/* The event that gives its CPU time, or 0 if it takes none. */
+static inline uint32_t query__cpu_event(const struct query *query)
+{
+	if (query->measure.kind == MEASURE_EVERY)
+		return cpu_event_of(query->profile);
+	return query->measure.unit == UNIT_NANOSECONDS ? query->measure.event : 0;
 }
 
 /* The time between samples, as the recorder was asked for it. Never 0. */

@@ -17,12 +17,13 @@ struct lane_range {
 
 struct candidate {
 	struct spike spike;
-	double excess_ns;
+	double excess;
 };
 
 struct search {
 	struct spikes *spikes;
 	struct query *query;
+	double period;			/* What a sample usually stands for. */
 	struct lane_range *stack_lanes; /* By stack, into `lanes`. */
 	VECTOR(uint32_t) lanes;
 	VECTOR(struct candidate) candidates;
@@ -83,9 +84,9 @@ static int add_to_lanes(const struct profile_sample *sample, void *closure)
 }
 
 /* What a lane has in an ordinary slot: its mean outside those that stand out. */
-static double usual_ns(const struct time_slots *timeline, uint32_t lane, uint64_t total_ns)
+static double usual_value(const struct time_slots *timeline, uint32_t lane, uint64_t total)
 {
-	const double mean = (double)total_ns / (double)timeline->slot_count;
+	const double mean = (double)total / (double)timeline->slot_count;
 	double sum = 0, count = 0;
 
 	for (size_t slot = 0; slot < timeline->slot_count; slot++)
@@ -114,8 +115,8 @@ static void find_candidates(struct search *search, uint32_t lane)
 {
 	const struct time_slots *timeline = &search->spikes->timeline;
 	const double usual =
-		usual_ns(timeline, lane, search->spikes->functions.rows.items[lane].total.value);
-	const double period = (double)query__period_ns(search->query);
+		usual_value(timeline, lane, search->spikes->functions.rows.items[lane].total.value);
+	const double period = search->period;
 
 	for (size_t first = 0, end; first < timeline->slot_count; first = end + 1) {
 		end = end_of_run(timeline, lane, first, TIMES_USUAL * usual);
@@ -132,7 +133,7 @@ static void find_candidates(struct search *search, uint32_t lane)
 									first * timeline->slot_ns,
 							       .end = timeline->start +
 								      end * timeline->slot_ns },
-						    .excess_ns = excess });
+						    .excess = excess });
 	}
 }
 
@@ -140,7 +141,7 @@ static int compare_candidates(const void *left_candidate, const void *right_cand
 {
 	const struct candidate *left = left_candidate, *right = right_candidate;
 
-	return COMPARE(right->excess_ns, left->excess_ns) ?: COMPARE(left->spike.lane, right->spike.lane)
+	return COMPARE(right->excess, left->excess) ?: COMPARE(left->spike.lane, right->spike.lane)
 		?: COMPARE(left->spike.start, right->spike.start);
 }
 
@@ -196,7 +197,7 @@ static void describe_spike(const struct search *search, size_t index)
 
 	spike->start = MAX(search->first_seen[index], search->query->start);
 	spike->end = MAX(search->last_seen[index], spike->start + 1);
-	spike->ns = search->tallies[index].total.value;
+	spike->value = search->tallies[index].total.value;
 	vector_for_each(cell, &search->tallies[index].cells)
 		if (cell->amount.value > most) {
 			most = cell->amount.value;
@@ -211,6 +212,9 @@ int spikes__find(struct spikes *spikes, struct query *query, const struct tally 
 	AUTO(search__free) struct search search = { .spikes = spikes, .query = query };
 	const struct dimensions by_function = one_dimension(BY_FUNCTION);
 
+	search.period = query->measure.unit == UNIT_NANOSECONDS
+				? (double)query__period_ns(query)
+				: (double)tally->total.value / (double)MAX(tally->total.samples, 1);
 	*spikes = (struct spikes){ 0 };
 	breakdown__build(&spikes->functions, query, tally, &by_function);
 	breakdown__sort_by_total(&spikes->functions);

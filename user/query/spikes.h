@@ -14,7 +14,7 @@ enum {
 struct spike {
 	uint32_t lane;
 	uint64_t start, end;
-	uint64_t ns;		 /* The function's time in it. */
+	uint64_t value;		 /* The function's, in it. */
 	uint32_t context, stack; /* The commonest. */
 };
 

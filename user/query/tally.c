@@ -17,9 +17,14 @@ static uint64_t key_of(const struct tally *tally, const struct tally_cell *cell)
 	       (tally->keys & TALLY_STACK ? cell->stack : 0);
 }
 
+static uint64_t kind_of(const struct tally_cell *cell)
+{
+	return (uint64_t)cell->event * ACTIVITY_COUNT + cell->activity;
+}
+
 static bool is_found_by_id(const struct tally *tally, const struct tally_cell *cell)
 {
-	return tally->keys != TALLY_BOTH && cell->activity == ACTIVITY_RUNNING;
+	return tally->keys != TALLY_BOTH && cell->event == FIRST_EVENT;
 }
 
 static uint32_t id_of(const struct tally *tally, const struct tally_cell *cell)
@@ -33,6 +38,7 @@ static size_t add_empty_cell(struct tally *tally, const struct tally_cell *like)
 
 	vector_push(&tally->cells, (struct tally_cell){ .context = key >> 32,
 							.stack = (uint32_t)key,
+							.event = like->event,
 							.activity = like->activity });
 	return tally->cells.count;
 }
@@ -40,7 +46,7 @@ static size_t add_empty_cell(struct tally *tally, const struct tally_cell *like)
 static inline size_t index_of(struct tally *tally, const struct tally_cell *like)
 {
 	if (!is_found_by_id(tally, like)) {
-		uint64_t *number = table__slot(&tally->index, key_of(tally, like), like->activity);
+		uint64_t *number = table__slot(&tally->index, key_of(tally, like), kind_of(like));
 
 		*number = *number ?: add_empty_cell(tally, like);
 		return *number - 1;
@@ -57,7 +63,7 @@ static inline size_t index_of(struct tally *tally, const struct tally_cell *like
 static void prefetch_number(const struct tally *tally, const struct tally_cell *like)
 {
 	if (!is_found_by_id(tally, like))
-		table__prefetch(&tally->index, key_of(tally, like), like->activity);
+		table__prefetch(&tally->index, key_of(tally, like), kind_of(like));
 	else if (id_of(tally, like) < tally->by_id.count)
 		__builtin_prefetch(&tally->by_id.items[id_of(tally, like)]);
 }
@@ -70,8 +76,8 @@ static void add_at(struct tally *tally, size_t index, struct amount amount)
 
 static struct tally_cell cell_of(const struct profile_sample *sample)
 {
-	return (struct tally_cell){ sample->context, sample->stack, activity_of(sample),
-				    amount_of(sample) };
+	return (struct tally_cell){ sample->context, sample->stack, sample->event,
+				    activity_of(sample), amount_of(sample) };
 }
 
 void tally__add_cell(struct tally *tally, struct tally_cell more)

@@ -6,17 +6,12 @@
 
 struct tally_cell {
 	uint32_t context, stack; /* 0 for one that is not a key. */
+	uint32_t event;
 	unsigned activity;
 	struct amount amount;
 };
 
-/* MEASURE_CPU or MEASURE_OFF_CPU. */
-static inline enum measure tally_cell__measure(const struct tally_cell *cell)
-{
-	return cell->activity == ACTIVITY_RUNNING ? MEASURE_CPU : MEASURE_OFF_CPU;
-}
-
-/* Which of a cell's frames has its time as self time: the leaf or, since all waits end in the
+/* Which of a cell's frames has it as its own, or self: the leaf or, since all waits end in the
  * scheduler, a wait's innermost user function. */
 size_t tally_cell__self_frame(const struct tally_cell *cell, const struct functions *functions,
 			      const struct frame_list *frames);
@@ -31,9 +26,10 @@ enum tally_keys {
 struct tally {
 	enum tally_keys keys;
 	VECTOR(struct tally_cell) cells; /* In the order of their first samples. */
-	struct amount total;
+	struct amount total;		 /* Its value means nothing under MEASURE_EVERY. */
 
-	/* Private: cells' numbers. CPU samples by one key, the common case, need no hashing. */
+	/* Private: cells' numbers. The first event by one key, the common case, needs no hashing.
+	 */
 	VECTOR(uint32_t) by_id;
 	struct table index;
 };

@@ -29,13 +29,13 @@ struct time_slots time_slots__over(const struct query *query, uint64_t slot_ns, 
 		.slot_ns = slot_ns,
 		.slot_count = slot_count,
 		.lane_count = lane_count,
-		.ns = memory_new(slot_count * MAX(lane_count, 1), sizeof(uint64_t)),
+		.values = memory_new(slot_count * MAX(lane_count, 1), sizeof(uint64_t)),
 	};
 }
 
 void time_slots__free(struct time_slots *slots)
 {
-	free(TAKE(slots->ns));
+	free(TAKE(slots->values));
 }
 
 void time_slots__add(struct time_slots *slots, const struct profile_sample *sample,
@@ -51,7 +51,7 @@ void time_slots__add(struct time_slots *slots, const struct profile_sample *samp
 		const uint64_t part = is_last ? weight : (unsigned __int128)weight * room / length;
 
 		for (size_t i = 0; i < count; i++)
-			slots->ns[slot * slots->lane_count + lanes[i]] += part;
+			slots->values[slot * slots->lane_count + lanes[i]] += part;
 		weight -= part;
 		length -= MIN(room, length);
 	}

@@ -1,4 +1,4 @@
-/* Time spent, in equal slots, in each of several lanes. */
+/* Values summed in equal slots of time, in each of several lanes. */
 #pragma once
 
 #include "query/query.h"
@@ -6,7 +6,7 @@
 struct time_slots {
 	uint64_t start, slot_ns;
 	size_t slot_count, lane_count;
-	uint64_t *ns; /* Slot by slot. */
+	uint64_t *values; /* Slot by slot. */
 };
 
 /* The shortest round slot that covers the query in `most_slots` and is not finer than its rate. */
@@ -21,5 +21,5 @@ void time_slots__add(struct time_slots *slots, const struct profile_sample *samp
 
 static inline uint64_t time_slots__get(const struct time_slots *slots, size_t slot, size_t lane)
 {
-	return slots->ns[slot * slots->lane_count + lane];
+	return slots->values[slot * slots->lane_count + lane];
 }

@@ -4,20 +4,6 @@
 
 #include "base/clock.h"
 
-const char *measure_key(enum measure measure)
-{
-	static const char *const keys[] = { "cpu", "off_cpu", "wall" };
-
-	return keys[measure];
-}
-
-const char *measure_title(enum measure measure)
-{
-	static const char *const titles[] = { "CPU time", "waiting time", "wall time" };
-
-	return titles[measure];
-}
-
 const char *activity_key(unsigned activity)
 {
 	static const char *const keys[ACTIVITY_COUNT] = {
@@ -96,6 +82,14 @@ const char *path_base(const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return slash && slash[1] ? slash + 1 : path;
+}
+
+const char *program_title(const struct profile *profile, uint32_t context_id)
+{
+	const struct profile_context *context = &profile->contexts.items[context_id];
+	const char *name = path_base(profile->programs.items[context->program].exe);
+
+	return *name ? name : or_unknown(context->comm);
 }
 
 const char *container_title(const struct profile_cgroup *cgroup)

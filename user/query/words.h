@@ -12,10 +12,6 @@ static inline const char *plural_s(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-/* "cpu", "off_cpu", "wall". */
-const char *measure_key(enum measure measure);
-/* "CPU time", "waiting time", "wall time". */
-const char *measure_title(enum measure measure);
 /* "runnable", "lock", "disk", "io", "sleep", "other", "running". */
 const char *activity_key(unsigned activity);
 /* "none", "thread", "interrupt", "timer". */
@@ -33,6 +29,8 @@ struct short_text clock_time_text(uint64_t unix_ns);
 const char *or_unknown(const char *text);
 /* What follows the last slash. */
 const char *path_base(const char *path);
+/* The name of a context's program; without one, as for a kernel thread, that of the thread. */
+const char *program_title(const struct profile *profile, uint32_t context_id);
 /* The container's name, else its id; NULL outside a container. */
 const char *container_title(const struct profile_cgroup *cgroup);
 /* Appends "web", "NAMESPACE/POD/CONTAINER", a short id, or "[host]" and systemd's unit. */

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "query/words.h"
 #include "view/grid.h"
+#include "view/json_parts.h"
 
 enum {
 	USUAL_ROWS = 25,
@@ -13,30 +13,40 @@ enum {
 };
 
 /* One unit for a whole table, so that its numbers can be compared at a glance. */
-struct time_unit {
-	const char *name;
-	double ns;
+struct scale {
+	const char *name; /* NULL for a plain count. */
+	double size;
 };
 
-static struct time_unit unit_for(const struct change *total)
+static struct scale scale_for(const struct comparison *comparison)
 {
-	const double larger = MAX(total->value[BEFORE], total->value[AFTER]);
+	static const struct scale times[] = { { "ns", 1 },
+					      { "us", MICROSECOND },
+					      { "ms", MILLISECOND } };
+	static const struct scale sizes[] = { { "bytes", 1 }, { "KiB", KIB }, { "MiB", MIB } };
+	const double larger = MAX(comparison->total.value[BEFORE], comparison->total.value[AFTER]);
+	const enum unit unit = comparison->measure.unit;
+	const struct scale *scales = unit == UNIT_BYTES ? sizes : times;
+	size_t step = ARRAY_SIZE(times) - 1;
 
-	if (larger >= 1000.0 * SECOND)
-		return (struct time_unit){ "s", SECOND };
-	if (larger >= 10.0 * MILLISECOND)
-		return (struct time_unit){ "ms", MILLISECOND };
-	return larger >= 10.0 * MICROSECOND ? (struct time_unit){ "us", MICROSECOND }
-					    : (struct time_unit){ "ns", 1 };
+	if (unit != UNIT_NANOSECONDS && unit != UNIT_BYTES)
+		return (struct scale){ unit == UNIT_SAMPLES ? "samples" : NULL, 1 };
+	if (unit == UNIT_NANOSECONDS && larger >= 1000.0 * SECOND)
+		return (struct scale){ "s", SECOND };
+	while (step && larger < 10 * scales[step].size)
+		step--;
+	return scales[step];
 }
 
-static struct short_text time_text(double ns, struct time_unit unit, bool is_signed)
+static struct short_text scaled_text(double value, struct scale scale, bool is_signed)
 {
-	const double value = ns / unit.ns;
+	const double shown = value / scale.size;
+	const bool is_whole =
+		value == 0 || fabs(shown) >= 100 || (scale.size == 1 && value == round(value));
 	struct short_text result;
 
-	snprintf(result.text, sizeof(result.text), is_signed && ns != 0 ? "%+.*f" : "%.*f",
-		 ns == 0 || fabs(value) >= 100 ? 0 : 1 + (fabs(value) < 1), value);
+	snprintf(result.text, sizeof(result.text), is_signed && value != 0 ? "%+.*f" : "%.*f",
+		 is_whole ? 0 : 1 + (fabs(shown) < 1), shown);
 	return result;
 }
 
@@ -80,16 +90,18 @@ static void sort_functions(struct comparison *comparison, bool by_total)
 }
 
 static void print_totals(const struct comparison *comparison, const struct diff_options *options,
-			 struct time_unit unit, struct page *page)
+			 struct scale scale, struct page *page)
 {
 	const struct change *total = &comparison->total;
 	const bool is_scaled = comparison->work[BEFORE] != 1 || comparison->work[AFTER] != 1;
 
-	page__line(page, STYLE_HEADING, "%s in %s%s", measure_title(comparison->measure), unit.name,
+	page__line(page, STYLE_HEADING, "%s%s%s%s", measure__title(&comparison->measure),
+		   scale.name ? " in " : "", scale.name ?: "",
 		   is_scaled ? " for each unit of work" : "");
 	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
 		page__add(page, STYLE_PLAIN, "%-6s  %9s  %s", side == BEFORE ? "before" : "after",
-			  time_text(total->value[side], unit, false).text, options->titles[side]);
+			  scaled_text(total->value[side], scale, false).text,
+			  options->titles[side]);
 		page__add(page, STYLE_FAINT, ", %s",
 			  units_duration(options->duration_ns[side]).text);
 		if (is_scaled)
@@ -98,23 +110,24 @@ static void print_totals(const struct comparison *comparison, const struct diff_
 	}
 	page__add(page, STYLE_PLAIN, "change  ");
 	page__line(page, style_of(total), "%9s  %s, %s sampling noise of %s",
-		   time_text(change__delta(total), unit, true).text, percent_text(total).text,
+		   scaled_text(change__delta(total), scale, true).text, percent_text(total).text,
 		   change__is_noise(total) ? "within the" : "beyond the",
-		   time_text(change__noise(total), unit, false).text);
+		   scaled_text(change__noise(total), scale, false).text);
 }
 
-static void add_row(const struct compared_function *function, bool by_total, struct time_unit unit,
+static void add_row(const struct compared_function *function, bool by_total, struct scale scale,
 		    struct grid *grid)
 {
 	const struct change *change = ranked_change(function, by_total),
 			    *other = ranked_change(function, !by_total);
 	const bool is_noise = change__is_noise(change);
 	AUTO_FREE char *beside = string_format("%s%s", change__is_noise(other) ? "~" : "",
-					       time_text(change__delta(other), unit, true).text);
+					       scaled_text(change__delta(other), scale, true).text);
 
-	grid__add(grid, time_text(change->value[BEFORE], unit, false).text);
-	grid__add(grid, time_text(change->value[AFTER], unit, false).text);
-	grid__add_styled(grid, style_of(change), time_text(change__delta(change), unit, true).text);
+	grid__add(grid, scaled_text(change->value[BEFORE], scale, false).text);
+	grid__add(grid, scaled_text(change->value[AFTER], scale, false).text);
+	grid__add_styled(grid, style_of(change),
+			 scaled_text(change__delta(change), scale, true).text);
 	grid__add_styled(grid, style_of(change), is_noise ? "~" : percent_text(change).text);
 	grid__add_styled(grid, style_of(other), beside);
 	grid__add(grid, function->name);
@@ -124,11 +137,11 @@ static void add_row(const struct compared_function *function, bool by_total, str
 void diff_print(struct comparison *comparison, const struct diff_options *options,
 		struct page *page)
 {
-	const struct time_unit unit = unit_for(&comparison->total);
+	const struct scale scale = scale_for(comparison);
 	AUTO(grid__free) struct grid grid = { 0 };
 
 	sort_functions(comparison, options->by_total);
-	print_totals(comparison, options, unit, page);
+	print_totals(comparison, options, scale, page);
 	page__end_line(page);
 	grid__add_column(&grid, COLUMN_NUMBER, "before");
 	grid__add_column(&grid, COLUMN_NUMBER, "after");
@@ -144,20 +157,21 @@ void diff_print(struct comparison *comparison, const struct diff_options *option
 		if (!options->rows && change__is_noise(change) &&
 		    (i >= LEAST_ROWS || change__both_sides(change) == 0))
 			break;
-		add_row(function, options->by_total, unit, &grid);
+		add_row(function, options->by_total, scale, &grid);
 	}
 	grid__print(&grid, page);
 	page__line(page, STYLE_FAINT, "~ marks a change within sampling noise.");
 }
 
-static void add_change_json(const char *key, const struct change *change, struct json *json)
+static void add_change_json(const char *key, enum unit unit, const struct change *change,
+			    struct json *json)
 {
 	json__begin_object(json, key);
-	json__real(json, "before_ns", change->value[BEFORE]);
-	json__real(json, "after_ns", change->value[AFTER]);
-	json__real(json, "change_ns", change__delta(change));
+	json__real(json, unit_suffixed(unit, "before").text, change->value[BEFORE]);
+	json__real(json, unit_suffixed(unit, "after").text, change->value[AFTER]);
+	json__real(json, unit_suffixed(unit, "change").text, change__delta(change));
 	json__real(json, "change_percent", change__percent(change));
-	json__real(json, "noise_ns", change__noise(change));
+	json__real(json, unit_suffixed(unit, "noise").text, change__noise(change));
 	json__bool(json, "within_noise", change__is_noise(change));
 	json__end_object(json);
 }
@@ -168,7 +182,8 @@ void diff_print_json(struct comparison *comparison, const struct diff_options *o
 
 	sort_functions(comparison, options->by_total);
 	json__begin_object(&json, NULL);
-	json__string(&json, "measure", measure_key(comparison->measure));
+	json__string(&json, "measure", measure__key(&comparison->measure));
+	json__event(&json, &comparison->measure);
 	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
 		json__begin_object(&json, side == BEFORE ? "before" : "after");
 		json__string(&json, "title", options->titles[side]);
@@ -176,7 +191,7 @@ void diff_print_json(struct comparison *comparison, const struct diff_options *o
 		json__real(&json, "work", comparison->work[side]);
 		json__end_object(&json);
 	}
-	add_change_json("total", &comparison->total, &json);
+	add_change_json("total", comparison->measure.unit, &comparison->total, &json);
 	json__begin_array(&json, "functions");
 	for (size_t i = 0; i < MIN(comparison->functions.count, options->rows ?: SIZE_MAX); i++) {
 		const struct compared_function *function = &comparison->functions.items[i];
@@ -184,8 +199,8 @@ void diff_print_json(struct comparison *comparison, const struct diff_options *o
 		json__begin_object(&json, NULL);
 		json__string(&json, "function", function->name);
 		json__known_string(&json, "module", function->module);
-		add_change_json("self", &function->self, &json);
-		add_change_json("total", &function->total, &json);
+		add_change_json("self", comparison->measure.unit, &function->self, &json);
+		add_change_json("total", comparison->measure.unit, &function->total, &json);
 		json__end_object(&json);
 	}
 	json__end_array(&json);

@@ -17,6 +17,45 @@ static struct page *field(struct page *page, const char *label)
 	return page;
 }
 
+static void print_sampling(const struct profile *profile, struct page *page)
+{
+	AUTO(buffer__free) struct buffer events = { 0 };
+
+	for (size_t i = FIRST_EVENT; i < profile->events.count; i++) {
+		const struct profile_event *event = &profile->events.items[i];
+
+		if (event->rate_hz || !event->period)
+			buffer__format(&events, "%s at %" PRIu32 " Hz, ", event->name,
+				       event->rate_hz);
+		else
+			buffer__format(&events, "%s every %s, ", event->name,
+				       unit_text(event->unit, event->period).text);
+	}
+	page__prose(field(page, "Sampling"), STYLE_PLAIN, "%s%swith a buffer of %s",
+		    buffer__string(&events), profile->recording.off_cpu ? "and waits, " : "",
+		    units_size(profile->recording.ring_bytes).text);
+}
+
+static void print_samples(const struct query *query, const struct profile_totals *totals,
+			  struct page *page)
+{
+	const char *label = "Samples";
+
+	for (uint32_t event = FIRST_EVENT; event < query->profile->events.count; event++) {
+		const struct measure measure = measure_of_event(query->profile, event);
+		const struct event_total *total = &totals->by_event[event - FIRST_EVENT];
+		AUTO_FREE char *value = measure__describe(&measure, total->value);
+
+		if (!measure__takes(&query->measure, event))
+			continue;
+		page__prose(field(page, label), STYLE_PLAIN, "%s: %s, %s%s",
+			    units_count(total->samples).text, value,
+			    unit_rate(measure.unit, total->value, query->end - query->start).text,
+			    measure.unit == UNIT_NANOSECONDS ? " busy" : "");
+		label = "";
+	}
+}
+
 static void print_origin(const struct query *query, const char *path, struct page *page)
 {
 	const struct profile *profile = query->profile;
@@ -35,10 +74,7 @@ static void print_origin(const struct query *query, const char *path, struct pag
 	page__prose(field(page, "Time"), STYLE_PLAIN, "%s from %s",
 		    units_duration(query->end - query->start).text,
 		    clock_time_text(query__start_unix_ns(query)).text);
-	page__prose(field(page, "Sampling"), STYLE_PLAIN,
-		    "%s at %" PRIu32 " Hz%s, with a buffer of %s", recording->event,
-		    recording->rate_hz, recording->off_cpu ? ", and waits" : "",
-		    units_size(recording->ring_bytes).text);
+	print_sampling(profile, page);
 	page__prose(field(page, "Own cost"), STYLE_PLAIN, "%s of CPU, %s of memory",
 		    units_duration(profile->counters.own_cpu_ns).text,
 		    units_size(profile->counters.own_peak_bytes).text);
@@ -78,10 +114,8 @@ static void print_contents(const struct query *query, const struct census *censu
 {
 	const struct profile_totals *totals = &census->totals;
 
-	page__prose(field(page, "Samples"), STYLE_PLAIN, "%s: %s of CPU time, %.2f cores busy",
-		    units_count(totals->samples).text, units_duration(totals->cpu_ns).text,
-		    (double)totals->cpu_ns / (double)MAX(query->end - query->start, 1));
-	if (query->profile->recording.off_cpu)
+	print_samples(query, totals, page);
+	if (query->profile->recording.off_cpu && measure__has_waits(&query->measure))
 		print_waits(census, page);
 	page__prose(field(page, "Sampled"), STYLE_PLAIN,
 		    "%zu process%s, %zu thread%s, %zu container%s", census->processes,
@@ -142,7 +176,7 @@ static void add_origin_json(const struct query *query, struct json *json)
 	json__string(json, "kernel", recording->kernel);
 	json__string(json, "architecture", recording->architecture);
 	json__count(json, "cpus", recording->cpu_count);
-	json__string(json, "event", recording->event);
+	json__string(json, "event", measure_of_event(profile, FIRST_EVENT).name);
 	json__count(json, "rate_hz", recording->rate_hz);
 	json__count(json, "buffer_bytes", recording->ring_bytes);
 	json__bool(json, "off_cpu", recording->off_cpu);
@@ -161,6 +195,26 @@ static void add_stacks_json(const char *key, const uint64_t by_end[STACK_END_COU
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
 		json__count(json, stack_end_key(end), by_end[end]);
 	json__end_object(json);
+}
+
+static void add_events_json(const struct query *query, const struct profile_totals *totals,
+			    struct json *json)
+{
+	json__begin_array(json, "events");
+	for (uint32_t event = FIRST_EVENT; event < query->profile->events.count; event++) {
+		const struct measure measure = measure_of_event(query->profile, event);
+
+		if (!measure__takes(&query->measure, event))
+			continue;
+		json__begin_object(json, NULL);
+		json__event(json, &measure);
+		json__known_count(json, "period", query->profile->events.items[event].period);
+		json__known_count(json, "rate_hz", query->profile->events.items[event].rate_hz);
+		json__count(json, "samples", totals->by_event[event - FIRST_EVENT].samples);
+		json__count(json, "value", totals->by_event[event - FIRST_EVENT].value);
+		json__end_object(json);
+	}
+	json__end_array(json);
 }
 
 static void add_contents_json(const struct census *census, struct json *json)
@@ -194,6 +248,7 @@ int info_print_json(struct query *query, const char *path, FILE *out)
 	json__begin_object(&json, NULL);
 	json__string(&json, "path", path);
 	add_origin_json(query, &json);
+	add_events_json(query, &census.totals, &json);
 	add_contents_json(&census, &json);
 	json__count(&json, "seen_samples", counters->seen_samples);
 	json__count(&json, "lost_samples", profile_counters__lost_samples(counters));

@@ -55,10 +55,34 @@ void json__thread(struct json *json, const struct profile_context *context)
 	json__string(json, "comm", context->comm);
 }
 
-void json__self_and_total(struct json *json, struct amount self, struct amount total)
+void json__event(struct json *json, const struct measure *measure)
 {
-	json__count(json, "self_ns", self.value);
-	json__count(json, "total_ns", total.value);
+	json__string(json, "event", measure->name);
+	json__string(json, "value_unit", unit_key(measure->unit));
+}
+
+void json__measure(struct json *json, const struct query *query)
+{
+	json__string(json, "measure", measure__key(&query->measure));
+	json__event(json, &query->measure);
+	json__begin_array(json, "events");
+	for (size_t event = FIRST_EVENT; event < query->profile->events.count; event++)
+		json__string(json, NULL, query->profile->events.items[event].name);
+	if (is_recorded(query->profile, WAITS_EVENT))
+		json__string(json, NULL, query->profile->events.items[WAITS_EVENT].name);
+	json__end_array(json);
+}
+
+void json__value(struct json *json, const char *key, enum unit unit, uint64_t value)
+{
+	json__count(json, unit_suffixed(unit, key).text, value);
+}
+
+void json__self_and_total(struct json *json, enum unit unit, struct amount self,
+			  struct amount total)
+{
+	json__value(json, "self", unit, self.value);
+	json__value(json, "total", unit, total.value);
 	json__count(json, "self_samples", self.samples);
 	json__count(json, "total_samples", total.samples);
 	if (!total.runnable_ns)

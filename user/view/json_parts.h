@@ -14,5 +14,12 @@ void json__stack(struct json *json, const char *key, const struct query *query, 
 void json__activities(struct json *json, const char *key, const uint64_t ns[ACTIVITY_COUNT]);
 /* "pid", "tid" and "comm". */
 void json__thread(struct json *json, const struct profile_context *context);
-/* "self_ns", "total_ns", "self_samples" and "total_samples". */
-void json__self_and_total(struct json *json, struct amount self, struct amount total);
+/* "event" and "value_unit". */
+void json__event(struct json *json, const struct measure *measure);
+/* Those two, "measure", and in "events" the names of all that the profile has. */
+void json__measure(struct json *json, const struct query *query);
+/* Under a key that ends in its unit, as unit_suffixed() gives it. */
+void json__value(struct json *json, const char *key, enum unit unit, uint64_t value);
+/* The values "self" and "total", with "self_samples" and "total_samples". */
+void json__self_and_total(struct json *json, enum unit unit, struct amount self,
+			  struct amount total);

@@ -267,13 +267,3 @@ void page__add_sparkline(struct page *page, const uint64_t *values, size_t count
 	}
 	put(page, STYLE_CHART, buffer__string(&line));
 }
-
-struct short_text milliseconds_text(uint64_t ns)
-{
-	struct short_text result =
-		units_count(ns / MILLISECOND + (ns % MILLISECOND >= MILLISECOND / 2));
-
-	if (ns && ns < 10 * MILLISECOND)
-		snprintf(result.text, sizeof(result.text), "%.1f", (double)ns / MILLISECOND);
-	return result;
-}

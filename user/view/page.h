@@ -48,5 +48,3 @@ const char *page__ellipsis(const struct page *page);
 
 /* The columns that untrusted text takes once it is printable. */
 size_t text_width(const char *text);
-/* "1,234", and "0.4" below ten. */
-struct short_text milliseconds_text(uint64_t ns);

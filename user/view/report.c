@@ -2,6 +2,7 @@
 
 #include "query/lookup.h"
 #include "query/words.h"
+#include "view/json_parts.h"
 #include "view/report_parts.h"
 
 static const struct {
@@ -43,8 +44,9 @@ static int prepare_overview(struct report *report, size_t width)
 	struct query *query = report->query;
 	const size_t slots =
 		MIN(MAX(width, LABEL_WIDTH + PEAK_WIDTH + 10) - LABEL_WIDTH - PEAK_WIDTH, 100);
-	const int error =
-		query->measure == MEASURE_CPU ? 0 : wait_sites__gather(&report->waits, query);
+	const int error = query->measure.kind == MEASURE_EVENT
+				  ? 0
+				  : wait_sites__gather(&report->waits, query);
 
 	if (report->options->show_idle)
 		wait_sites__unfold(&report->waits);
@@ -79,11 +81,11 @@ static int print_json(const struct report *report, FILE *out)
 
 	json__begin_object(&json, NULL);
 	json__string(&json, "target", query->profile->recording.target);
-	json__string(&json, "measure", measure_key(query->measure));
+	json__measure(&json, query);
 	json__count(&json, "from_ns", query->start - query->profile->start);
 	json__count(&json, "duration_ns", query->end - query->start);
 	json__count(&json, "samples", report->stacks.total.samples);
-	json__count(&json, "total_ns", report->stacks.total.value);
+	json__value(&json, "total", query->measure.unit, report->stacks.total.value);
 	const int error = views[report->options->view].add_json(report, &json);
 
 	advice__add_json(&report->advice, &json);
@@ -115,36 +117,29 @@ int report_print(struct query *query, const struct report_options *options, stru
 	return views[options->view].print(&report, page);
 }
 
-const char *milliseconds_title(enum measure measure)
-{
-	static const char *const titles[] = { "CPU ms", "wait ms", "wall ms" };
-
-	return titles[measure];
-}
-
 void add_amount_titles(const struct report *report, struct page *page)
 {
-	page__add(page, STYLE_HEADING, "%9s", milliseconds_title(report->query->measure));
-	if (report->stacks.total.runnable_ns && report->query->measure == MEASURE_OFF_CPU)
+	page__add(page, STYLE_HEADING, "%9s", measure__column_title(&report->query->measure));
+	if (report->stacks.total.runnable_ns && report->query->measure.kind == MEASURE_OFF_CPU)
 		page__add(page, STYLE_HEADING, "  %9s", "blocked");
 	if (report->stacks.total.runnable_ns)
 		page__add(page, STYLE_HEADING, "  %9s", "runnable");
 }
 
-static struct short_text milliseconds_or_blank(uint64_t ns)
+static struct short_text cell_or_blank(const struct report *report, uint64_t value)
 {
-	return ns ? milliseconds_text(ns) : (struct short_text){ "" };
+	return value ? unit_cell(report->query->measure.unit, value) : (struct short_text){ "" };
 }
 
 void add_amount(const struct report *report, struct amount amount, struct page *page)
 {
-	page__add(page, STYLE_PLAIN, "%9s", milliseconds_or_blank(amount.value).text);
-	if (report->stacks.total.runnable_ns && report->query->measure == MEASURE_OFF_CPU)
+	page__add(page, STYLE_PLAIN, "%9s", cell_or_blank(report, amount.value).text);
+	if (report->stacks.total.runnable_ns && report->query->measure.kind == MEASURE_OFF_CPU)
 		page__add(page, STYLE_PLAIN, "  %9s",
-			  milliseconds_or_blank(amount.value - amount.runnable_ns).text);
+			  cell_or_blank(report, amount.value - amount.runnable_ns).text);
 	if (report->stacks.total.runnable_ns)
 		page__add(page, STYLE_PLAIN, "  %9s",
-			  milliseconds_or_blank(amount.runnable_ns).text);
+			  cell_or_blank(report, amount.runnable_ns).text);
 }
 
 void print_amounts(const struct report *report, struct page *page)
@@ -152,18 +147,21 @@ void print_amounts(const struct report *report, struct page *page)
 	const struct query *query = report->query;
 	const struct amount *total = &report->stacks.total;
 	const uint64_t duration = query->end - query->start;
+	AUTO_FREE char *value = measure__describe(&query->measure, total->value);
+	AUTO_FREE char *others = measure__mention_others(&query->measure, query->profile);
 
-	page__add(page, STYLE_PLAIN, "%s of %s in %s", units_duration(total->value).text,
-		  measure_title(query->measure), units_duration(duration).text);
-	if (query->measure == MEASURE_CPU)
-		page__add(page, STYLE_PLAIN, " (%.2f cores), %s sample%s",
-			  (double)total->value / (double)MAX(duration, 1),
+	page__add(page, STYLE_PLAIN, "%s in %s", value, units_duration(duration).text);
+	if (query->measure.kind == MEASURE_EVENT)
+		page__add(page, STYLE_PLAIN, " (%s), %s sample%s",
+			  unit_rate(query->measure.unit, total->value, duration).text,
 			  units_count(total->samples).text, plural_s(total->samples));
-	if (query->measure == MEASURE_CPU && report->census.processes > 1)
+	if (query->measure.kind == MEASURE_EVENT && report->census.processes > 1)
 		page__add(page, STYLE_PLAIN, ", %s processes",
 			  units_count(report->census.processes).text);
 	if (report->waits.idle_ns)
 		page__add(page, STYLE_PLAIN, ", and %s idle",
 			  units_duration(report->waits.idle_ns).text);
 	page__line(page, STYLE_PLAIN, "%s", filter__is_empty(query->filter) ? "" : ", filtered");
+	if (others)
+		page__prose(page, STYLE_FAINT, "%s", others);
 }

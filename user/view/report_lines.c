@@ -135,7 +135,7 @@ int lines_add_json(const struct report *report, struct json *json)
 		json__known_string(json, "file", line->file);
 		json__known_count(json, "line", line->line);
 		json__string(json, "source", source_file__line(&source, line->line));
-		json__self_and_total(json, line->self, line->total);
+		json__self_and_total(json, report->query->measure.unit, line->self, line->total);
 		json__end_object(json);
 	}
 	json__end_array(json);

@@ -96,15 +96,21 @@ static void print_activities(const struct report *report, struct page *page)
 static void print_sparkline(const struct report *report, struct page *page)
 {
 	const struct time_slots *activity = &report->activity;
-	const bool is_cpu = report->query->measure == MEASURE_CPU;
+	const struct measure *measure = &report->query->measure;
+	const bool is_time = measure->unit == UNIT_NANOSECONDS,
+		   is_cpu = !measure__has_waits(measure);
 	uint64_t peak = 0;
 
 	for (size_t slot = 0; slot < activity->slot_count; slot++)
-		peak = MAX(peak, activity->ns[slot]);
-	begin_labelled_line(page, is_cpu ? "CPU" : "Not idle");
-	page__add_sparkline(page, activity->ns, activity->slot_count, peak);
-	page__line(page, STYLE_FAINT, " peak %.1f %s", (double)peak / (double)activity->slot_ns,
-		   is_cpu ? "cores" : "threads");
+		peak = MAX(peak, activity->values[slot]);
+	begin_labelled_line(page, !is_time ? "When" : is_cpu ? "CPU" : "Not idle");
+	page__add_sparkline(page, activity->values, activity->slot_count, peak);
+	if (!is_time)
+		page__line(page, STYLE_FAINT, " peak %s",
+			   unit_rate(measure->unit, peak, activity->slot_ns).text);
+	else
+		page__line(page, STYLE_FAINT, " peak %.1f %s",
+			   (double)peak / (double)activity->slot_ns, is_cpu ? "cores" : "threads");
 	page__pad(page, LABEL_WIDTH);
 	print_time_axis(report->query, activity->slot_ns, activity->slot_count, page);
 }
@@ -194,11 +200,11 @@ static void print_body(const struct report *report, size_t room, struct page *pa
 	const struct dimensions by_function = one_dimension(BY_FUNCTION);
 	const size_t rows = report->options->rows, last_line = page->line_count + room;
 
-	if (report->query->measure == MEASURE_CPU) {
+	if (report->query->measure.kind == MEASURE_EVENT) {
 		print_hot_code(report, room, page);
 		return;
 	}
-	if (report->query->measure == MEASURE_WALL && report->stacks.cells.count) {
+	if (report->query->measure.kind == MEASURE_WALL && report->stacks.cells.count) {
 		print_breakdown(report, &by_function, rows ?: WALL_FUNCTIONS, page);
 		page__end_line(page);
 	}
@@ -207,9 +213,9 @@ static void print_body(const struct report *report, size_t room, struct page *pa
 
 static const char *next_steps(const struct query *query)
 {
-	if (query->measure != MEASURE_CPU)
+	if (query->measure.kind != MEASURE_EVENT)
 		return "More: --show-idle, --tree, --timeline, --by thread, `bpfthr threads`";
-	if (query->profile->wait_count)
+	if (query->profile->wait_count && query->measure.is_cpu)
 		return "More: --off-cpu, --wall, --callers F, --lines F, --tree, --timeline";
 	return "More: --callers F, --lines F, --tree, --timeline, --by process";
 }
@@ -222,13 +228,13 @@ int overview_print(const struct report *report, struct page *page)
 	if (report->stacks.cells.count) {
 		page__end_line(page);
 		print_who_ran(report, page);
-		if (report->query->measure != MEASURE_CPU)
+		if (report->query->measure.kind != MEASURE_EVENT)
 			print_activities(report, page);
 		print_sparkline(report, page);
 	}
 	if (!report->stacks.cells.count && !report->waits.sites.count) {
 		advice__print(&report->advice, page, MOST_ADVICE_LINES);
-		if (report->query->profile->wait_count)
+		if (report->query->profile->wait_count && report->query->measure.is_cpu)
 			page__prose(page, STYLE_NOTICE,
 				    "Its threads only waited. Add --off-cpu to see for what.");
 		return 0;
@@ -252,7 +258,7 @@ static void add_path_json(const struct report *report, struct json *json)
 	vector_for_each(node, &path) {
 		json__begin_object(json, NULL);
 		json__function(json, functions__get(report->query->functions, (*node)->label));
-		json__count(json, "total_ns", (*node)->total.value);
+		json__value(json, "total", report->query->measure.unit, (*node)->total.value);
 		json__end_object(json);
 	}
 	json__end_array(json);
@@ -266,11 +272,12 @@ int overview_add_json(const struct report *report, struct json *json)
 	const size_t rows = report->options->rows ?: ALL_ROWS;
 
 	json__count(json, "slot_ns", report->activity.slot_ns);
-	json__counts(json, "over_time_ns", report->activity.ns, report->activity.slot_count);
+	json__counts(json, unit_suffixed(report->query->measure.unit, "over_time").text,
+		     report->activity.values, report->activity.slot_count);
 	add_breakdown_json(report, &by_exe, "programs", rows, json);
 	add_breakdown_json(report, &by_function, "functions", rows, json);
 	add_path_json(report, json);
-	if (report->query->measure != MEASURE_CPU)
+	if (report->query->measure.kind != MEASURE_EVENT)
 		add_waits_json(report, rows, json);
 	return 0;
 }

@@ -38,8 +38,6 @@ int lines_add_json(const struct report *report, struct json *json);
 int timeline_print(const struct report *report, struct page *page);
 int timeline_add_json(const struct report *report, struct json *json);
 
-/* "CPU ms", "wait ms", "wall ms". */
-const char *milliseconds_title(enum measure measure);
 /* The columns of an amount. A thread that is woken waits for a CPU at the same stack, so that part
  * has a column of its own. */
 void add_amount_titles(const struct report *report, struct page *page);

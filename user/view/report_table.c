@@ -33,7 +33,7 @@ static struct table_layout layout_for(const struct report *report,
 	};
 
 	for (unsigned activity = 0;
-	     report->query->measure != MEASURE_CPU && activity < ACTIVITY_COUNT; activity++)
+	     report->query->measure.kind != MEASURE_EVENT && activity < ACTIVITY_COUNT; activity++)
 		layout.activities[activity] = report->census.activity_ns[activity] &&
 					      (!has_code || activity == ACTIVITY_RUNNING);
 	return layout;
@@ -44,7 +44,8 @@ static void add_columns(const struct table_layout *layout, struct grid *grid)
 	grid__add_column(grid, COLUMN_NUMBER, layout->total ? "self" : "share");
 	if (layout->total)
 		grid__add_column(grid, COLUMN_NUMBER, "total");
-	grid__add_column(grid, COLUMN_NUMBER, milliseconds_title(layout->report->query->measure));
+	grid__add_column(grid, COLUMN_NUMBER,
+			 measure__column_title(&layout->report->query->measure));
 	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
 		if (layout->activities[activity])
 			grid__add_column(grid, COLUMN_NUMBER, activity_key(activity));
@@ -95,15 +96,19 @@ static void add_row(const struct table_layout *layout, const struct breakdown_ro
 	grid__add(grid, units_share(row->self.value, report->stacks.total.value).text);
 	if (layout->total)
 		grid__add(grid, units_share(row->total.value, report->stacks.total.value).text);
-	grid__add(grid, milliseconds_text(ranked->value).text);
+	grid__add(grid, unit_cell(report->query->measure.unit, ranked->value).text);
 	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
 		if (layout->activities[activity])
-			grid__add(grid, row->self_ns[activity]
-						? milliseconds_text(row->self_ns[activity]).text
+			grid__add(grid, row->self_by_activity[activity]
+						? unit_cell(report->query->measure.unit,
+							    row->self_by_activity[activity])
+							  .text
 						: "");
 	if (layout->runnable)
 		grid__add(grid,
-			  ranked->runnable_ns ? milliseconds_text(ranked->runnable_ns).text : "");
+			  ranked->runnable_ns
+				  ? unit_cell(report->query->measure.unit, ranked->runnable_ns).text
+				  : "");
 	for (size_t i = 0; i < layout->dimensions->count; i++) {
 		AUTO(buffer__free) struct buffer label = { 0 };
 
@@ -193,9 +198,9 @@ void add_breakdown_json(const struct report *report, const struct dimensions *di
 
 		json__begin_object(json, NULL);
 		add_row_owner_json(report->query, row, dimensions, json);
-		json__self_and_total(json, row->self, row->total);
-		if (report->query->measure != MEASURE_CPU)
-			json__activities(json, "activity_ns", row->self_ns);
+		json__self_and_total(json, report->query->measure.unit, row->self, row->total);
+		if (report->query->measure.kind != MEASURE_EVENT)
+			json__activities(json, "activity_ns", row->self_by_activity);
 		json__end_object(json);
 	}
 	json__end_array(json);

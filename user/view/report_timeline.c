@@ -159,7 +159,8 @@ static void print_lane(const struct chart *chart, const char *name,
 	page__add_fitted(page, STYLE_PLAIN, name, name_width(page) - 1);
 	page__pad(page, name_width(page));
 	page__add_sparkline(page, columns, chart->timeline.slot_count, peak ?: own_peak);
-	page__line(page, STYLE_FAINT, "%*s", AMOUNT_WIDTH, units_duration(total).text);
+	page__line(page, STYLE_FAINT, "%*s", AMOUNT_WIDTH,
+		   unit_text(chart->report->query->measure.unit, total).text);
 }
 
 static void print_owner_lanes(const struct chart *chart, struct page *page)
@@ -228,7 +229,7 @@ static void print_spikes(const struct chart *chart, struct page *page)
 
 		page__add(page, STYLE_NOTICE, "--time %s", range);
 		page__line(page, STYLE_PLAIN, "  %s in %s, thread %s %s",
-			   units_duration(spike->ns).text,
+			   unit_text(query->measure.unit, spike->value).text,
 			   function_of_lane(chart, spike->lane)->name, id_text(context->tid).text,
 			   context->comm);
 		page__pad(page, 4);
@@ -287,7 +288,8 @@ static void add_lane_json(const struct chart *chart, const struct time_slots *ti
 {
 	AUTO_FREE uint64_t *columns = read_lane(chart, timeline, lane);
 
-	json__counts(json, "over_time_ns", columns, chart->timeline.slot_count);
+	json__counts(json, unit_suffixed(chart->report->query->measure.unit, "over_time").text,
+		     columns, chart->timeline.slot_count);
 }
 
 static void add_spike_json(const struct chart *chart, const struct spike *spike, struct json *json)
@@ -300,7 +302,7 @@ static void add_spike_json(const struct chart *chart, const struct spike *spike,
 	json__count(json, "from_ns", spike->start - query->profile->start);
 	json__count(json, "to_ns", spike->end - query->profile->start);
 	json__function(json, function_of_lane(chart, spike->lane));
-	json__count(json, "total_ns", spike->ns);
+	json__value(json, "total", query->measure.unit, spike->value);
 	json__thread(json, &query->profile->contexts.items[spike->context]);
 	json__stack(json, "stack", query, spike->stack);
 	json__end_object(json);

@@ -153,7 +153,7 @@ int tree_add_json(const struct report *report, struct json *json)
 		json__begin_object(json, NULL);
 		json__count(json, "depth", node->depth - 1);
 		json__function(json, functions__get(report->query->functions, node->label));
-		json__self_and_total(json, node->self, node->total);
+		json__self_and_total(json, report->query->measure.unit, node->self, node->total);
 		json__end_object(json);
 	}
 	json__end_array(json);

@@ -123,6 +123,7 @@ static int print_sample_json(const struct profile_sample *sample, void *closure)
 	struct script *script = closure;
 	const struct profile *profile = script->query->profile;
 	const enum stack_end end = profile->stacks.items[sample->stack].end;
+	const struct measure measure = measure_of_event(profile, sample->event);
 	char **context = &script->contexts.items[sample->context];
 	struct json *json = &script->line;
 
@@ -131,7 +132,12 @@ static int print_sample_json(const struct profile_sample *sample, void *closure)
 	json__count(json, "time", sample->time);
 	json__count(json, "cpu", sample->cpu);
 	json__splice(json, *context);
-	json__count(json, "weight_ns", sample->value);
+	json__event(json, &measure);
+	json__count(json, "value", sample->value);
+	if (measure.unit == UNIT_NANOSECONDS)
+		json__count(json, "weight_ns", sample->value);
+	else
+		json__null(json, "weight_ns");
 	json__bool(json, "complete", sample->stack && end == STACK_WHOLE);
 	json__string(json, "stack_end", stack_end_key(end));
 	add_frames_json(script, "frames", sample->stack);
@@ -200,6 +206,19 @@ static void print_waker(struct script *script, const struct profile_wait *wait)
 		print_frames(script, wait->waker_stack);
 }
 
+/* Where all are of CPU time, that goes without saying. */
+static void print_value(const struct script *script, const struct profile_sample *sample)
+{
+	const struct profile *profile = script->query->profile;
+	const struct measure measure = measure_of_event(profile, sample->event);
+
+	if (measure.is_cpu && profile->events.count == FIRST_EVENT + 1)
+		return;
+	AUTO_FREE char *value = measure__describe(&measure, sample->value);
+
+	page__line(script->page, STYLE_CHART, "  %s", value);
+}
+
 static int print_sample(const struct profile_sample *sample, void *closure)
 {
 	struct script *script = closure;
@@ -208,6 +227,8 @@ static int print_sample(const struct profile_sample *sample, void *closure)
 	if (sample->off_cpu)
 		page__line(script->page, STYLE_CHART, "  waited %s (%s)",
 			   units_duration(sample->wait.ns).text, activity_key(sample->wait.kind));
+	else
+		print_value(script, sample);
 	print_frames(script, sample->stack);
 	if (sample->off_cpu)
 		print_waker(script, &sample->wait);

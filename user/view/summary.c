@@ -34,6 +34,34 @@ static void print_next_command(const struct summary *summary)
 	log_info("next: bpfthr report%s", buffer__string(&options));
 }
 
+static bool has_cpu_time(const struct profile_recording *recording)
+{
+	for (size_t i = 0; i < recording->event_count; i++)
+		if (recording->events[i].unit == UNIT_NANOSECONDS)
+			return true;
+	return !recording->event_count;
+}
+
+static void add_values(const struct summary *summary, struct buffer *line)
+{
+	const struct profile_recording *recording = summary->recording;
+
+	if (has_cpu_time(recording))
+		buffer__format(
+			line, "%s busy, ",
+			unit_rate(UNIT_NANOSECONDS, summary->totals->cpu_ns, summary->duration_ns)
+				.text);
+	for (size_t i = 0; i < recording->event_count; i++) {
+		const struct measure measure = { .unit = recording->events[i].unit,
+						 .name = recording->events[i].name };
+		AUTO_FREE char *value =
+			measure__describe(&measure, summary->totals->by_event[i].value);
+
+		if (measure.unit != UNIT_NANOSECONDS)
+			buffer__format(line, "%s, ", value);
+	}
+}
+
 static void print_amounts(const struct summary *summary)
 {
 	const struct profile_totals *totals = summary->totals;
@@ -44,9 +72,9 @@ static void print_amounts(const struct summary *summary)
 	if (summary->recording->off_cpu)
 		buffer__format(&line, " and %s wait%s", units_count(totals->waits).text,
 			       plural_s(totals->waits));
-	buffer__format(&line, " in %s, %.2f cores busy, %s lost",
-		       units_duration(summary->duration_ns).text,
-		       (double)totals->cpu_ns / (double)MAX(summary->duration_ns, 1),
+	buffer__format(&line, " in %s, ", units_duration(summary->duration_ns).text);
+	add_values(summary, &line);
+	buffer__format(&line, "%s lost",
 		       units_count(profile_counters__lost_samples(summary->counters) +
 				   summary->counters->lost[LOSS_WAITS])
 			       .text);
@@ -72,10 +100,14 @@ void summary__print(const struct summary *summary)
 		 units_size(summary->totals->bytes).text,
 		 units_duration(summary->counters->own_cpu_ns).text,
 		 units_size(summary->counters->own_peak_bytes).text);
-	advice__gather(&advice, &(struct evidence){ .totals = summary->totals,
-						    .counters = summary->counters,
-						    .recording = summary->recording,
-						    .duration_ns = summary->duration_ns });
+	advice__gather(&advice,
+		       &(struct evidence){ .totals = summary->totals,
+					   .counters = summary->counters,
+					   .recording = summary->recording,
+					   .events = summary->recording->events,
+					   .event_count = summary->recording->event_count,
+					   .has_cpu_time = has_cpu_time(summary->recording),
+					   .duration_ns = summary->duration_ns });
 	vector_for_each(item, &advice.items)
 		log_info("%s", *item);
 	print_next_command(summary);

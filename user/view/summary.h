@@ -8,7 +8,7 @@
 struct summary {
 	const struct profile_totals *totals;
 	const struct profile_counters *counters;
-	const struct profile_recording *recording; /* Needs rate_hz, ring_bytes and off_cpu. */
+	const struct profile_recording *recording;
 	uint64_t duration_ns;
 	const char *path;
 };

@@ -18,6 +18,7 @@ struct tree_view {
 	const struct process_tree *tree;
 	const struct profile *profile;
 	struct page *page;
+	struct measure measure; /* It has a column unless it is CPU time. */
 	bool has_wait[WAIT_KIND_COUNT];
 	bool has_families;
 	size_t label_width;
@@ -118,12 +119,12 @@ static void add_moment(struct tree_view *view, uint64_t time)
 
 static void add_time(struct tree_view *view, uint64_t ns)
 {
-	grid__add(&view->grid, ns ? milliseconds_text(ns).text : "");
+	grid__add(&view->grid, ns ? unit_cell(UNIT_NANOSECONDS, ns).text : "");
 }
 
 /* Ends a row that has its start and end. */
-static void end_row(struct tree_view *view, const uint64_t ns[ACTIVITY_COUNT], uint64_t family_ns,
-		    const char *status, enum style style)
+static void end_row(struct tree_view *view, const uint64_t ns[ACTIVITY_COUNT], uint64_t value,
+		    uint64_t family_ns, const char *status, enum style style)
 {
 	add_time(view, ns[ACTIVITY_RUNNING]);
 	for (unsigned kind = 0; kind < WAIT_KIND_COUNT; kind++)
@@ -131,6 +132,8 @@ static void end_row(struct tree_view *view, const uint64_t ns[ACTIVITY_COUNT], u
 			add_time(view, ns[kind]);
 	if (view->has_families)
 		add_time(view, family_ns);
+	if (!view->measure.is_cpu)
+		grid__add(&view->grid, value ? unit_cell(view->measure.unit, value).text : "");
 	grid__add_styled(&view->grid, strcmp(status, "0") == 0 ? STYLE_PLAIN : STYLE_BAD, status);
 	grid__add_styled(&view->grid, style, buffer__string(&view->label));
 	view->label.size = 0;
@@ -148,7 +151,7 @@ static void add_exec_row(struct tree_view *view, profile_ref ref)
 	else
 		buffer__add_string(&view->label, "began as ");
 	add_command(view, ref);
-	end_row(view, (const uint64_t[ACTIVITY_COUNT]){ 0 }, 0, "", STYLE_FAINT);
+	end_row(view, (const uint64_t[ACTIVITY_COUNT]){ 0 }, 0, 0, "", STYLE_FAINT);
 }
 
 static void add_thread_row(struct tree_view *view, const struct tree_thread *thread)
@@ -158,7 +161,7 @@ static void add_thread_row(struct tree_view *view, const struct tree_thread *thr
 	add_moment(view, facts->start);
 	add_moment(view, facts->end);
 	buffer__format(&view->label, "thread %s %s", id_text(facts->tid).text, facts->comm);
-	end_row(view, thread->activity_ns, 0, "", STYLE_CHART);
+	end_row(view, thread->activity_ns, thread->value, 0, "", STYLE_CHART);
 }
 
 /* A process that one thread turned into one program at its start needs only its own line. */
@@ -195,8 +198,9 @@ static void add_process_rows(struct tree_view *view, profile_ref ref)
 		      process->next_sibling ? BRANCH_MIDDLE : BRANCH_LAST, view->page,
 		      &view->label);
 	add_process_label(view, ref);
-	end_row(view, process->activity_ns, process->has_family ? process->family_cpu_ns : 0,
-		status_text(facts).text, STYLE_PLAIN);
+	end_row(view, process->activity_ns, process->value,
+		process->has_family ? process->family_cpu_ns : 0, status_text(facts).text,
+		STYLE_PLAIN);
 	for (size_t i = 0; i < details; i++) {
 		branches__add(&view->branches, process->depth + 1,
 			      i + 1 < details || process->first_child ? BRANCH_MIDDLE : BRANCH_LAST,
@@ -229,6 +233,10 @@ static void add_columns(struct tree_view *view)
 		}
 	if (view->has_families)
 		grid__add_column(&view->grid, COLUMN_NUMBER, "family");
+	if (!view->measure.is_cpu) {
+		grid__add_column(&view->grid, COLUMN_NUMBER, measure__column_title(&view->measure));
+		used += WAIT_COLUMN_WIDTH;
+	}
 	grid__add_column(&view->grid, COLUMN_NUMBER, "exit");
 	grid__add_column(&view->grid, COLUMN_TEXT, "process");
 	view->label_width = view->page->limit - MIN(used, view->page->limit);
@@ -271,12 +279,22 @@ static void print_busiest(struct tree_view *view)
 void threads_print(const struct process_tree *tree, const struct query *query, struct page *page)
 {
 	AUTO(tree_view__free)
-	struct tree_view view = { .tree = tree, .profile = query->profile, .page = page };
+	struct tree_view view = { .tree = tree,
+				  .profile = query->profile,
+				  .page = page,
+				  .measure =
+					  measure_of_event(query->profile, query->measure.event) };
+	AUTO_FREE char *others = measure__mention_others(&view.measure, query->profile);
 
 	add_columns(&view);
 	vector_for_each(ref, &tree->order)
 		add_process_rows(&view, *ref);
 	grid__print(&view.grid, page);
+	if (!view.measure.is_cpu)
+		page__prose(page, STYLE_FAINT, "The column \"%s\" is of %s.",
+			    measure__column_title(&view.measure), view.measure.name);
+	if (others)
+		page__prose(page, STYLE_FAINT, "%s", others);
 	if (tree->hidden_count)
 		page__line(page, STYLE_FAINT, "%s more; -n 0 shows all",
 			   units_count(tree->hidden_count).text);

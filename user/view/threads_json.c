@@ -48,6 +48,7 @@ static void add_thread(const struct profile *profile, const struct tree_thread *
 	json__known_count(json, "end", facts->end);
 	json__count(json, "life_ns", thread->life_ns);
 	json__count(json, "samples", thread->samples);
+	json__count(json, "value", thread->value);
 	json__count(json, "cpu_ns", thread->activity_ns[ACTIVITY_RUNNING]);
 	if (profile->recording.off_cpu)
 		json__activities(json, "activity_ns", thread->activity_ns);
@@ -84,6 +85,7 @@ static void add_process(const struct process_tree *tree, const struct profile *p
 	json__count(json, "start", facts->start);
 	add_ending(facts, json);
 	json__count(json, "cpu_ns", process->activity_ns[ACTIVITY_RUNNING]);
+	json__count(json, "value", process->value);
 	json__count(json, "family_cpu_ns", process->family_cpu_ns);
 	json__begin_array(json, "programs");
 	vector_for_each(program, &process->programs)
@@ -101,6 +103,7 @@ void threads_print_json(const struct process_tree *tree, const struct query *que
 	AUTO(json__free) struct json json = { 0 };
 
 	json__begin_object(&json, NULL);
+	json__event(&json, &query->measure);
 	json__count(&json, "start", query->start);
 	json__count(&json, "end", query->end);
 	json__begin_array(&json, "processes");

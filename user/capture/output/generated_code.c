@@ -78,7 +78,8 @@ static void name_location(const struct generated_names *names, uint32_t id,
 {
 	profile_writer__name_location(
 		names->file->writer, id, 0,
-		&(struct profile_frame){ symbol->name, symbol->file, symbol->line }, 1);
+		&(struct profile_frame){ symbol->name, symbol->file, symbol->line, FRAME_NATIVE },
+		1);
 }
 
 /* A runtime may write a name long after the code first ran. */

@@ -1,4 +1,6 @@
-/** The samples of one measure, by thread, and how busy they make each stretch of time. */
+import { isTime } from "./format.js";
+
+/** The samples of one event, by thread, and how busy they make each stretch of time. */
 export class Activity {
   constructor(profile, samples) {
     this.samples = samples;
@@ -32,7 +34,8 @@ export class Activity {
 
   /**
    * Cuts `view` into `count` bins, each with the mean number of threads in that state: one layer
-   * for CPU time, or one for each kind of wait. `peak` is the largest sum.
+   * for CPU time, or one for each kind of wait. For an event that is no time, a bin has how much
+   * of it there was in a second. `peak` is the largest sum.
    */
   bin(threads, chosen, view, count) {
     const layers = Array.from({ length: this.layerCount }, () => new Float32Array(count));
@@ -50,13 +53,14 @@ export class Activity {
   #spread(indexes, chosen, { from, to }, layers) {
     const { time, weight, length, kind, context } = this.samples;
     const count = layers[0].length;
+    const timed = isTime(this.samples);
     const scale = count / (to - from);
     for (let n = 0; n < indexes.length; n++) {
       const i = indexes[n];
       if (!chosen[context[i]]) continue;
       // A CPU sample stands for the period that led up to it; a wait, for what followed.
-      const amount = weight[i] / 1e3;
-      const span = Math.max(1, length ? length[i] : amount);
+      const amount = timed ? weight[i] / 1e3 : weight[i] * 1e6;
+      const span = timed ? Math.max(1, length ? length[i] : amount) : 1;
       const left = (time[i] - (length ? 0 : span) - from) * scale;
       const right = Math.min(count, left + span * scale);
       const layer = layers[kind ? kind[i] : 0];

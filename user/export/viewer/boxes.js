@@ -12,7 +12,7 @@ class Box {
     this.depth = parent ? parent.depth + 1 : 0;
     this.fn = fn;
     this.total = total;
-    this.offset = 0; // The time to its left in the whole graph.
+    this.offset = 0; // The weight to its left in the whole graph.
   }
 
   get children() {
@@ -27,7 +27,7 @@ class Box {
     return this.#children;
   }
 
-  /** The time that none of its children has. */
+  /** The weight that none of its children has. */
   get self() {
     return this.children.reduce((left, child) => left - child.total, this.total);
   }
@@ -104,7 +104,7 @@ export function findAgain(root, box) {
   return found;
 }
 
-/** Row by row: the path to `zoom`, then its descendants that have at least `least` time. */
+/** Row by row: the path to `zoom`, then its descendants that have at least `least` weight. */
 export function layOutRows(zoom, least) {
   const rows = zoom.path.map((box) => [box]);
   for (;;) {

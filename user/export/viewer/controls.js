@@ -1,7 +1,7 @@
 // The header and the bars of buttons: they show the state, and ask for changes to it.
 
 import { byId, element, onKeys } from "./dom.js";
-import { formatCount, formatDuration, formatMoment, formatShare } from "./format.js";
+import { describeValue, formatCount, formatMoment, formatShare, formatValue } from "./format.js";
 import { nameLane } from "./lanes.js";
 import { WAIT_COLOURS } from "./palette.js";
 
@@ -25,10 +25,9 @@ class ContextMenu {
   }
 }
 
-function countSamples({ contexts, cpu, waits }) {
+function countSamples({ contexts, events }) {
   const counts = new Uint32Array(contexts.length);
-  for (const { context, count } of [cpu, waits])
-    for (let i = 0; i < count; i++) counts[context[i]]++;
+  for (const { context, count } of events) for (let i = 0; i < count; i++) counts[context[i]]++;
   return (property) => {
     const sums = new Map();
     contexts.forEach((context, id) => {
@@ -60,13 +59,18 @@ export class Controls {
     Object.assign(byId("title"), { textContent: profile.title, title: profile.title });
     byId("facts").textContent = profile.facts.filter(Boolean).join(" · ");
     byId("warnings").append(...profile.warnings.map((text) => element("li", {}, text)));
-    byId("measure").hidden = profile.waits.count === 0;
+    byId("measure").append(
+      ...profile.events.map(({ isWaits, title }) => new Option(isWaits ? "Off-CPU time" : title)),
+    );
+    byId("measure").hidden = profile.events.length === 1;
     this.#listen(actions);
   }
 
-  #listen({ change, invert, reorder, switchTheme, switchMeasure, stretch, zoomOut, undo }) {
+  #listen({ change, invert, reorder, switchTheme, switchEvent, stretch, zoomOut, undo }) {
     const showHelp = () => byId("help").showModal();
-    byId("measure").addEventListener("change", switchMeasure);
+    byId("measure").addEventListener("change", ({ target }) =>
+      change({ event: this.profile.events[target.selectedIndex] }),
+    );
     byId("search").addEventListener("input", ({ target }) => change({ search: target.value }));
     const buttons = {
       "clear-lane": () => change({ lane: null }),
@@ -84,7 +88,7 @@ export class Controls {
       "?": showHelp,
       i: invert,
       b: reorder,
-      m: switchMeasure,
+      m: switchEvent,
       t: switchTheme,
       z: stretch,
       Escape: undo,
@@ -96,7 +100,7 @@ export class Controls {
     const precision = range && (range.to - range.from) / 100;
     this.containers.show(state.container);
     this.threads.show(state.threadName);
-    byId("measure").value = state.measure;
+    byId("measure").selectedIndex = this.profile.events.indexOf(state.event);
     if (byId("search").value !== state.search) byId("search").value = state.search;
     byId("invert").setAttribute("aria-pressed", state.inverted);
     byId("busiest").setAttribute("aria-pressed", state.busiestFirst);
@@ -106,16 +110,17 @@ export class Controls {
       range && `${formatMoment(range.from, precision)}..${formatMoment(range.to, precision)}`,
     );
     showButton("zoom-range", range && range !== view ? "Stretch" : view && "Whole timeline");
-    this.#showLegend(state.measure === "waits" ? this.profile.waitKinds : [], palette);
+    this.#showLegend(state.event.isWaits ? this.profile.waitKinds : [], palette);
   }
 
   /** `matched` is null without a search. */
-  showTotals(measure, { sum, count }, matched) {
-    const [time, unit] = measure === "cpu" ? ["of CPU time", "sample"] : ["off CPU", "wait"];
-    byId("total").value =
-      `${formatDuration(sum)} ${time} in ${formatCount(count)} ${unit}${count === 1 ? "" : "s"}`;
+  showTotals({ event, sum, count }, matched) {
+    const things = `${event.isWaits ? "wait" : "sample"}${count === 1 ? "" : "s"}`;
+    byId("total").value = `${describeValue(sum, event)} in ${formatCount(count)} ${things}`;
     byId("matches").value =
-      matched === null ? "" : `${formatShare(matched, sum)} matches (${formatDuration(matched)})`;
+      matched === null
+        ? ""
+        : `${formatShare(matched, sum)} matches (${formatValue(matched, event)})`;
   }
 
   showZoom(zoomed) {

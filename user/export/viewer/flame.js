@@ -1,6 +1,6 @@
 import { findAgain, layOutRows, rootBox } from "./boxes.js";
 import { hideTooltip, onKeys, showTooltip } from "./dom.js";
-import { formatDuration, formatShare } from "./format.js";
+import { formatShare, formatValue } from "./format.js";
 import { Surface } from "./surface.js";
 
 const BOX_HEIGHT = 19;
@@ -29,6 +29,7 @@ export class FlameGraph {
   show(weights, inverted) {
     const kept = inverted === this.inverted && this.zoom;
     this.inverted = inverted;
+    this.event = weights.event;
     this.root = rootBox(this.profile, weights, inverted);
     this.current = null;
     this.zoomTo(kept ? findAgain(this.root, kept) : this.root);
@@ -114,7 +115,8 @@ export class FlameGraph {
 
   #describe(box) {
     const { name, module, file } = this.profile.functions[box.fn];
-    const amount = (ns) => `${formatDuration(ns)} (${formatShare(ns, this.root.total)})`;
+    const amount = (value) =>
+      `${formatValue(value, this.event)} (${formatShare(value, this.root.total)})`;
     return [
       name,
       `Total ${amount(box.total)}${this.inverted ? "" : `, self ${amount(box.self)}`}`,

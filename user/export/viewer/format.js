@@ -1,5 +1,5 @@
-// Quantities as people write them. Weights are nanoseconds; moments are microseconds from the
-// start of the recording.
+// Quantities as people write them. Weights are in their event's unit; moments are microseconds
+// from the start of the recording.
 
 export function formatCount(count) {
   return count.toLocaleString("en-US");
@@ -11,6 +11,28 @@ export function formatDuration(ns) {
   if (ns < 999.5e6) return `${(ns / 1e6).toPrecision(3)} ms`;
   if (ns < 999.5e9) return `${(ns / 1e9).toPrecision(3)} s`;
   return ns < 7200e9 ? `${(ns / 60e9).toFixed(1)} min` : `${(ns / 3600e9).toFixed(1)} h`;
+}
+
+function formatSize(bytes) {
+  const power = clamp(Math.floor(Math.log2(bytes) / 10), 0, 4);
+  if (power === 0) return `${Math.round(bytes)} B`;
+  return `${(bytes / 1024 ** power).toFixed(1)} ${"KMGT"[power - 1]}iB`;
+}
+
+export function isTime({ unit }) {
+  return unit === "nanoseconds";
+}
+
+export function formatValue(value, event) {
+  if (isTime(event)) return formatDuration(value);
+  return event.unit === "bytes" ? formatSize(value) : formatCount(Math.round(value));
+}
+
+/** With what it is of: "3.20 s of CPU time", "12,345 page-faults". */
+export function describeValue(value, event) {
+  const links = { nanoseconds: "of ", samples: "samples of ", unknown: "unknown units of " };
+  const what = event.isWaits ? "off CPU" : `${links[event.unit] ?? ""}${event.title}`;
+  return `${formatValue(value, event)} ${what}`;
 }
 
 /** Only all is 100%, and only none is 0%. */

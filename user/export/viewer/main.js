@@ -25,7 +25,7 @@ class Viewer {
       invert: () => change({ inverted: !this.state.inverted }),
       reorder: () => change({ busiestFirst: !this.state.busiestFirst }),
       switchTheme: () => change({ dark: !this.state.dark }),
-      switchMeasure: () => this.#switchMeasure(),
+      switchEvent: () => this.#switchEvent(),
       stretch: () =>
         change({ view: this.state.range === this.state.view ? null : this.state.range }),
       zoomOut: () => this.#zoomOut(),
@@ -43,20 +43,20 @@ class Viewer {
     const { profile, state: before } = this;
     const state = (this.state = { ...before, ...changes });
     const changed = (...keys) => keys.some((key) => state[key] !== before[key]);
-    const reweighed = changed("measure", "container", "threadName", "lane", "range");
+    const reweighed = changed("event", "container", "threadName", "lane", "range");
     if (changed("dark")) {
       document.documentElement.dataset.theme = state.dark ? "dark" : "light";
       this.palette = readPalette();
     }
     if (reweighed) this.weights = weighTree(profile, state);
     if (changed("search")) this.matches = matchFunctions(profile, state.search);
-    if (changed("measure", "container", "threadName", "view", "busiestFirst"))
+    if (changed("event", "container", "threadName", "view", "busiestFirst"))
       this.timeline.show(state);
     if (reweighed || changed("inverted")) this.flame.show(this.weights, state.inverted);
     if (reweighed || changed("search")) {
       const matched = this.matches && weighMatches(profile, this.weights, this.matches);
       this.table.show(this.weights, this.matches);
-      this.controls.showTotals(state.measure, this.weights, matched);
+      this.controls.showTotals(this.weights, matched);
     }
     this.timeline.restyle(this.palette, state);
     this.flame.restyle(this.palette, this.matches);
@@ -64,9 +64,9 @@ class Viewer {
     this.controls.show(state, this.palette);
   }
 
-  #switchMeasure() {
-    const other = this.state.measure === "cpu" ? "waits" : "cpu";
-    if (this.profile.waits.count > 0) this.change({ measure: other });
+  #switchEvent() {
+    const { events } = this.profile;
+    this.change({ event: events[(events.indexOf(this.state.event) + 1) % events.length] });
   }
 
   #zoomOut() {
@@ -88,7 +88,7 @@ async function start() {
   darkness.addEventListener("change", () => viewer.change({ dark: darkness.matches }));
   viewer.change({
     ...NO_FILTERS,
-    measure: profile.measure,
+    event: profile.events.find(({ count }) => count > 0) ?? profile.events[0],
     inverted: false,
     busiestFirst: profile.processes.filter(Boolean).length > MOST_PROCESSES_AS_TREE,
     search: "",

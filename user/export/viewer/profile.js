@@ -76,6 +76,16 @@ function readWaits(reader, count) {
   };
 }
 
+/** The events that can be chosen, each with its samples. The waits come first in the columns. */
+function readEvents(reader, listed) {
+  const events = listed.map((event) => ({
+    ...event,
+    ...(event.isWaits ? readWaits : readSamples)(reader, event.count),
+  }));
+  const offered = events.filter(({ isWaits, count }) => !isWaits || count || events.length === 1);
+  return offered.sort((a, b) => a.isWaits - b.isWaits);
+}
+
 export async function loadProfile() {
   const tables = JSON.parse(byId("tables").textContent);
   const reader = new ColumnReader(await unpack(byId("columns").textContent));
@@ -88,7 +98,6 @@ export async function loadProfile() {
       file: tables.paths[file],
     })),
     tree: readTree(reader, tables.nodeCount, tables.functions.length),
-    cpu: readSamples(reader, tables.sampleCount),
-    waits: readWaits(reader, tables.waitCount),
+    events: readEvents(reader, tables.events),
   };
 }

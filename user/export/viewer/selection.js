@@ -1,4 +1,4 @@
-// Adds up the samples that the filters leave. CPU time and waiting are never added together.
+// Adds up the samples that the filters leave. Two events are never added together.
 
 /** A flag for each context: whether it passes the filters on container, thread name and lane. */
 export function chooseContexts(profile, { container, threadName, lane }) {
@@ -21,10 +21,10 @@ function partWithin(samples, i, { from, to }) {
   return Math.max(0, Math.min(to, start + length) - Math.max(from, start)) / length;
 }
 
-/** The time in each node of the call tree, itself and with its descendants. */
+/** The weight in each node of the call tree, itself and with its descendants. */
 export function weighTree(profile, state) {
   const { tree } = profile;
-  const samples = profile[state.measure];
+  const samples = state.event;
   const chosen = chooseContexts(profile, state);
   const self = new Float64Array(tree.count);
   let count = 0;
@@ -38,10 +38,10 @@ export function weighTree(profile, state) {
   }
   const total = self.slice();
   for (let node = tree.count - 1; node > 0; node--) total[tree.parent[node]] += total[node];
-  return { self, total, count, sum: total[0] };
+  return { event: state.event, self, total, count, sum: total[0] };
 }
 
-/** The time in each function. Recursion counts once. */
+/** The weight in each function. Recursion counts once. */
 export function weighFunctions({ tree, functions }, weights) {
   const self = new Float64Array(functions.length);
   const total = new Float64Array(functions.length);
@@ -70,7 +70,7 @@ export function matchFunctions({ functions }, text) {
   return Uint8Array.from(functions, ({ name }) => pattern.test(name));
 }
 
-/** The time in stacks that have a matching function. */
+/** The weight in stacks that have a matching function. */
 export function weighMatches({ tree }, weights, matches) {
   let sum = 0;
   for (let node = 1; node < tree.count;) {

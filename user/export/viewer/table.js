@@ -1,5 +1,5 @@
 import { byId, element } from "./dom.js";
-import { baseName, compareText, formatCount, formatDuration, formatShare } from "./format.js";
+import { baseName, compareText, formatCount, formatShare, formatValue } from "./format.js";
 import { weighFunctions } from "./selection.js";
 
 const ROWS_AT_A_TIME = 100;
@@ -20,25 +20,25 @@ export class FunctionTable {
   }
 
   show(weights, matches) {
-    if (weights !== this.weights) this.times = weighFunctions(this.profile, weights);
+    if (weights !== this.weights) this.sums = weighFunctions(this.profile, weights);
     this.weights = weights;
     this.listed = [];
     this.profile.functions.forEach(({ kind }, fn) => {
-      const wanted = matches ? matches[fn] : kind !== "marker" || this.times.self[fn] > 0;
-      if (wanted && this.times.total[fn] > 0) this.listed.push(fn);
+      const wanted = matches ? matches[fn] : kind !== "marker" || this.sums.self[fn] > 0;
+      if (wanted && this.sums.total[fn] > 0) this.listed.push(fn);
     });
     this.#fill();
   }
 
   #sortBy(column) {
-    this.descending = column === this.column ? !this.descending : column in this.times;
+    this.descending = column === this.column ? !this.descending : column in this.sums;
     this.column = column;
     this.#fill();
   }
 
   #comparison() {
     const { functions } = this.profile;
-    const { self, total } = this.times;
+    const { self, total } = this.sums;
     return {
       self: (a, b) => self[a] - self[b] || total[a] - total[b],
       total: (a, b) => total[a] - total[b] || self[a] - self[b],
@@ -68,14 +68,14 @@ export class FunctionTable {
     Object.assign(byId("more"), { hidden: left === 0, textContent: `${formatCount(left)} more…` });
   }
 
-  #shareCell(ns) {
-    const { sum } = this.weights;
+  #shareCell(value) {
+    const { sum, event } = this.weights;
     const cell = element(
       "td",
-      { className: "share", title: formatDuration(ns) },
-      formatShare(ns, sum),
+      { className: "share", title: formatValue(value, event) },
+      formatShare(value, sum),
     );
-    cell.style.backgroundSize = `${(100 * ns) / sum}% 70%`;
+    cell.style.backgroundSize = `${(100 * value) / sum}% 70%`;
     return cell;
   }
 
@@ -85,8 +85,8 @@ export class FunctionTable {
     return element(
       "tr",
       {},
-      this.#shareCell(this.times.self[fn]),
-      this.#shareCell(this.times.total[fn]),
+      this.#shareCell(this.sums.self[fn]),
+      this.#shareCell(this.sums.total[fn]),
       element("td", {}, choose),
       element("td", { title: module }, baseName(module)),
     );

@@ -1,6 +1,6 @@
 import { Activity } from "./activity.js";
 import { hideTooltip, onKeys, showTooltip } from "./dom.js";
-import { clamp, formatDuration } from "./format.js";
+import { clamp, formatDuration, formatValue } from "./format.js";
 import { buildLanes, describeLane, listLanes } from "./lanes.js";
 import { chooseContexts } from "./selection.js";
 import { Surface } from "./surface.js";
@@ -25,7 +25,7 @@ export class Timeline {
   dragged = null; // The range being dragged out.
   #rows = new Map();
   #bins = new Map();
-  #activities = {};
+  #activities = new Map();
   #anchor = null;
 
   constructor(scroller, profile, change) {
@@ -42,13 +42,13 @@ export class Timeline {
     this.#listenToKeys(scroller);
   }
 
-  /** For a new measure, view, order, container or thread name. */
+  /** For a new event, view, order, container or thread name. */
   show(state) {
     const { profile } = this;
     this.state = state;
     this.view = state.view ?? profile.span;
-    this.#activities[state.measure] ??= new Activity(profile, profile[state.measure]);
-    this.activity = this.#activities[state.measure];
+    this.activity = this.#activities.get(state.event) ?? new Activity(profile, state.event);
+    this.#activities.set(state.event, this.activity);
     this.chosen = chooseContexts(profile, { ...state, lane: null });
     this.#bins.clear();
     this.#list();
@@ -116,7 +116,8 @@ export class Timeline {
     const wait =
       lane.threads.length === 1 ? this.activity.waitAt(lane.threads[0], moment) : undefined;
     if (wait === undefined) return null;
-    const { waits, waitKinds, wakerKinds, contexts } = this.profile;
+    const waits = this.state.event;
+    const { waitKinds, wakerKinds, contexts } = this.profile;
     const thread = contexts[waits.wakerContext[wait]];
     const waker = thread ? `${thread.name} ${thread.tid}` : wakerKinds[waits.waker[wait]];
     const length = formatDuration(waits.length[wait] * 1e3);
@@ -127,10 +128,11 @@ export class Timeline {
     if (lane !== this.current) this.surface.repaint();
     this.current = lane;
     if (!lane) return hideTooltip();
-    const measure = this.state.measure === "cpu" ? "CPU" : "Off-CPU";
+    const { event } = this.state;
+    const total = formatValue(this.activity.total(lane.threads), event);
     showTooltip(at, [
       ...describeLane(lane, moment),
-      `${measure} time: ${formatDuration(this.activity.total(lane.threads))}`,
+      `${event.isWaits ? "Off-CPU time" : event.title}: ${total}`,
       this.#describeWait(lane, moment),
     ]);
   }

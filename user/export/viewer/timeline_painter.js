@@ -1,4 +1,4 @@
-import { clamp, formatMoment } from "./format.js";
+import { clamp, formatMoment, formatValue, isTime } from "./format.js";
 import { nameLane } from "./lanes.js";
 import { WAIT_COLOURS } from "./palette.js";
 
@@ -77,7 +77,11 @@ export class TimelinePainter {
     surface.fill(palette.life, left, y + 2, this.#x(lane.end ?? Infinity) - left, LANE_HEIGHT - 4);
     const { layers, peak } = timeline.binsOf(lane);
     // A full lane is one busy thread, or more for a process that had more.
-    this.#bars(layers, Math.max(1, peak), y + LANE_HEIGHT - 2, LANE_HEIGHT - 4);
+    // Other events have no such natural size, so their lanes share the overview's.
+    const full = isTime(timeline.state.event)
+      ? Math.max(1, peak)
+      : timeline.binsOf(timeline.overview).peak;
+    this.#bars(layers, full, y + LANE_HEIGHT - 2, LANE_HEIGHT - 4);
   }
 
   #events(lane) {
@@ -119,10 +123,13 @@ export class TimelinePainter {
       );
     }
     const bins = this.timeline.binsOf(this.timeline.overview);
-    const unit = bins.layers.length > 1 ? "threads waiting" : "CPUs";
+    const { event } = this.timeline.state;
+    const most = isTime(event)
+      ? `${bins.peak.toFixed(bins.peak < 1 ? 2 : 1)} ${event.isWaits ? "threads waiting" : "CPUs"}`
+      : `${formatValue(bins.peak, event)} a second`;
     surface.write(
       palette.muted,
-      `All: up to ${bins.peak.toFixed(bins.peak < 1 ? 2 : 1)} ${unit}`,
+      `All: up to ${most}`,
       10,
       (AXIS_HEIGHT + HEAD_HEIGHT) / 2,
       GUTTER - 14,

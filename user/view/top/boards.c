@@ -8,13 +8,9 @@ static int compare_rows(const void *left_row, const void *right_row, void *closu
 	const struct standing *left = *(struct standing *const *)left_row,
 			      *right = *(struct standing *const *)right_row;
 	const struct board_view *view = closure;
-	const enum measure measure = view->measure;
-	const int by_now =
-		COMPARE(right->self_ns[measure][SPAN_RECENT], left->self_ns[measure][SPAN_RECENT]);
-	const int by_self =
-		COMPARE(ns_so_far(right->self_ns[measure]), ns_so_far(left->self_ns[measure]));
-	const int by_total =
-		COMPARE(ns_so_far(right->total_ns[measure]), ns_so_far(left->total_ns[measure]));
+	const int by_now = COMPARE(right->self[SPAN_RECENT], left->self[SPAN_RECENT]);
+	const int by_self = COMPARE(so_far(right->self), so_far(left->self));
+	const int by_total = COMPARE(so_far(right->total), so_far(left->total));
 	const int first[] = { [RANK_NOW] = by_now,
 			      [RANK_SELF] = by_self,
 			      [RANK_TOTAL] = by_total,
@@ -29,17 +25,17 @@ static int compare_rows(const void *left_row, const void *right_row, void *closu
 static bool is_listed(const struct board_view *view, const struct standing *row)
 {
 	if (row->board != view->board || row->callee != view->callee ||
-	    (row->life == LIFE_NONE && !ns_so_far(row->total_ns[view->measure])))
+	    (row->life == LIFE_NONE && !so_far(row->total)))
 		return false;
 	return !view->filter || strcasestr(row->name, view->filter) ||
 	       strcasestr(row->detail, view->filter) ||
 	       (row->id && strcmp(id_text(row->id).text, view->filter) == 0);
 }
 
-void board__rank(const struct board_view *view, const struct feed_state *state, ranked_rows *rows)
+void board__rank(const struct board_view *view, ranked_rows *rows)
 {
 	rows->count = 0;
-	table_for_each(entry, &state->standings.rows)
+	table_for_each(entry, &view->standings->rows)
 		if (is_listed(view, table_entry__pointer(entry)))
 			vector_push(rows, table_entry__pointer(entry));
 	if (rows->count)
@@ -60,19 +56,23 @@ static const struct {
 static void add_row(const struct board_view *view, const struct feed_state *state,
 		    const struct standing *row, struct grid *grid)
 {
-	const uint64_t whole = ns_so_far(state->standings.whole_ns[view->measure]);
-	const uint64_t *self = row->self_ns[view->measure];
-	AUTO_FREE char *now = string_format("%.1f%%", 100 * (double)self[SPAN_RECENT] /
-							      (double)MAX(state->recent_ns, 1));
+	const uint64_t whole = so_far(view->standings->whole);
+	const uint64_t *self = row->self;
+	const enum unit unit = view->standings->measure.unit;
+	AUTO_FREE char *now =
+		unit != UNIT_NANOSECONDS
+			? string_copy(unit_rate(unit, self[SPAN_RECENT], state->recent_ns).text)
+			: string_format("%.1f%%", 100 * (double)self[SPAN_RECENT] /
+							  (double)MAX(state->recent_ns, 1));
 	AUTO_FREE char *name =
 		string_format("%s%s", row->name, row->life == LIFE_EXITED ? " (exited)" : "");
 
 	if (!state->ended)
 		grid__add(grid, self[SPAN_RECENT] ? now : "");
-	grid__add(grid, units_share(ns_so_far(self), whole).text);
+	grid__add(grid, units_share(so_far(self), whole).text);
 	if (view->board == BOARD_FUNCTIONS)
-		grid__add(grid, units_share(ns_so_far(row->total_ns[view->measure]), whole).text);
-	grid__add(grid, milliseconds_text(ns_so_far(self)).text);
+		grid__add(grid, units_share(so_far(row->total), whole).text);
+	grid__add(grid, unit_cell(unit, so_far(self)).text);
 	if (titles[view->board].id)
 		grid__add(grid, row->id ? id_text(row->id).text : "");
 	grid__add(grid, name);
@@ -82,6 +82,8 @@ static void add_row(const struct board_view *view, const struct feed_state *stat
 void board__print(const struct board_view *view, const struct feed_state *state,
 		  const struct standing *const *rows, size_t count, struct page *page)
 {
+	AUTO_FREE char *values =
+		string_format("%7s", measure__column_title(&view->standings->measure));
 	AUTO(grid__free) struct grid grid = { 0 };
 
 	if (!state->ended)
@@ -89,8 +91,7 @@ void board__print(const struct board_view *view, const struct feed_state *state,
 	grid__add_column(&grid, COLUMN_NUMBER, view->board == BOARD_FUNCTIONS ? " self" : "share");
 	if (view->board == BOARD_FUNCTIONS)
 		grid__add_column(&grid, COLUMN_NUMBER, "total");
-	grid__add_column(&grid, COLUMN_NUMBER,
-			 view->measure == MEASURE_CPU ? " CPU ms" : "wait ms");
+	grid__add_column(&grid, COLUMN_NUMBER, values);
 	if (titles[view->board].id)
 		grid__add_column(&grid, COLUMN_NUMBER, titles[view->board].id);
 	grid__add_column(&grid, COLUMN_TEXT, titles[view->board].name);
@@ -102,13 +103,15 @@ void board__print(const struct board_view *view, const struct feed_state *state,
 
 void print_top_heading(const struct feed_state *state, struct page *page)
 {
-	const uint64_t *cpu = state->standings.whole_ns[MEASURE_CPU];
-	const double cores = state->ended
-				     ? (double)ns_so_far(cpu) / (double)MAX(state->elapsed_ns, 1)
-				     : (double)cpu[SPAN_RECENT] / (double)MAX(state->recent_ns, 1);
+	const struct standings *first = state->events.items;
+	const uint64_t value = state->ended ? so_far(first->whole) : first->whole[SPAN_RECENT];
+	const uint64_t ns = MAX(state->ended ? state->elapsed_ns : state->recent_ns, 1);
+	AUTO_FREE char *load = first->measure.unit == UNIT_NANOSECONDS
+				       ? string_copy(unit_rate(UNIT_NANOSECONDS, value, ns).text)
+				       : measure__describe(&first->measure, so_far(first->whole));
 
-	page__add(page, STYLE_HEADING, "%s %s: %.2f cores, %s sample%s, %s lost",
-		  state->ended ? "In all" : "At", units_duration(state->elapsed_ns).text, cores,
+	page__add(page, STYLE_HEADING, "%s %s: %s, %s sample%s, %s lost",
+		  state->ended ? "In all" : "At", units_duration(state->elapsed_ns).text, load,
 		  units_count(state->samples).text, plural_s(state->samples),
 		  units_count(state->lost_samples).text);
 	page__add(page, STYLE_PLAIN, "  ");

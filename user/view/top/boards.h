@@ -15,7 +15,7 @@ enum ranking {
 struct board_view {
 	enum board board;
 	uint64_t callee; /* For BOARD_CALLERS. */
-	enum measure measure;
+	const struct standings *standings;
 	enum ranking ranking;
 	const char *filter; /* Part of a row's text, in any case; NULL for all rows. */
 };
@@ -23,7 +23,7 @@ struct board_view {
 typedef VECTOR(const struct standing *) ranked_rows;
 
 /* Replaces `rows` with the view's, in its order. They are valid until the standings change. */
-void board__rank(const struct board_view *view, const struct feed_state *state, ranked_rows *rows);
+void board__rank(const struct board_view *view, ranked_rows *rows);
 /* A line of titles, and then one for each row. */
 void board__print(const struct board_view *view, const struct feed_state *state,
 		  const struct standing *const *rows, size_t count, struct page *page);

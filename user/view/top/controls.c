@@ -12,11 +12,13 @@ enum {
 
 static struct board_view view_of(struct controls *controls, const struct feed_state *state)
 {
+	const size_t first = feed_state__has_waits(state) ? state->events.count - 1 : 0;
+
 	return (struct board_view){
 		.board = controls->opened.count ? BOARD_CALLERS : controls->board,
 		.callee = controls->opened.count ? vector_last(&controls->opened)->key : 0,
-		.measure = state->off_cpu && !controls->shows_other_measure ? MEASURE_OFF_CPU
-									    : MEASURE_CPU,
+		.standings =
+			&state->events.items[(first + controls->event_steps) % state->events.count],
 		.ranking = controls->ranking,
 		.filter = controls->filter.size && !controls->opened.count
 				  ? buffer__string(&controls->filter)
@@ -34,7 +36,7 @@ static void rank(struct controls *controls, const struct feed_state *state)
 {
 	const struct board_view view = view_of(controls, state);
 
-	board__rank(&view, state, &controls->rows);
+	board__rank(&view, &controls->rows);
 	controls->cursor = 0;
 	for (size_t i = 0; i < controls->rows.count; i++)
 		if (controls->rows.items[i]->key == controls->chosen_key)
@@ -86,8 +88,11 @@ static void show_board(struct controls *controls, enum board board)
 
 static void resume(struct controls *controls)
 {
-	if (controls->paused)
-		standings__free(&controls->paused->standings);
+	if (!controls->paused)
+		return;
+	vector_for_each(standings, &controls->paused->events)
+		standings__free(standings);
+	vector_free(&controls->paused->events);
 	free(TAKE(controls->paused));
 }
 
@@ -99,7 +104,9 @@ static void toggle_pause(struct controls *controls, const struct feed_state *liv
 	}
 	controls->paused = NEW(struct feed_state);
 	*controls->paused = *live;
-	controls->paused->standings = standings__copy(&live->standings);
+	memset(&controls->paused->events, 0, sizeof(live->events));
+	vector_for_each(standings, &live->events)
+		vector_push(&controls->paused->events, standings__copy(standings));
 }
 
 static void remove_last_character(struct buffer *text)
@@ -161,8 +168,8 @@ enum wish controls__press(struct controls *controls, const struct feed_state *li
 		show_board(controls, (controls->board + 1) % ARRAY_SIZE(board_keys));
 	} else if (key == 'o') {
 		controls->ranking = (controls->ranking + 1) % RANKING_COUNT;
-	} else if (key == 'w') {
-		controls->shows_other_measure ^= true;
+	} else if (key == 'e' || key == 'w') {
+		controls->event_steps++;
 	} else if (key == ' ') {
 		toggle_pause(controls, live);
 	} else if (key == '/') {
@@ -184,8 +191,8 @@ static void print_choice(const struct controls *controls, const struct board_vie
 	if (controls->opened.count)
 		page__add_fitted(page, STYLE_PLAIN, vector_last(&controls->opened)->name,
 				 page->width / 2);
-	page__add(page, STYLE_PLAIN, ": %s, sorted by %s", measure_title(view->measure),
-		  rankings[view->ranking]);
+	page__add(page, STYLE_PLAIN, ": %s, sorted by %s",
+		  measure__title(&view->standings->measure), rankings[view->ranking]);
 	if (view->filter || controls->is_typing)
 		page__add(page, STYLE_PLAIN, ", filter: %s%s", view->filter ?: "",
 			  controls->is_typing ? "_" : "");
@@ -213,7 +220,9 @@ const char *controls__help(const struct controls *controls, const struct feed_st
 		return "Type part of a name.  Enter keep  Esc clear";
 	if (controls->opened.count)
 		return "q quit  Enter its callers  Esc back  o sort  Space pause  s save";
-	if (state->off_cpu)
+	if (state->events.count > 1U + feed_state__has_waits(state))
+		return "q quit  Tab view  e event  Enter callers  / filter  o sort  Space pause  s save";
+	if (feed_state__has_waits(state))
 		return "q quit  Tab view  w waits  Enter callers  / filter  o sort  Space pause  s save";
 	return "q quit  f/t/p/c view  Enter callers  / filter  o sort  Space pause  s save";
 }

@@ -12,7 +12,7 @@ struct opened_function {
 struct controls {
 	enum board board;
 	enum ranking ranking;
-	bool shows_other_measure;	       /* CPU time, though waits are recorded. */
+	size_t event_steps; /* From the waits if they are recorded, else from the first event. */
 	VECTOR(struct opened_function) opened; /* The callers of the last are shown. */
 	struct buffer filter;
 	bool is_typing;

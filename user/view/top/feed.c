@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/string_pool.h"
 
 enum {
 	MOST_ENTRIES = 150000, /* In one file's tables. */
@@ -35,7 +36,8 @@ struct top_feed {
 
 	struct feed_state state;
 	struct query_options options;
-	char *target;
+	struct string_pool texts; /* The state's, which outlive the files. */
+	bool has_begun;
 	VECTOR(struct followed_file) open; /* Oldest first. */
 	VECTOR(int) kept;
 	size_t opened_count, settled_count;
@@ -104,6 +106,9 @@ int top_feed__new(struct top_feed **feed)
 
 	made->next_fd = -1;
 	made->state.target = "";
+	vector_push(&made->state.events,
+		    (struct standings){
+			    .measure = { .event = FIRST_EVENT, .is_cpu = true, .name = "" } });
 	const int error = begin_file(made);
 
 	if (error)
@@ -128,8 +133,10 @@ void top_feed__free(struct top_feed *feed)
 		close(*fd);
 	vector_free(&feed->open);
 	vector_free(&feed->kept);
-	standings__free(&feed->state.standings);
-	free(feed->target);
+	vector_for_each(standings, &feed->state.events)
+		standings__free(standings);
+	vector_free(&feed->state.events);
+	string_pool__free(&feed->texts);
 	free(feed);
 }
 
@@ -177,6 +184,27 @@ static bool is_large(const struct followed_file *file)
 	       size_of(file->fd) > MOST_FILE_BYTES;
 }
 
+static void add_event(struct top_feed *feed, const struct profile *profile, uint32_t event)
+{
+	struct measure measure = measure_of_event(profile, event);
+
+	measure.name = string_pool__keep(&feed->texts, measure.name);
+	vector_push(&feed->state.events, (struct standings){ .measure = measure });
+}
+
+/* Every file of the recording says the same of it. */
+static void begin(struct top_feed *feed, const struct profile *profile)
+{
+	feed->has_begun = true;
+	feed->start = profile->start;
+	feed->state.target = string_pool__keep(&feed->texts, profile->recording.target);
+	standings__free(&feed->state.events.items[--feed->state.events.count]);
+	for (uint32_t event = FIRST_EVENT; event < profile->events.count; event++)
+		add_event(feed, profile, event);
+	if (is_recorded(profile, WAITS_EVENT))
+		add_event(feed, profile, WAITS_EVENT);
+}
+
 /* Returns the time up to which the files now reach. */
 static uint64_t catch_up(struct top_feed *feed)
 {
@@ -189,15 +217,13 @@ static uint64_t catch_up(struct top_feed *feed)
 
 		if (profile__catch_up(file->profile, tally__visit, &file->fresh) < 0)
 			top_feed__ask_to_end(feed);
-		if (!feed->target && profile->recording.rate_hz) {
-			state->target = feed->target = string_copy(profile->recording.target);
-			state->off_cpu = profile->recording.off_cpu;
-			feed->start = profile->start;
-		}
+		if (!feed->has_begun && profile->events.count > FIRST_EVENT)
+			begin(feed, profile);
 		file->threads_at_start = file->threads_at_start ?: profile->threads.count - 1;
 		state->lost_samples += profile_counters__lost_samples(&profile->counters);
 		end = MAX(end, profile->end);
-		standings__call_roll(&state->standings, file->query);
+		vector_for_each(standings, &state->events)
+			standings__call_roll(standings, file->query);
 	}
 	return end;
 }
@@ -209,9 +235,12 @@ static void tick(struct top_feed *feed, uint64_t end)
 	state->recent_ns = end - feed->start - state->elapsed_ns;
 	state->elapsed_ns = end - feed->start;
 	state->ticks++;
-	standings__clear(&state->standings, SPAN_RECENT);
+	vector_for_each(standings, &state->events) {
+		standings__clear(standings, SPAN_RECENT);
+		vector_for_each(file, &feed->open)
+			standings__add(standings, file->query, &file->fresh, SPAN_RECENT);
+	}
 	vector_for_each(file, &feed->open) {
-		standings__add(&state->standings, file->query, &file->fresh, SPAN_RECENT);
 		vector_for_each(cell, &file->fresh.cells) {
 			state->samples +=
 				cell->activity == ACTIVITY_RUNNING ? cell->amount.samples : 0;
@@ -239,7 +268,8 @@ static void settle_oldest(struct top_feed *feed)
 {
 	struct followed_file *file = feed->open.items;
 
-	standings__add(&feed->state.standings, file->query, &file->all, SPAN_CLOSED);
+	vector_for_each(standings, &feed->state.events)
+		standings__add(standings, file->query, &file->all, SPAN_CLOSED);
 	feed->lost_in_closed += profile_counters__lost_samples(&file->profile->counters);
 	stop_following(file);
 	/* The rows that outlive the file lie among its tables, and would pin their freed pages. */
@@ -256,10 +286,12 @@ static void recount(struct top_feed *feed)
 {
 	const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-	standings__clear(&feed->state.standings, SPAN_OPEN);
-	vector_for_each(file, &feed->open)
-		standings__add(&feed->state.standings, file->query, &file->all, SPAN_OPEN);
-	standings__prune(&feed->state.standings);
+	vector_for_each(standings, &feed->state.events) {
+		standings__clear(standings, SPAN_OPEN);
+		vector_for_each(file, &feed->open)
+			standings__add(standings, file->query, &file->all, SPAN_OPEN);
+		standings__prune(standings);
+	}
 	feed->next_recount =
 		clock_now() + RECOUNT_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
 }

@@ -26,14 +26,19 @@ bool top_feed__is_asked_to_end(const struct top_feed *feed);
 void top_feed__end(struct top_feed *feed);
 
 struct feed_state {
-	struct standings standings;
+	/* One for each event, in the order asked for, and last the waits. Never empty. */
+	VECTOR(struct standings) events;
 	const char *target;
-	bool off_cpu;
 	uint64_t elapsed_ns, recent_ns; /* What the standings cover in all, and as SPAN_RECENT. */
 	uint64_t samples, lost_samples;
 	uint64_t ticks; /* How often SPAN_RECENT has moved on. */
 	bool ended;
 };
+
+static inline bool feed_state__has_waits(const struct feed_state *state)
+{
+	return vector_last(&state->events)->measure.kind == MEASURE_OFF_CPU;
+}
 
 /* The rest is for the viewing thread. The state is the feed's, and changes only in this call. */
 const struct feed_state *top_feed__update(struct top_feed *feed);

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "base/json.h"
+#include "view/json_parts.h"
 #include "view/top/boards.h"
 
 enum {
@@ -13,30 +13,20 @@ enum {
 
 #define POLL_INTERVAL (200 * MILLISECOND)
 
-static const struct part {
-	const char *key;
-	enum board board;
-	enum measure measure;
-	size_t rows;
-} parts[] = {
-	{ "threads", BOARD_THREADS, MEASURE_CPU, MOST_THREADS },
-	{ "functions", BOARD_FUNCTIONS, MEASURE_CPU, MOST_FUNCTIONS },
-	{ "waiting_threads", BOARD_THREADS, MEASURE_OFF_CPU, MOST_THREADS },
-	{ "waiting_functions", BOARD_FUNCTIONS, MEASURE_OFF_CPU, MOST_THREADS },
-};
+static const enum board shown_boards[] = { BOARD_THREADS, BOARD_FUNCTIONS };
 
-static struct board_view rank_part(const struct part *part, const struct feed_state *state,
-				   ranked_rows *rows)
+static struct board_view rank_board(const struct feed_state *state,
+				    const struct standings *standings, enum board board,
+				    ranked_rows *rows)
 {
-	const struct board_view view = { .board = part->board,
-					 .measure = part->measure,
+	const struct board_view view = { .board = board,
+					 .standings = standings,
 					 .ranking = state->ended ? RANK_SELF : RANK_NOW };
+	const bool is_long = board == BOARD_FUNCTIONS && !measure__has_waits(&standings->measure);
 
-	board__rank(&view, state, rows);
-	rows->count =
-		part->measure == MEASURE_CPU || state->off_cpu ? MIN(rows->count, part->rows) : 0;
-	while (rows->count && part->board == BOARD_FUNCTIONS &&
-	       !ns_so_far((*vector_last(rows))->self_ns[part->measure]))
+	board__rank(&view, rows);
+	rows->count = MIN(rows->count, is_long ? MOST_FUNCTIONS : MOST_THREADS);
+	while (rows->count && board == BOARD_FUNCTIONS && !so_far((*vector_last(rows))->self))
 		rows->count--;
 	return view;
 }
@@ -48,16 +38,24 @@ static void print_snapshot(const struct feed_state *state, struct page *page)
 	if (page->line_count)
 		page__end_line(page);
 	print_top_heading(state, page);
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		const struct board_view view = rank_part(&parts[i], state, &rows);
+	vector_for_each(standings, &state->events) {
+		AUTO_FREE char *total =
+			measure__describe(&standings->measure, so_far(standings->whole));
 
-		if (rows.count)
-			board__print(&view, state, rows.items, rows.count, page);
+		if (state->events.count > 1U + feed_state__has_waits(state))
+			page__line(page, STYLE_HEADING, "%s", total);
+		for (size_t i = 0; i < ARRAY_SIZE(shown_boards); i++) {
+			const struct board_view view =
+				rank_board(state, standings, shown_boards[i], &rows);
+
+			if (rows.count)
+				board__print(&view, state, rows.items, rows.count, page);
+		}
 	}
 	vector_free(&rows);
 }
 
-static void add_row_json(const struct standing *row, enum measure measure, struct json *json)
+static void add_row_json(const struct standing *row, enum unit unit, struct json *json)
 {
 	json__begin_object(json, NULL);
 	if (row->board == BOARD_THREADS) {
@@ -68,16 +66,40 @@ static void add_row_json(const struct standing *row, enum measure measure, struc
 		json__string(json, "function", row->name);
 		json__known_string(json, "module", row->detail);
 	}
-	json__count(json, "recent_ns", row->self_ns[measure][SPAN_RECENT]);
-	json__count(json, "self_ns", ns_so_far(row->self_ns[measure]));
-	json__count(json, "total_ns", ns_so_far(row->total_ns[measure]));
+	json__value(json, "recent", unit, row->self[SPAN_RECENT]);
+	json__value(json, "self", unit, so_far(row->self));
+	json__value(json, "total", unit, so_far(row->total));
 	json__end_object(json);
+}
+
+static void add_board_json(const struct feed_state *state, const struct standings *standings,
+			   enum board board, const char *key, struct json *json)
+{
+	ranked_rows rows = { 0 };
+
+	rank_board(state, standings, board, &rows);
+	json__begin_array(json, key);
+	vector_for_each(row, &rows)
+		add_row_json(*row, standings->measure.unit, json);
+	json__end_array(json);
+	vector_free(&rows);
+}
+
+static void add_event_json(const struct feed_state *state, const struct standings *standings,
+			   struct json *json)
+{
+	json__event(json, &standings->measure);
+	json__value(json, "total", standings->measure.unit, so_far(standings->whole));
+	add_board_json(state, standings, BOARD_THREADS, "threads", json);
+	add_board_json(state, standings, BOARD_FUNCTIONS, "functions", json);
 }
 
 static void print_snapshot_json(const struct feed_state *state, FILE *out)
 {
+	static const struct standings none;
+	const bool has_waits = feed_state__has_waits(state);
+	const struct standings *waits = has_waits ? vector_last(&state->events) : &none;
 	AUTO(json__free) struct json json = { 0 };
-	ranked_rows rows = { 0 };
 
 	json__begin_object(&json, NULL);
 	json__count(&json, "elapsed_ns", state->elapsed_ns);
@@ -85,16 +107,18 @@ static void print_snapshot_json(const struct feed_state *state, FILE *out)
 	json__count(&json, "samples", state->samples);
 	json__count(&json, "lost_samples", state->lost_samples);
 	json__bool(&json, "final", state->ended);
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		rank_part(&parts[i], state, &rows);
-		json__begin_array(&json, parts[i].key);
-		vector_for_each(row, &rows)
-			add_row_json(*row, parts[i].measure, &json);
-		json__end_array(&json);
+	add_event_json(state, state->events.items, &json);
+	add_board_json(state, waits, BOARD_THREADS, "waiting_threads", &json);
+	add_board_json(state, waits, BOARD_FUNCTIONS, "waiting_functions", &json);
+	json__begin_array(&json, "other_events");
+	for (size_t i = 1; i < state->events.count - has_waits; i++) {
+		json__begin_object(&json, NULL);
+		add_event_json(state, &state->events.items[i], &json);
+		json__end_object(&json);
 	}
+	json__end_array(&json);
 	json__end_object(&json);
 	json__print_line(&json, out);
-	vector_free(&rows);
 }
 
 int snapshots_run(struct top_feed *feed, struct page *page, bool as_json)

@@ -83,21 +83,19 @@ struct addition {
 	struct frame_list frames;
 };
 
-static void add_time(const struct addition *addition, uint64_t ns[2][SPAN_COUNT],
-		     const struct tally_cell *cell)
+static void add_value(const struct addition *addition, uint64_t values[SPAN_COUNT],
+		      const struct tally_cell *cell)
 {
-	const enum measure measure = tally_cell__measure(cell);
-
-	ns[measure][addition->span] += cell->amount.value;
+	values[addition->span] += cell->amount.value;
 	if (addition->span == SPAN_RECENT)
-		ns[measure][SPAN_OPEN] += cell->amount.value;
+		values[SPAN_OPEN] += cell->amount.value;
 }
 
-static void add_own_time(const struct addition *addition, struct standing *row,
-			 const struct tally_cell *cell)
+static void add_own_value(const struct addition *addition, struct standing *row,
+			  const struct tally_cell *cell)
 {
-	add_time(addition, row->self_ns, cell);
-	add_time(addition, row->total_ns, cell);
+	add_value(addition, row->self, cell);
+	add_value(addition, row->total, cell);
 }
 
 static struct standing *function_row(struct addition *addition, uint32_t id)
@@ -125,23 +123,23 @@ static void add_stack(struct addition *addition, const struct tally_cell *cell)
 	functions__expand(addition->query->functions, cell->stack, &addition->frames);
 	const size_t self = tally_cell__self_frame(cell, addition->query->functions, frames);
 
-	add_time(addition, function_row(addition, frames->items[self].function)->self_ns, cell);
+	add_value(addition, function_row(addition, frames->items[self].function)->self, cell);
 	for (size_t i = 0; i < frames->count; i++) {
 		struct standing *row = function_row(addition, frames->items[i].function);
 
 		if (row->counted_in == stack)
 			continue;
 		row->counted_in = stack;
-		add_time(addition, row->total_ns, cell);
+		add_value(addition, row->total, cell);
 		if (i + 1 == frames->count)
 			break;
 		const struct standing *caller =
 			function_row(addition, frames->items[i + 1].function);
 
-		add_own_time(addition,
-			     named(row_for(standings, BOARD_CALLERS, row->key, caller->key),
-				   caller->name, caller->detail),
-			     cell);
+		add_own_value(addition,
+			      named(row_for(standings, BOARD_CALLERS, row->key, caller->key),
+				    caller->name, caller->detail),
+			      cell);
 	}
 }
 
@@ -153,6 +151,8 @@ void standings__add(struct standings *standings, const struct query *query,
 
 	vector_resize(&addition.containers, profile->cgroups.count);
 	vector_for_each(cell, &tally->cells) {
+		if (cell->event != standings->measure.event)
+			continue;
 		const struct profile_context *context = &profile->contexts.items[cell->context];
 		const struct profile_thread *thread = &profile->threads.items[context->thread];
 		struct standing **container = &addition.containers.items[context->cgroup];
@@ -160,12 +160,12 @@ void standings__add(struct standings *standings, const struct query *query,
 		*container = *container
 				     ?: container_row(standings,
 						      &profile->cgroups.items[context->cgroup]);
-		add_time(&addition, standings->whole_ns, cell);
-		add_own_time(&addition, thread_row(standings, thread), cell);
-		add_own_time(&addition,
-			     process_row(standings, &profile->processes.items[thread->process]),
-			     cell);
-		add_own_time(&addition, *container, cell);
+		add_value(&addition, standings->whole, cell);
+		add_own_value(&addition, thread_row(standings, thread), cell);
+		add_own_value(&addition,
+			      process_row(standings, &profile->processes.items[thread->process]),
+			      cell);
+		add_own_value(&addition, *container, cell);
 		add_stack(&addition, cell);
 	}
 	vector_free(&addition.functions);
@@ -216,13 +216,11 @@ void standings__call_roll(struct standings *standings, const struct query *query
 
 void standings__clear(struct standings *standings, enum span span)
 {
-	for (enum measure measure = MEASURE_CPU; measure <= MEASURE_OFF_CPU; measure++) {
-		standings->whole_ns[measure][span] = 0;
-		table_for_each(entry, &standings->rows) {
-			struct standing *row = table_entry__pointer(entry);
+	standings->whole[span] = 0;
+	table_for_each(entry, &standings->rows) {
+		struct standing *row = table_entry__pointer(entry);
 
-			row->self_ns[measure][span] = row->total_ns[measure][span] = 0;
-		}
+		row->self[span] = row->total[span] = 0;
 	}
 }
 
@@ -233,11 +231,6 @@ static void standing__free(struct standing *row)
 	free(row);
 }
 
-static uint64_t weight_of(const struct standing *row)
-{
-	return ns_so_far(row->total_ns[MEASURE_CPU]) + ns_so_far(row->total_ns[MEASURE_OFF_CPU]);
-}
-
 /* Ties must not go by the order in the table, or the rows that are kept would crowd one end. */
 static int compare_worth(const void *left_row, const void *right_row)
 {
@@ -245,20 +238,18 @@ static int compare_worth(const void *left_row, const void *right_row)
 			      *right = *(struct standing *const *)right_row;
 
 	return COMPARE(right->life == LIFE_ALIVE, left->life == LIFE_ALIVE)
-		       ?: COMPARE(weight_of(right), weight_of(left)) ?: COMPARE(left->key, right->key);
+		       ?: COMPARE(so_far(right->total), so_far(left->total)) ?: COMPARE(left->key, right->key);
 }
 
 static void merge_into_rest(struct standings *standings, const struct standing *row)
 {
-	if (row->board == BOARD_CALLERS || !weight_of(row))
+	if (row->board == BOARD_CALLERS || !so_far(row->total))
 		return;
 	struct standing *rest =
 		named(row_for(standings, row->board, 0, KEY_OF_THE_REST), "[smaller ones]", "");
 
-	for (enum measure measure = MEASURE_CPU; measure <= MEASURE_OFF_CPU; measure++)
-		for (enum span span = 0; span < SPAN_COUNT; span++)
-			rest->total_ns[measure][span] = rest->self_ns[measure][span] +=
-				row->self_ns[measure][span];
+	for (enum span span = 0; span < SPAN_COUNT; span++)
+		rest->total[span] = rest->self[span] += row->self[span];
 }
 
 void standings__prune(struct standings *standings)
@@ -273,7 +264,8 @@ void standings__prune(struct standings *standings)
 	vector_for_each(each, &rows) {
 		struct standing *row = *each;
 
-		if ((weight_of(row) || row->life != LIFE_NONE) && kept[row->board]++ < MOST_ROWS)
+		if ((so_far(row->total) || row->life != LIFE_NONE) &&
+		    kept[row->board]++ < MOST_ROWS)
 			continue;
 		merge_into_rest(standings, row);
 		table__remove(&standings->rows, row->callee + row->board, row->key);

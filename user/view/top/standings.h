@@ -1,6 +1,6 @@
 /*
- * What `top` has seen so far, by name rather than by any one profile's ids. It outlasts the files
- * that it was read from, and has a bounded number of rows, so memory stays flat.
+ * What `top` has seen so far of one event, by name rather than by any one profile's ids. It
+ * outlasts the files that it was read from, and has a bounded number of rows, so memory stays flat.
  */
 #pragma once
 
@@ -33,24 +33,24 @@ struct standing {
 		LIFE_ALIVE,
 		LIFE_EXITED
 	} life;
-	/* By MEASURE_CPU or MEASURE_OFF_CPU. Only functions have a total apart from their self. */
-	uint64_t self_ns[2][SPAN_COUNT], total_ns[2][SPAN_COUNT];
+	uint64_t self[SPAN_COUNT], total[SPAN_COUNT]; /* They differ only for functions. */
 	uint64_t counted_in; /* Private: the last stack added to its total. */
 };
 
-/* Zeroed, it is empty. */
+/* With only its measure, it is empty. */
 struct standings {
-	struct table rows; /* Of struct standing, in no order. */
-	uint64_t whole_ns[2][SPAN_COUNT];
+	struct measure measure; /* Its name is not the standings' to free. */
+	struct table rows;	/* Of struct standing, in no order. */
+	uint64_t whole[SPAN_COUNT];
 	uint64_t stacks_added;
 };
 
-static inline uint64_t ns_so_far(const uint64_t ns[SPAN_COUNT])
+static inline uint64_t so_far(const uint64_t values[SPAN_COUNT])
 {
-	return ns[SPAN_CLOSED] + ns[SPAN_OPEN];
+	return values[SPAN_CLOSED] + values[SPAN_OPEN];
 }
 
-/* The tally has both keys. SPAN_RECENT is added to SPAN_OPEN too. */
+/* Takes its own event's cells of a tally with both keys. SPAN_RECENT is added to SPAN_OPEN too. */
 void standings__add(struct standings *standings, const struct query *query,
 		    const struct tally *tally, enum span span);
 /* Gives every thread and process a row, sampled or not, and notes those that have exited. */
