@@ -17,7 +17,7 @@
 
 /* The viewing thread's. A slow terminal or a full pipe holds up only that thread. */
 struct viewer {
-	struct top_feed *feed;
+	struct live_profile *live;
 	struct screen_options screen;
 	bool full_screen, as_json;
 	int error;
@@ -28,28 +28,28 @@ static void *view(void *argument)
 	struct viewer *viewer = argument;
 
 	if (viewer->full_screen)
-		screen_run(viewer->feed, &viewer->screen);
+		screen_run(viewer->live, &viewer->screen);
 	struct page page = page__on(stdout);
 
-	viewer->error = snapshots_run(viewer->feed, &page, viewer->as_json);
+	viewer->error = snapshots_run(viewer->live, &page, viewer->as_json);
 	return NULL;
 }
 
-static struct recorder_file file_on(int fd, struct session *session, struct top_feed *feed)
+static struct recorder_file file_on(int fd, struct session *session, struct live_profile *live)
 {
 	return (struct recorder_file){ .fd = fd,
 				       .flush_interval_ns = FLUSH_INTERVAL,
 				       .description = session__description(session),
-				       .closed = top_feed__file_closed,
-				       .closure = feed };
+				       .closed = live_profile__file_closed,
+				       .closure = live };
 }
 
-static int keep_recording(struct session *session, struct top_feed *feed)
+static int keep_recording(struct session *session, struct live_profile *live)
 {
 	struct recorder *recorder = session__recorder(session);
 	uint64_t next_roll_call = 0;
 
-	while (!top_feed__is_asked_to_end(feed) && session__step(session, END_OF_TIME)) {
+	while (!live_profile__is_asked_to_end(live) && session__step(session, END_OF_TIME)) {
 		const int error = recorder__status(recorder).file.error;
 
 		if (error)
@@ -57,7 +57,8 @@ static int keep_recording(struct session *session, struct top_feed *feed)
 				error,
 				"cannot write a temporary file: %s. Set TMPDIR to a folder with room.",
 				strerror(-error));
-		const struct recorder_file next = file_on(top_feed__take_file(feed), session, feed);
+		const struct recorder_file next =
+			file_on(live_profile__take_file(live), session, live);
 
 		if (next.fd >= 0)
 			recorder__rotate(recorder, &next);
@@ -84,17 +85,17 @@ static void await_viewer(pthread_t thread)
 static int watch(struct session *session, struct viewer *viewer)
 {
 	const struct recorder_file first =
-		file_on(top_feed__take_file(viewer->feed), session, viewer->feed);
+		file_on(live_profile__take_file(viewer->live), session, viewer->live);
 	int status = session__start(session, &first);
 
 	if (status)
 		return status;
 	const pthread_t thread = thread_start("bpfthr-view", view, viewer);
-	const int error = keep_recording(session, viewer->feed);
+	const int error = keep_recording(session, viewer->live);
 
-	top_feed__ask_to_end(viewer->feed);
+	live_profile__ask_to_end(viewer->live);
 	status = session__stop(session);
-	top_feed__end(viewer->feed);
+	live_profile__end(viewer->live);
 	await_viewer(thread);
 	if (!viewer->error)
 		return status ?: error != 0;
@@ -137,9 +138,9 @@ static int run_top(const struct arguments *arguments)
 		return status;
 	if (viewer.full_screen)
 		screen_prepare();
-	status = top_feed__new(&viewer.feed) ? EXIT_FAILURE : watch(session, &viewer);
+	status = live_profile__new(&viewer.live) ? EXIT_FAILURE : watch(session, &viewer);
 	session__free(session);
-	top_feed__free(viewer.feed);
+	live_profile__free(viewer.live);
 	return status;
 }
 

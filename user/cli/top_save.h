@@ -1,8 +1,8 @@
 /* The `s` key of top. */
 #pragma once
 
-#include "view/top/feed.h"
+#include "view/top/live_profile.h"
 
 /* Copies the files into the working folder under a new name, as one profile or a folder of them,
  * and logs how that went. */
-feed_saver top_save;
+live_saver top_save;

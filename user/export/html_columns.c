@@ -88,14 +88,14 @@ int html_data__build(struct html_data *data, struct query *query)
 		.waker_contexts = memory_new(query->profile->contexts.count, sizeof(bool)),
 	};
 	flame_tree__init(&data->tree, query, FLAME_BY_PROGRAM);
-	struct census census;
-	int error = census__of_query(query, &census)
+	struct sample_stats stats;
+	int error = sample_stats__of_query(query, &stats)
 		?: process_tree__build(&data->processes, query, (struct tree_options){ .part_of_profile = true })
 		?: flame_tree__add_samples(&data->tree);
 
 	if (error)
 		return error;
-	advice__gather_for_query(&data->advice, query, &census);
+	advice__gather_for_query(&data->advice, query, &stats);
 	add_tree(data);
 	AUTO_FREE uint32_t *positions = flame_tree__positions(&data->tree);
 	AUTO_FREE struct sample_columns *sets =

@@ -246,7 +246,7 @@ void advice__gather(struct advice *advice, const struct evidence *evidence)
 }
 
 void advice__gather_for_query(struct advice *advice, const struct query *query,
-			      const struct census *census)
+			      const struct sample_stats *stats)
 {
 	const struct profile *profile = query->profile;
 
@@ -262,7 +262,7 @@ void advice__gather_for_query(struct advice *advice, const struct query *query,
 				"Nothing was being recorded for %s between the files, so that time is unknown, not idle.",
 				units_duration(profile->unrecorded_ns).text));
 	advice__gather(advice, &(struct evidence){
-				       .totals = &census->totals,
+				       .totals = &stats->totals,
 				       .counters = &profile->counters,
 				       .recording = &profile->recording,
 				       .events = profile->events.items + FIRST_EVENT,
@@ -272,7 +272,7 @@ void advice__gather_for_query(struct advice *advice, const struct query *query,
 							      ? query->end - query->start -
 									profile->unrecorded_ns
 							      : 0,
-				       .least_named_modules = census->least_named_modules,
+				       .least_named_modules = stats->least_named_modules,
 			       });
 	vector_for_each(note, &profile->notes)
 		vector_push(&advice->items, string_copy(*note));

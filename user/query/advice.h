@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "query/census.h"
+#include "query/sample_stats.h"
 
 /* Sentences that say what is wrong and then the remedy, the gravest first. Zeroed, it is empty. */
 struct advice {
@@ -17,13 +17,13 @@ struct evidence {
 	size_t event_count;
 	bool has_cpu_time;    /* In the totals. */
 	uint64_t duration_ns; /* 0 if `totals` are of only a part of the target. */
-	const char *const *least_named_modules; /* As in a census; NULL if unknown. */
+	const char *const *least_named_modules; /* As in sample_stats; NULL if unknown. */
 };
 
 void advice__gather(struct advice *advice, const struct evidence *evidence);
 /* The same for a loaded profile, with the notes that its recorder left. */
 void advice__gather_for_query(struct advice *advice, const struct query *query,
-			      const struct census *census);
+			      const struct sample_stats *stats);
 /* As "warnings". */
 void advice__add_json(const struct advice *advice, struct json *json);
 void advice__free(struct advice *advice);

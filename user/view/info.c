@@ -80,17 +80,17 @@ static void print_origin(const struct query *query, const char *path, struct pag
 		    units_size(profile->counters.own_peak_bytes).text);
 }
 
-static void print_waits(const struct census *census, struct page *page)
+static void print_waits(const struct sample_stats *stats, struct page *page)
 {
 	AUTO(buffer__free) struct buffer kinds = { 0 };
 
 	for (unsigned kind = 0; kind < WAIT_KIND_COUNT; kind++)
-		if (census->activity_ns[kind])
+		if (stats->activity_ns[kind])
 			buffer__format(&kinds, "%s%s %s", kinds.size ? ", " : ": ",
 				       activity_key(kind),
-				       units_duration(census->activity_ns[kind]).text);
+				       units_duration(stats->activity_ns[kind]).text);
 	page__prose(field(page, "Waits"), STYLE_PLAIN, "%s%s",
-		    units_count(census->totals.waits).text, buffer__string(&kinds));
+		    units_count(stats->totals.waits).text, buffer__string(&kinds));
 }
 
 static void print_stacks(const char *label, const uint64_t by_end[STACK_END_COUNT],
@@ -109,18 +109,18 @@ static void print_stacks(const char *label, const uint64_t by_end[STACK_END_COUN
 				    stack_end_title(end));
 }
 
-static void print_contents(const struct query *query, const struct census *census,
+static void print_contents(const struct query *query, const struct sample_stats *stats,
 			   struct page *page)
 {
-	const struct profile_totals *totals = &census->totals;
+	const struct profile_totals *totals = &stats->totals;
 
 	print_samples(query, totals, page);
 	if (query->profile->recording.off_cpu && measure__has_waits(&query->measure))
-		print_waits(census, page);
+		print_waits(stats, page);
 	page__prose(field(page, "Sampled"), STYLE_PLAIN,
-		    "%zu process%s, %zu thread%s, %zu container%s", census->processes,
-		    census->processes == 1 ? "" : "es", census->threads, plural_s(census->threads),
-		    census->containers, plural_s(census->containers));
+		    "%zu process%s, %zu thread%s, %zu container%s", stats->processes,
+		    stats->processes == 1 ? "" : "es", stats->threads, plural_s(stats->threads),
+		    stats->containers, plural_s(stats->containers));
 	if (totals->samples)
 		print_stacks("Stacks", totals->samples_by_end, page);
 	if (totals->waits)
@@ -146,14 +146,14 @@ static void print_loss(const struct profile_counters *counters, struct page *pag
 int info_print(struct query *query, const char *path, struct page *page)
 {
 	AUTO(advice__free) struct advice advice = { 0 };
-	struct census census;
-	const int error = census__of_query(query, &census);
+	struct sample_stats stats;
+	const int error = sample_stats__of_query(query, &stats);
 
 	if (error)
 		return error;
-	advice__gather_for_query(&advice, query, &census);
+	advice__gather_for_query(&advice, query, &stats);
 	print_origin(query, path, page);
-	print_contents(query, &census, page);
+	print_contents(query, &stats, page);
 	print_loss(&query->profile->counters, page);
 	if (advice.items.count)
 		page__end_line(page);
@@ -217,17 +217,17 @@ static void add_events_json(const struct query *query, const struct profile_tota
 	json__end_array(json);
 }
 
-static void add_contents_json(const struct census *census, struct json *json)
+static void add_contents_json(const struct sample_stats *stats, struct json *json)
 {
-	const struct profile_totals *totals = &census->totals;
+	const struct profile_totals *totals = &stats->totals;
 
 	json__count(json, "samples", totals->samples);
 	json__count(json, "cpu_ns", totals->cpu_ns);
 	json__count(json, "waits", totals->waits);
-	json__activities(json, "activity_ns", census->activity_ns);
-	json__count(json, "processes", census->processes);
-	json__count(json, "threads", census->threads);
-	json__count(json, "containers", census->containers);
+	json__activities(json, "activity_ns", stats->activity_ns);
+	json__count(json, "processes", stats->processes);
+	json__count(json, "threads", stats->threads);
+	json__count(json, "containers", stats->containers);
 	add_stacks_json("stacks", totals->samples_by_end, json);
 	add_stacks_json("wait_stacks", totals->waits_by_end, json);
 	json__count(json, "frames", totals->frames);
@@ -239,17 +239,17 @@ int info_print_json(struct query *query, const char *path, FILE *out)
 	const struct profile_counters *counters = &query->profile->counters;
 	AUTO(advice__free) struct advice advice = { 0 };
 	AUTO(json__free) struct json json = { 0 };
-	struct census census;
-	const int error = census__of_query(query, &census);
+	struct sample_stats stats;
+	const int error = sample_stats__of_query(query, &stats);
 
 	if (error)
 		return error;
-	advice__gather_for_query(&advice, query, &census);
+	advice__gather_for_query(&advice, query, &stats);
 	json__begin_object(&json, NULL);
 	json__string(&json, "path", path);
 	add_origin_json(query, &json);
-	add_events_json(query, &census.totals, &json);
-	add_contents_json(&census, &json);
+	add_events_json(query, &stats.totals, &json);
+	add_contents_json(&stats, &json);
 	json__count(&json, "seen_samples", counters->seen_samples);
 	json__count(&json, "lost_samples", profile_counters__lost_samples(counters));
 	json__begin_object(&json, "lost");

@@ -66,8 +66,8 @@ static int gather(struct report *report, size_t width)
 	error = error ?: tally__add_query_if(&report->stacks, report->query, admit, report);
 	if (error)
 		return error;
-	report->census = census__take(report->query, &report->stacks, &report->contexts);
-	advice__gather_for_query(&report->advice, report->query, &report->census);
+	report->stats = sample_stats__take(report->query, &report->stacks, &report->contexts);
+	advice__gather_for_query(&report->advice, report->query, &report->stats);
 	if (!options->function)
 		return 0;
 	report->function = lookup_function(report->query, &report->stacks, options->function);
@@ -155,9 +155,9 @@ void print_amounts(const struct report *report, struct page *page)
 		page__add(page, STYLE_PLAIN, " (%s), %s sample%s",
 			  unit_rate(query->measure.unit, total->value, duration).text,
 			  units_count(total->samples).text, plural_s(total->samples));
-	if (query->measure.kind == MEASURE_EVENT && report->census.processes > 1)
+	if (query->measure.kind == MEASURE_EVENT && report->stats.processes > 1)
 		page__add(page, STYLE_PLAIN, ", %s processes",
-			  units_count(report->census.processes).text);
+			  units_count(report->stats.processes).text);
 	if (report->waits.idle_ns)
 		page__add(page, STYLE_PLAIN, ", and %s idle",
 			  units_duration(report->waits.idle_ns).text);

@@ -65,19 +65,19 @@ static void print_shares(const struct report *report, const char *label, enum di
 
 static void print_who_ran(const struct report *report, struct page *page)
 {
-	const struct census *census = &report->census;
+	const struct sample_stats *stats = &report->stats;
 
 	print_shares(report, "Programs", BY_EXE, page);
-	if (census->threads > census->processes)
+	if (stats->threads > stats->processes)
 		print_shares(report, "Threads",
-			     census->threads > 4 * census->processes ? BY_COMM : BY_THREAD, page);
-	if (census->containers)
+			     stats->threads > 4 * stats->processes ? BY_COMM : BY_THREAD, page);
+	if (stats->containers)
 		print_shares(report, "Where", BY_CONTAINER, page);
 }
 
 static void print_activities(const struct report *report, struct page *page)
 {
-	const uint64_t *ns = report->census.activity_ns;
+	const uint64_t *ns = report->stats.activity_ns;
 	const char *separator = "";
 
 	begin_labelled_line(page, "Spent");

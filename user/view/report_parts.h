@@ -22,7 +22,7 @@ struct report {
 	 * needs both, for that multiplies its cells. */
 	struct tally stacks, contexts;
 	struct time_slots activity; /* Only in an overview; one lane. */
-	struct census census;
+	struct sample_stats stats;
 	struct advice advice;
 };
 

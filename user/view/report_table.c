@@ -28,13 +28,13 @@ static struct table_layout layout_for(const struct report *report,
 			  !dimensions__have(dimensions, BY_MODULE),
 		.container_details = dimensions->count == 1 &&
 				     dimensions->items[0] == BY_CONTAINER &&
-				     report->census.containers,
-		.inner_pid = dimensions__have(dimensions, BY_PROCESS) && report->census.containers,
+				     report->stats.containers,
+		.inner_pid = dimensions__have(dimensions, BY_PROCESS) && report->stats.containers,
 	};
 
 	for (unsigned activity = 0;
 	     report->query->measure.kind != MEASURE_EVENT && activity < ACTIVITY_COUNT; activity++)
-		layout.activities[activity] = report->census.activity_ns[activity] &&
+		layout.activities[activity] = report->stats.activity_ns[activity] &&
 					      (!has_code || activity == ACTIVITY_RUNNING);
 	return layout;
 }

@@ -172,7 +172,7 @@ static void add_parties_json(const struct query *query, const char *key,
 
 void add_waits_json(const struct report *report, size_t most_sites, struct json *json)
 {
-	json__activities(json, "activity_ns", report->census.activity_ns);
+	json__activities(json, "activity_ns", report->stats.activity_ns);
 	json__count(json, "idle_ns", report->waits.idle_ns);
 	json__begin_array(json, "waits");
 	for (int idle = false; idle <= true; idle++)

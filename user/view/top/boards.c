@@ -5,8 +5,8 @@
 
 static int compare_rows(const void *left_row, const void *right_row, void *closure)
 {
-	const struct standing *left = *(struct standing *const *)left_row,
-			      *right = *(struct standing *const *)right_row;
+	const struct board_row *left = *(struct board_row *const *)left_row,
+			       *right = *(struct board_row *const *)right_row;
 	const struct board_view *view = closure;
 	const int by_now = COMPARE(right->self[SPAN_RECENT], left->self[SPAN_RECENT]);
 	const int by_self = COMPARE(so_far(right->self), so_far(left->self));
@@ -22,7 +22,7 @@ static int compare_rows(const void *left_row, const void *right_row, void *closu
 		?: COMPARE(right->id, left->id) ?: COMPARE(left->key, right->key);
 }
 
-static bool is_listed(const struct board_view *view, const struct standing *row)
+static bool is_listed(const struct board_view *view, const struct board_row *row)
 {
 	if (row->board != view->board || row->callee != view->callee ||
 	    (row->life == LIFE_NONE && !so_far(row->total)))
@@ -35,11 +35,11 @@ static bool is_listed(const struct board_view *view, const struct standing *row)
 void board__rank(const struct board_view *view, ranked_rows *rows)
 {
 	rows->count = 0;
-	table_for_each(entry, &view->standings->rows)
+	table_for_each(entry, &view->totals->rows)
 		if (is_listed(view, table_entry__pointer(entry)))
 			vector_push(rows, table_entry__pointer(entry));
 	if (rows->count)
-		qsort_r(rows->items, rows->count, sizeof(struct standing *), compare_rows,
+		qsort_r(rows->items, rows->count, sizeof(struct board_row *), compare_rows,
 			(void *)view);
 }
 
@@ -53,12 +53,12 @@ static const struct {
 	[BOARD_CALLERS] = { NULL, "caller", "module" },
 };
 
-static void add_row(const struct board_view *view, const struct feed_state *state,
-		    const struct standing *row, struct grid *grid)
+static void add_row(const struct board_view *view, const struct live_state *state,
+		    const struct board_row *row, struct grid *grid)
 {
-	const uint64_t whole = so_far(view->standings->whole);
+	const uint64_t whole = so_far(view->totals->whole);
 	const uint64_t *self = row->self;
-	const enum unit unit = view->standings->measure.unit;
+	const enum unit unit = view->totals->measure.unit;
 	AUTO_FREE char *now =
 		unit != UNIT_NANOSECONDS
 			? string_copy(unit_rate(unit, self[SPAN_RECENT], state->recent_ns).text)
@@ -79,11 +79,11 @@ static void add_row(const struct board_view *view, const struct feed_state *stat
 	grid__add(grid, row->detail);
 }
 
-void board__print(const struct board_view *view, const struct feed_state *state,
-		  const struct standing *const *rows, size_t count, struct page *page)
+void board__print(const struct board_view *view, const struct live_state *state,
+		  const struct board_row *const *rows, size_t count, struct page *page)
 {
 	AUTO_FREE char *values =
-		string_format("%7s", measure__column_title(&view->standings->measure));
+		string_format("%7s", measure__column_title(&view->totals->measure));
 	AUTO(grid__free) struct grid grid = { 0 };
 
 	if (!state->ended)
@@ -101,9 +101,9 @@ void board__print(const struct board_view *view, const struct feed_state *state,
 	grid__print(&grid, page);
 }
 
-void print_top_heading(const struct feed_state *state, struct page *page)
+void print_top_heading(const struct live_state *state, struct page *page)
 {
-	const struct standings *first = state->events.items;
+	const struct running_totals *first = state->events.items;
 	const uint64_t value = state->ended ? so_far(first->whole) : first->whole[SPAN_RECENT];
 	const uint64_t ns = MAX(state->ended ? state->elapsed_ns : state->recent_ns, 1);
 	AUTO_FREE char *load = first->measure.unit == UNIT_NANOSECONDS

@@ -7,7 +7,7 @@
 #include <signal.h>
 
 #include "base/log.h"
-#include "view/top/controls.h"
+#include "view/top/navigation.h"
 
 enum {
 	POLL_MS = 200,
@@ -88,9 +88,9 @@ static size_t rows_on_screen(void)
 	return MAX(LINES - HEADING_LINES - FOOT_LINES, 1);
 }
 
-static void paint(char *text, const struct controls *controls, const char *foot)
+static void paint(char *text, const struct navigation *navigation, const char *foot)
 {
-	const size_t chosen = HEADING_LINES + controls->cursor - controls->first_row;
+	const size_t chosen = HEADING_LINES + navigation->cursor - navigation->first_row;
 	int y = 0;
 
 	erase();
@@ -98,14 +98,14 @@ static void paint(char *text, const struct controls *controls, const char *foot)
 		mvaddstr(y, 0, line);
 		if (y == 0 || y == HEADING_LINES - 1)
 			mvchgat(y, 0, -1, A_BOLD, 0, NULL);
-		else if ((size_t)y == chosen && controls->rows.count)
+		else if ((size_t)y == chosen && navigation->rows.count)
 			mvchgat(y, 0, -1, A_REVERSE, 0, NULL);
 	}
 	mvaddnstr(LINES - 1, 0, foot, COLS - 1);
 	refresh();
 }
 
-static void draw(struct controls *controls, const struct feed_state *state, bool unicode)
+static void draw(struct navigation *navigation, const struct live_state *state, bool unicode)
 {
 	AUTO_FREE char *message = unseen_message(false);
 	AUTO_FREE char *text = NULL;
@@ -118,13 +118,13 @@ static void draw(struct controls *controls, const struct feed_state *state, bool
 	if (!page.out)
 		memory_exhausted();
 	print_top_heading(state, &page);
-	controls__print(controls, state, rows_on_screen(), &page);
+	navigation__print(navigation, state, rows_on_screen(), &page);
 	fclose(page.out);
-	paint(text, controls, message ?: controls__help(controls, state));
+	paint(text, navigation, message ?: navigation__help(navigation, state));
 }
 
-static void take_keys(struct controls *controls, const struct feed_state *state,
-		      struct top_feed *feed, feed_saver *save)
+static void take_keys(struct navigation *navigation, const struct live_state *state,
+		      struct live_profile *live, live_saver *save)
 {
 	for (int key; (key = getch()) != ERR;) {
 		if (key == KEY_RESIZE) {
@@ -132,37 +132,37 @@ static void take_keys(struct controls *controls, const struct feed_state *state,
 			continue;
 		}
 		free(unseen_message(true));
-		const enum wish wish = controls__press(controls, state, key, rows_on_screen());
+		const enum wish wish = navigation__press(navigation, state, key, rows_on_screen());
 
 		if (wish == WISH_QUIT)
-			top_feed__ask_to_end(feed);
+			live_profile__ask_to_end(live);
 		if (wish == WISH_SAVE)
-			top_feed__save(feed, save);
+			live_profile__save(live, save);
 	}
 }
 
-/* While paused, the feed goes on, and the screen shows a copy of its state. */
-static void interact(struct top_feed *feed, const struct screen_options *options)
+/* While paused, the recording goes on, and the screen shows a copy of its state. */
+static void interact(struct live_profile *live, const struct screen_options *options)
 {
 	const bool unicode = page__on(stdout).unicode;
-	AUTO(controls__free) struct controls controls = { 0 };
+	AUTO(navigation__free) struct navigation navigation = { 0 };
 	struct pollfd keyboard = { .fd = STDIN_FILENO, .events = POLLIN };
 	uint64_t drawn_tick = 0;
 
-	while (!top_feed__is_asked_to_end(feed)) {
-		const struct feed_state *live = top_feed__update(feed);
+	while (!live_profile__is_asked_to_end(live)) {
+		const struct live_state *current = live_profile__update(live);
 
-		take_keys(&controls, live, feed, options->save);
-		if (options->shares_terminal && live->ticks != drawn_tick)
+		take_keys(&navigation, current, live, options->save);
+		if (options->shares_terminal && current->ticks != drawn_tick)
 			clearok(curscr, TRUE);
-		drawn_tick = live->ticks;
-		draw(&controls, controls__shown(&controls, live), unicode);
+		drawn_tick = current->ticks;
+		draw(&navigation, navigation__shown(&navigation, current), unicode);
 		if (poll(&keyboard, 1, POLL_MS) > 0 && (keyboard.revents & ~POLLIN))
-			top_feed__ask_to_end(feed);
+			live_profile__ask_to_end(live);
 	}
 }
 
-void screen_run(struct top_feed *feed, const struct screen_options *options)
+void screen_run(struct live_profile *live, const struct screen_options *options)
 {
 	mask_terminal_signals(SIG_UNBLOCK);
 	SCREEN *screen = newterm(NULL, stdout, stdin);
@@ -180,7 +180,7 @@ void screen_run(struct top_feed *feed, const struct screen_options *options)
 	keypad(stdscr, TRUE);
 	set_escdelay(ESCAPE_MS);
 	curs_set(0);
-	interact(feed, options);
+	interact(live, options);
 	endwin();
 	signal(SIGTSTP, SIG_DFL);
 	delscreen(screen);

@@ -1,10 +1,10 @@
 /* `top` on a terminal. */
 #pragma once
 
-#include "view/top/feed.h"
+#include "view/top/live_profile.h"
 
 struct screen_options {
-	feed_saver *save;
+	live_saver *save;
 	bool shares_terminal; /* With a command, whose output has to be painted over. */
 };
 
@@ -13,6 +13,6 @@ bool screen_is_possible(void);
 /* For the main thread, before the screen's own starts. */
 void screen_prepare(void);
 
-/* Returns, with the terminal restored, once the user quits or the feed ends; at once if the
+/* Returns, with the terminal restored, once the user quits or the recording ends; at once if the
  * terminal is of an unknown type. Messages are shown at the foot, and repeated afterwards. */
-void screen_run(struct top_feed *feed, const struct screen_options *options);
+void screen_run(struct live_profile *live, const struct screen_options *options);

@@ -15,14 +15,14 @@ enum {
 
 static const enum board shown_boards[] = { BOARD_THREADS, BOARD_FUNCTIONS };
 
-static struct board_view rank_board(const struct feed_state *state,
-				    const struct standings *standings, enum board board,
+static struct board_view rank_board(const struct live_state *state,
+				    const struct running_totals *totals, enum board board,
 				    ranked_rows *rows)
 {
 	const struct board_view view = { .board = board,
-					 .standings = standings,
+					 .totals = totals,
 					 .ranking = state->ended ? RANK_SELF : RANK_NOW };
-	const bool is_long = board == BOARD_FUNCTIONS && !measure__has_waits(&standings->measure);
+	const bool is_long = board == BOARD_FUNCTIONS && !measure__has_waits(&totals->measure);
 
 	board__rank(&view, rows);
 	rows->count = MIN(rows->count, is_long ? MOST_FUNCTIONS : MOST_THREADS);
@@ -31,22 +31,21 @@ static struct board_view rank_board(const struct feed_state *state,
 	return view;
 }
 
-static void print_snapshot(const struct feed_state *state, struct page *page)
+static void print_snapshot(const struct live_state *state, struct page *page)
 {
 	ranked_rows rows = { 0 };
 
 	if (page->line_count)
 		page__end_line(page);
 	print_top_heading(state, page);
-	vector_for_each(standings, &state->events) {
-		AUTO_FREE char *total =
-			measure__describe(&standings->measure, so_far(standings->whole));
+	vector_for_each(totals, &state->events) {
+		AUTO_FREE char *total = measure__describe(&totals->measure, so_far(totals->whole));
 
-		if (state->events.count > 1U + feed_state__has_waits(state))
+		if (state->events.count > 1U + live_state__has_waits(state))
 			page__line(page, STYLE_HEADING, "%s", total);
 		for (size_t i = 0; i < ARRAY_SIZE(shown_boards); i++) {
 			const struct board_view view =
-				rank_board(state, standings, shown_boards[i], &rows);
+				rank_board(state, totals, shown_boards[i], &rows);
 
 			if (rows.count)
 				board__print(&view, state, rows.items, rows.count, page);
@@ -55,7 +54,7 @@ static void print_snapshot(const struct feed_state *state, struct page *page)
 	vector_free(&rows);
 }
 
-static void add_row_json(const struct standing *row, enum unit unit, struct json *json)
+static void add_row_json(const struct board_row *row, enum unit unit, struct json *json)
 {
 	json__begin_object(json, NULL);
 	if (row->board == BOARD_THREADS) {
@@ -72,33 +71,33 @@ static void add_row_json(const struct standing *row, enum unit unit, struct json
 	json__end_object(json);
 }
 
-static void add_board_json(const struct feed_state *state, const struct standings *standings,
+static void add_board_json(const struct live_state *state, const struct running_totals *totals,
 			   enum board board, const char *key, struct json *json)
 {
 	ranked_rows rows = { 0 };
 
-	rank_board(state, standings, board, &rows);
+	rank_board(state, totals, board, &rows);
 	json__begin_array(json, key);
 	vector_for_each(row, &rows)
-		add_row_json(*row, standings->measure.unit, json);
+		add_row_json(*row, totals->measure.unit, json);
 	json__end_array(json);
 	vector_free(&rows);
 }
 
-static void add_event_json(const struct feed_state *state, const struct standings *standings,
+static void add_event_json(const struct live_state *state, const struct running_totals *totals,
 			   struct json *json)
 {
-	json__event(json, &standings->measure);
-	json__value(json, "total", standings->measure.unit, so_far(standings->whole));
-	add_board_json(state, standings, BOARD_THREADS, "threads", json);
-	add_board_json(state, standings, BOARD_FUNCTIONS, "functions", json);
+	json__event(json, &totals->measure);
+	json__value(json, "total", totals->measure.unit, so_far(totals->whole));
+	add_board_json(state, totals, BOARD_THREADS, "threads", json);
+	add_board_json(state, totals, BOARD_FUNCTIONS, "functions", json);
 }
 
-static void print_snapshot_json(const struct feed_state *state, FILE *out)
+static void print_snapshot_json(const struct live_state *state, FILE *out)
 {
-	static const struct standings none;
-	const bool has_waits = feed_state__has_waits(state);
-	const struct standings *waits = has_waits ? vector_last(&state->events) : &none;
+	static const struct running_totals none;
+	const bool has_waits = live_state__has_waits(state);
+	const struct running_totals *waits = has_waits ? vector_last(&state->events) : &none;
 	AUTO(json__free) struct json json = { 0 };
 
 	json__begin_object(&json, NULL);
@@ -121,14 +120,14 @@ static void print_snapshot_json(const struct feed_state *state, FILE *out)
 	json__print_line(&json, out);
 }
 
-int snapshots_run(struct top_feed *feed, struct page *page, bool as_json)
+int snapshots_run(struct live_profile *live, struct page *page, bool as_json)
 {
 	const struct timespec pause = timespec_of(POLL_INTERVAL);
 
 	for (uint64_t shown = 0;; nanosleep(&pause, NULL)) {
-		const struct feed_state *state = top_feed__update(feed);
+		const struct live_state *state = live_profile__update(live);
 
-		if (!state->ended && (state->ticks == shown || top_feed__is_asked_to_end(feed)))
+		if (!state->ended && (state->ticks == shown || live_profile__is_asked_to_end(live)))
 			continue;
 		shown = state->ticks;
 		if (as_json)
@@ -136,7 +135,7 @@ int snapshots_run(struct top_feed *feed, struct page *page, bool as_json)
 		else
 			print_snapshot(state, page);
 		if (fflush(page->out) != 0 || ferror(page->out)) {
-			top_feed__ask_to_end(feed);
+			live_profile__ask_to_end(live);
 			return -errno;
 		}
 		if (state->ended)

@@ -9,14 +9,14 @@ struct opened_function {
 };
 
 /* Zeroed, it shows the functions. */
-struct controls {
+struct navigation {
 	enum board board;
 	enum ranking ranking;
 	size_t event_steps; /* From the waits if they are recorded, else from the first event. */
 	VECTOR(struct opened_function) opened; /* The callers of the last are shown. */
 	struct buffer filter;
 	bool is_typing;
-	struct feed_state *paused;
+	struct live_state *paused;
 	uint64_t chosen_key; /* The cursor follows this row as the order changes; 0 stays on top. */
 	size_t cursor, first_row;
 	ranked_rows rows;
@@ -29,13 +29,13 @@ enum wish {
 };
 
 /* `key` is as from getch. */
-enum wish controls__press(struct controls *controls, const struct feed_state *live, int key,
-			  size_t page_rows);
-/* `live`, or the copy of it from when the pause began. */
-const struct feed_state *controls__shown(const struct controls *controls,
-					 const struct feed_state *live);
+enum wish navigation__press(struct navigation *navigation, const struct live_state *current,
+			    int key, size_t page_rows);
+/* `current`, or the copy of it from when the pause began. */
+const struct live_state *navigation__shown(const struct navigation *navigation,
+					   const struct live_state *current);
 /* A line that says what is shown, and then the table. */
-void controls__print(struct controls *controls, const struct feed_state *state, size_t page_rows,
-		     struct page *page);
-const char *controls__help(const struct controls *controls, const struct feed_state *state);
-void controls__free(struct controls *controls);
+void navigation__print(struct navigation *navigation, const struct live_state *state,
+		       size_t page_rows, struct page *page);
+const char *navigation__help(const struct navigation *navigation, const struct live_state *state);
+void navigation__free(struct navigation *navigation);

@@ -22,7 +22,7 @@ enum span {
 	SPAN_COUNT,
 };
 
-struct standing {
+struct board_row {
 	enum board board;
 	uint64_t key;
 	uint64_t callee; /* For BOARD_CALLERS, the key of the function that it calls. */
@@ -38,9 +38,9 @@ struct standing {
 };
 
 /* With only its measure, it is empty. */
-struct standings {
-	struct measure measure; /* Its name is not the standings' to free. */
-	struct table rows;	/* Of struct standing, in no order. */
+struct running_totals {
+	struct measure measure; /* Its name belongs to whoever set it. */
+	struct table rows;	/* Of struct board_row, in no order. */
 	uint64_t whole[SPAN_COUNT];
 	uint64_t stacks_added;
 };
@@ -51,12 +51,12 @@ static inline uint64_t so_far(const uint64_t values[SPAN_COUNT])
 }
 
 /* Takes its own event's cells of a tally with both keys. SPAN_RECENT is added to SPAN_OPEN too. */
-void standings__add(struct standings *standings, const struct query *query,
-		    const struct tally *tally, enum span span);
+void running_totals__add(struct running_totals *totals, const struct query *query,
+			 const struct tally *tally, enum span span);
 /* Gives every thread and process a row, sampled or not, and notes those that have exited. */
-void standings__call_roll(struct standings *standings, const struct query *query);
-void standings__clear(struct standings *standings, enum span span);
+void running_totals__call_roll(struct running_totals *totals, const struct query *query);
+void running_totals__clear(struct running_totals *totals, enum span span);
 /* Drops rows with nothing to show. Past a limit, a board's smallest are merged into one. */
-void standings__prune(struct standings *standings);
-struct standings standings__copy(const struct standings *standings);
-void standings__free(struct standings *standings);
+void running_totals__prune(struct running_totals *totals);
+struct running_totals running_totals__copy(const struct running_totals *totals);
+void running_totals__free(struct running_totals *totals);

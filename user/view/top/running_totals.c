@@ -1,4 +1,4 @@
-#include "view/top/standings.h"
+#include "view/top/running_totals.h"
 
 #include "query/words.h"
 
@@ -8,7 +8,7 @@ enum {
 	KEY_OF_THE_REST = 1,
 };
 
-typedef VECTOR(struct standing *) standing_list;
+typedef VECTOR(struct board_row *) row_list;
 
 static uint64_t key_of_words(uint64_t first, uint64_t second)
 {
@@ -20,15 +20,15 @@ static uint64_t key_of_text(const char *text)
 	return hash_bytes(text, strlen(text));
 }
 
-static struct standing *row_for(struct standings *standings, enum board board, uint64_t callee,
-				uint64_t key)
+static struct board_row *row_for(struct running_totals *totals, enum board board, uint64_t callee,
+				 uint64_t key)
 {
-	struct standing *row = table__get_pointer(&standings->rows, callee + board, key);
+	struct board_row *row = table__get_pointer(&totals->rows, callee + board, key);
 
 	if (!row) {
-		row = NEW(struct standing);
-		*row = (struct standing){ .board = board, .callee = callee, .key = key };
-		table__put_pointer(&standings->rows, callee + board, key, row);
+		row = NEW(struct board_row);
+		*row = (struct board_row){ .board = board, .callee = callee, .key = key };
+		table__put_pointer(&totals->rows, callee + board, key, row);
 	}
 	return row;
 }
@@ -41,7 +41,7 @@ static void set_text(char **field, const char *text)
 	*field = string_copy_n(text, strnlen(text, MOST_NAME_BYTES));
 }
 
-static struct standing *named(struct standing *row, const char *name, const char *detail)
+static struct board_row *named(struct board_row *row, const char *name, const char *detail)
 {
 	if (!row->name) {
 		set_text(&row->name, name);
@@ -50,36 +50,37 @@ static struct standing *named(struct standing *row, const char *name, const char
 	return row;
 }
 
-static struct standing *thread_row(struct standings *standings, const struct profile_thread *thread)
+static struct board_row *thread_row(struct running_totals *totals,
+				    const struct profile_thread *thread)
 {
-	return named(row_for(standings, BOARD_THREADS, 0, key_of_words(thread->tid, thread->start)),
+	return named(row_for(totals, BOARD_THREADS, 0, key_of_words(thread->tid, thread->start)),
 		     thread->comm, "");
 }
 
-static struct standing *process_row(struct standings *standings,
-				    const struct profile_process *process)
+static struct board_row *process_row(struct running_totals *totals,
+				     const struct profile_process *process)
 {
 	return named(
-		row_for(standings, BOARD_PROCESSES, 0, key_of_words(process->pid, process->start)),
-		"", "");
+		row_for(totals, BOARD_PROCESSES, 0, key_of_words(process->pid, process->start)), "",
+		"");
 }
 
-static struct standing *container_row(struct standings *standings,
-				      const struct profile_cgroup *cgroup)
+static struct board_row *container_row(struct running_totals *totals,
+				       const struct profile_cgroup *cgroup)
 {
 	AUTO(buffer__free) struct buffer label = { 0 };
 
 	container_add_label(cgroup, &label);
-	return named(row_for(standings, BOARD_CONTAINERS, 0, key_of_text(buffer__string(&label))),
+	return named(row_for(totals, BOARD_CONTAINERS, 0, key_of_text(buffer__string(&label))),
 		     buffer__string(&label), cgroup->image);
 }
 
-/* One call of standings__add, with the rows of the ids that it has met. */
+/* One call of running_totals__add, with the rows of the ids that it has met. */
 struct addition {
-	struct standings *standings;
+	struct running_totals *totals;
 	const struct query *query;
 	enum span span;
-	standing_list functions, containers;
+	row_list functions, containers;
 	struct frame_list frames;
 };
 
@@ -91,14 +92,14 @@ static void add_value(const struct addition *addition, uint64_t values[SPAN_COUN
 		values[SPAN_OPEN] += cell->amount.value;
 }
 
-static void add_own_value(const struct addition *addition, struct standing *row,
+static void add_own_value(const struct addition *addition, struct board_row *row,
 			  const struct tally_cell *cell)
 {
 	add_value(addition, row->self, cell);
 	add_value(addition, row->total, cell);
 }
 
-static struct standing *function_row(struct addition *addition, uint32_t id)
+static struct board_row *function_row(struct addition *addition, uint32_t id)
 {
 	const struct function *function = functions__get(addition->query->functions, id);
 
@@ -106,7 +107,7 @@ static struct standing *function_row(struct addition *addition, uint32_t id)
 		vector_resize(&addition->functions, functions__limit(addition->query->functions));
 	if (!addition->functions.items[id])
 		addition->functions.items[id] =
-			named(row_for(addition->standings, BOARD_FUNCTIONS, 0,
+			named(row_for(addition->totals, BOARD_FUNCTIONS, 0,
 				      key_of_words(key_of_text(function->name),
 						   key_of_text(function->module))),
 			      function->name, path_base(function->module));
@@ -116,16 +117,16 @@ static struct standing *function_row(struct addition *addition, uint32_t id)
 /* A function that recurses is credited once, and so is the caller of its innermost call. */
 static void add_stack(struct addition *addition, const struct tally_cell *cell)
 {
-	struct standings *standings = addition->standings;
+	struct running_totals *totals = addition->totals;
 	const struct frame_list *frames = &addition->frames;
-	const uint64_t stack = ++standings->stacks_added;
+	const uint64_t stack = ++totals->stacks_added;
 
 	functions__expand(addition->query->functions, cell->stack, &addition->frames);
 	const size_t self = tally_cell__self_frame(cell, addition->query->functions, frames);
 
 	add_value(addition, function_row(addition, frames->items[self].function)->self, cell);
 	for (size_t i = 0; i < frames->count; i++) {
-		struct standing *row = function_row(addition, frames->items[i].function);
+		struct board_row *row = function_row(addition, frames->items[i].function);
 
 		if (row->counted_in == stack)
 			continue;
@@ -133,37 +134,37 @@ static void add_stack(struct addition *addition, const struct tally_cell *cell)
 		add_value(addition, row->total, cell);
 		if (i + 1 == frames->count)
 			break;
-		const struct standing *caller =
+		const struct board_row *caller =
 			function_row(addition, frames->items[i + 1].function);
 
 		add_own_value(addition,
-			      named(row_for(standings, BOARD_CALLERS, row->key, caller->key),
+			      named(row_for(totals, BOARD_CALLERS, row->key, caller->key),
 				    caller->name, caller->detail),
 			      cell);
 	}
 }
 
-void standings__add(struct standings *standings, const struct query *query,
-		    const struct tally *tally, enum span span)
+void running_totals__add(struct running_totals *totals, const struct query *query,
+			 const struct tally *tally, enum span span)
 {
 	const struct profile *profile = query->profile;
-	struct addition addition = { .standings = standings, .query = query, .span = span };
+	struct addition addition = { .totals = totals, .query = query, .span = span };
 
 	vector_resize(&addition.containers, profile->cgroups.count);
 	vector_for_each(cell, &tally->cells) {
-		if (cell->event != standings->measure.event)
+		if (cell->event != totals->measure.event)
 			continue;
 		const struct profile_context *context = &profile->contexts.items[cell->context];
 		const struct profile_thread *thread = &profile->threads.items[context->thread];
-		struct standing **container = &addition.containers.items[context->cgroup];
+		struct board_row **container = &addition.containers.items[context->cgroup];
 
-		*container = *container
-				     ?: container_row(standings,
-						      &profile->cgroups.items[context->cgroup]);
-		add_value(&addition, standings->whole, cell);
-		add_own_value(&addition, thread_row(standings, thread), cell);
+		*container =
+			*container
+				?: container_row(totals, &profile->cgroups.items[context->cgroup]);
+		add_value(&addition, totals->whole, cell);
+		add_own_value(&addition, thread_row(totals, thread), cell);
 		add_own_value(&addition,
-			      process_row(standings, &profile->processes.items[thread->process]),
+			      process_row(totals, &profile->processes.items[thread->process]),
 			      cell);
 		add_own_value(&addition, *container, cell);
 		add_stack(&addition, cell);
@@ -173,13 +174,13 @@ void standings__add(struct standings *standings, const struct query *query,
 	vector_free(&addition.frames);
 }
 
-static void note_life(struct standing *row, int32_t id, uint64_t end)
+static void note_life(struct board_row *row, int32_t id, uint64_t end)
 {
 	row->id = id;
 	row->life = end || row->life == LIFE_EXITED ? LIFE_EXITED : LIFE_ALIVE;
 }
 
-void standings__call_roll(struct standings *standings, const struct query *query)
+void running_totals__call_roll(struct running_totals *totals, const struct query *query)
 {
 	const struct profile *profile = query->profile;
 	AUTO_FREE profile_ref *latest = memory_new(profile->processes.count, sizeof(*latest));
@@ -198,8 +199,8 @@ void standings__call_roll(struct standings *standings, const struct query *query
 
 		if (!thread->process)
 			continue;
-		struct standing *row = thread_row(standings, thread),
-				*owner = process_row(standings, process);
+		struct board_row *row = thread_row(totals, thread),
+				 *owner = process_row(totals, process);
 		AUTO_FREE char *command = program_command_line(program);
 
 		note_life(owner, process->pid, process->end);
@@ -214,17 +215,17 @@ void standings__call_roll(struct standings *standings, const struct query *query
 	}
 }
 
-void standings__clear(struct standings *standings, enum span span)
+void running_totals__clear(struct running_totals *totals, enum span span)
 {
-	standings->whole[span] = 0;
-	table_for_each(entry, &standings->rows) {
-		struct standing *row = table_entry__pointer(entry);
+	totals->whole[span] = 0;
+	table_for_each(entry, &totals->rows) {
+		struct board_row *row = table_entry__pointer(entry);
 
 		row->self[span] = row->total[span] = 0;
 	}
 }
 
-static void standing__free(struct standing *row)
+static void board_row__free(struct board_row *row)
 {
 	free(row->name);
 	free(row->detail);
@@ -234,54 +235,54 @@ static void standing__free(struct standing *row)
 /* Ties must not go by the order in the table, or the rows that are kept would crowd one end. */
 static int compare_worth(const void *left_row, const void *right_row)
 {
-	const struct standing *left = *(struct standing *const *)left_row,
-			      *right = *(struct standing *const *)right_row;
+	const struct board_row *left = *(struct board_row *const *)left_row,
+			       *right = *(struct board_row *const *)right_row;
 
 	return COMPARE(right->life == LIFE_ALIVE, left->life == LIFE_ALIVE)
 		       ?: COMPARE(so_far(right->total), so_far(left->total)) ?: COMPARE(left->key, right->key);
 }
 
-static void merge_into_rest(struct standings *standings, const struct standing *row)
+static void merge_into_rest(struct running_totals *totals, const struct board_row *row)
 {
 	if (row->board == BOARD_CALLERS || !so_far(row->total))
 		return;
-	struct standing *rest =
-		named(row_for(standings, row->board, 0, KEY_OF_THE_REST), "[smaller ones]", "");
+	struct board_row *rest =
+		named(row_for(totals, row->board, 0, KEY_OF_THE_REST), "[smaller ones]", "");
 
 	for (enum span span = 0; span < SPAN_COUNT; span++)
 		rest->total[span] = rest->self[span] += row->self[span];
 }
 
-void standings__prune(struct standings *standings)
+void running_totals__prune(struct running_totals *totals)
 {
 	size_t kept[BOARD_COUNT] = { 0 };
-	standing_list rows = { 0 };
+	row_list rows = { 0 };
 
-	table_for_each(entry, &standings->rows)
+	table_for_each(entry, &totals->rows)
 		if (entry->key2 != KEY_OF_THE_REST)
 			vector_push(&rows, table_entry__pointer(entry));
 	vector_sort(&rows, compare_worth);
 	vector_for_each(each, &rows) {
-		struct standing *row = *each;
+		struct board_row *row = *each;
 
 		if ((so_far(row->total) || row->life != LIFE_NONE) &&
 		    kept[row->board]++ < MOST_ROWS)
 			continue;
-		merge_into_rest(standings, row);
-		table__remove(&standings->rows, row->callee + row->board, row->key);
-		standing__free(row);
+		merge_into_rest(totals, row);
+		table__remove(&totals->rows, row->callee + row->board, row->key);
+		board_row__free(row);
 	}
 	vector_free(&rows);
 }
 
-struct standings standings__copy(const struct standings *standings)
+struct running_totals running_totals__copy(const struct running_totals *totals)
 {
-	struct standings copy = *standings;
+	struct running_totals copy = *totals;
 
 	copy.rows = (struct table){ 0 };
-	table_for_each(entry, &standings->rows) {
-		const struct standing *original = table_entry__pointer(entry);
-		struct standing *row =
+	table_for_each(entry, &totals->rows) {
+		const struct board_row *original = table_entry__pointer(entry);
+		struct board_row *row =
 			row_for(&copy, original->board, original->callee, original->key);
 
 		*row = *original;
@@ -291,9 +292,9 @@ struct standings standings__copy(const struct standings *standings)
 	return copy;
 }
 
-void standings__free(struct standings *standings)
+void running_totals__free(struct running_totals *totals)
 {
-	table_for_each(entry, &standings->rows)
-		standing__free(table_entry__pointer(entry));
-	table__free(&standings->rows);
+	table_for_each(entry, &totals->rows)
+		board_row__free(table_entry__pointer(entry));
+	table__free(&totals->rows);
 }

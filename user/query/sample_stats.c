@@ -1,6 +1,6 @@
-#include "query/census.h"
+#include "query/sample_stats.h"
 
-static void count_owners(struct census *census, const struct profile *profile,
+static void count_owners(struct sample_stats *stats, const struct profile *profile,
 			 const struct tally *tally)
 {
 	AUTO(table__free) struct table processes = { 0 };
@@ -21,13 +21,14 @@ static void count_owners(struct census *census, const struct profile *profile,
 		if (*container)
 			table__put(&containers, (uintptr_t)container, 0, true);
 	}
-	census->processes = processes.count;
-	census->threads = threads.count;
-	census->containers = containers.count;
+	stats->processes = processes.count;
+	stats->threads = threads.count;
+	stats->containers = containers.count;
 }
 
 /* `samples` has each stack's own count, and ends with the counts of all that pass through it. */
-static void count_frames(struct census *census, const struct profile *profile, uint64_t *samples)
+static void count_frames(struct sample_stats *stats, const struct profile *profile,
+			 uint64_t *samples)
 {
 	AUTO_FREE uint64_t *unnamed = memory_new(profile->modules.count, sizeof(*unnamed));
 	uint64_t most[MODULE_KIND_COUNT] = { 0 };
@@ -40,60 +41,60 @@ static void count_frames(struct census *census, const struct profile *profile, u
 		if (!stack->parent)
 			continue;
 		samples[stack->parent] += samples[i];
-		census->totals.frames += samples[i];
+		stats->totals.frames += samples[i];
 		if (location->frame_count) {
-			census->totals.named_frames += samples[i];
+			stats->totals.named_frames += samples[i];
 			continue;
 		}
 		const struct profile_module *module = &profile->modules.items[location->module];
 
-		census->totals.unnamed_frames[module->kind] += samples[i];
+		stats->totals.unnamed_frames[module->kind] += samples[i];
 		unnamed[location->module] += samples[i];
 		if (unnamed[location->module] > most[module->kind]) {
 			most[module->kind] = unnamed[location->module];
-			census->least_named_modules[module->kind] = module->path;
+			stats->least_named_modules[module->kind] = module->path;
 		}
 	}
 }
 
-struct census census__take(const struct query *query, const struct tally *stacks,
-			   const struct tally *contexts)
+struct sample_stats sample_stats__take(const struct query *query, const struct tally *stacks,
+				       const struct tally *contexts)
 {
 	const struct profile *profile = query->profile;
 	AUTO_FREE uint64_t *samples = memory_new(profile->stacks.count, sizeof(*samples));
 	const uint32_t cpu_event = query__cpu_event(query);
-	struct census census = { .totals.bytes = profile->file_bytes };
+	struct sample_stats stats = { .totals.bytes = profile->file_bytes };
 
 	vector_for_each(cell, &stacks->cells) {
 		const bool running = cell->activity == ACTIVITY_RUNNING;
 
 		if (!running || cell->event == cpu_event)
-			census.activity_ns[cell->activity] += cell->amount.value;
+			stats.activity_ns[cell->activity] += cell->amount.value;
 		if (running) {
-			census.totals.by_event[cell->event - FIRST_EVENT].samples +=
+			stats.totals.by_event[cell->event - FIRST_EVENT].samples +=
 				cell->amount.samples;
-			census.totals.by_event[cell->event - FIRST_EVENT].value +=
+			stats.totals.by_event[cell->event - FIRST_EVENT].value +=
 				cell->amount.value;
 		}
-		*(running ? &census.totals.samples : &census.totals.waits) += cell->amount.samples;
-		(running ? census.totals.samples_by_end
-			 : census.totals.waits_by_end)[profile->stacks.items[cell->stack].end] +=
+		*(running ? &stats.totals.samples : &stats.totals.waits) += cell->amount.samples;
+		(running ? stats.totals.samples_by_end
+			 : stats.totals.waits_by_end)[profile->stacks.items[cell->stack].end] +=
 			cell->amount.samples;
 		samples[cell->stack] += cell->amount.samples;
 	}
-	census.totals.cpu_ns = census.activity_ns[ACTIVITY_RUNNING];
-	count_owners(&census, profile, contexts);
-	count_frames(&census, profile, samples);
-	return census;
+	stats.totals.cpu_ns = stats.activity_ns[ACTIVITY_RUNNING];
+	count_owners(&stats, profile, contexts);
+	count_frames(&stats, profile, samples);
+	return stats;
 }
 
-int census__of_query(struct query *query, struct census *census)
+int sample_stats__of_query(struct query *query, struct sample_stats *stats)
 {
 	AUTO(tally__free) struct tally tally = { .keys = TALLY_BOTH };
 	const int error = tally__add_query(&tally, query);
 
 	if (!error)
-		*census = census__take(query, &tally, &tally);
+		*stats = sample_stats__take(query, &tally, &tally);
 	return error;
 }
 

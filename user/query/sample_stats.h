@@ -4,7 +4,7 @@
 #include "profile/writer.h"
 #include "query/tally.h"
 
-struct census {
+struct sample_stats {
 	struct profile_totals totals;
 	uint64_t activity_ns[ACTIVITY_COUNT];
 	size_t processes, threads, containers;
@@ -13,11 +13,11 @@ struct census {
 };
 
 /* The tallies are of the same samples, by those keys at least; one with both may be both. */
-struct census census__take(const struct query *query, const struct tally *stacks,
-			   const struct tally *contexts);
+struct sample_stats sample_stats__take(const struct query *query, const struct tally *stacks,
+				       const struct tally *contexts);
 
 /* The same, in a pass of its own over the samples. A failure to read them is logged. */
-int census__of_query(struct query *query, struct census *census);
+int sample_stats__of_query(struct query *query, struct sample_stats *stats);
 
 /* Of the stacks that have a user part. */
 uint64_t user_stack_count(const uint64_t by_end[STACK_END_COUNT]);
