@@ -40,6 +40,37 @@ def test_idleness_follows_what_a_function_does_however_it_is_shown(idle, stack, 
     assert place["idle"] == idle
 
 
+def generated_pool(site_of_turn):
+    """Four threads that wait ten times, for 95 ms, under one of two generated functions."""
+    return bpfthr.Profile(write("a.data", [
+        sample([frame(f"version{site_of_turn(turn)}", kind="jit", module="[jit]"), "park"],
+               wait=wait(95 * MS, "lock", sample("submit")), time=turn * 100 * MS, tid=tid)
+        for tid in range(200, 204) for turn in range(10)], duration=1000 * MS))
+
+
+@pytest.mark.parametrize("idle, site_of_turn", [(True, lambda turn: turn // 5),
+                                                (False, lambda turn: turn % 2)],
+                         ids=["recompiled", "alternating"])
+def test_a_wait_that_is_recompiled_is_judged_as_one(idle, site_of_turn):
+    places = generated_pool(site_of_turn).json("report", "--off-cpu")["waits"]
+    assert [place["idle"] for place in places] == [idle, idle]
+
+
+@pytest.mark.parametrize("idle, receivers, caller, turns", [
+    (True, 1, "worker", 1), (False, 3, "worker", 1), (False, 1, "other", 1),
+    (False, 1, "worker", 50)], ids=["shared", "deadlock", "unrelated", "contended"])
+def test_only_a_lock_that_is_held_to_receive_work_is_idle(idle, receivers, caller, turns):
+    profile = bpfthr.Profile(write("a.data", [
+        *(sample([frame(caller, address=0x10), "recv"], wait=wait(1000 * MS, "lock", "none"),
+                 time=0, tid=300 + n) for n in range(receivers)),
+        *(sample([frame("worker", address=0x20), "Mutex::lock"], time=turn * 1000 * MS // turns,
+                 wait=wait(990 * MS // turns, "lock", "none"), tid=200 + n)
+          for n in range(6) for turn in range(turns))], duration=1000 * MS))
+    (place,) = [place for place in profile.json("report", "--off-cpu")["waits"]
+                if place["lock_function"]]
+    assert place["idle"] == idle
+
+
 def in_epoll(stack):
     return bpfthr.Profile(write("a.data", [
         sample([*stack.split(";"), "WaitLatch", "epoll_wait", frame("ep_poll", kind="kernel")],

@@ -87,7 +87,7 @@ def test_a_wait(public_folder, spawn):
                        "WHERE application_name = 'pgbench'\"", **client).split()
         run(record, **client)
     screen = run(report)
-    lock = re.search(r"under Lock\w+: (\d+) postgres.*?XactLockTableWait.*?"
+    lock = re.search(r"lock under Lock\w+: (\d+) postgres.*?XactLockTableWait.*?"
                      r"ended by  (\d+) postgres.*?ProcLockWakeup", screen, re.S)
     assert lock and set(lock.groups()) <= set(backends), screen
     assert len(screen.splitlines()) <= 40 and "idle:" in screen

@@ -14,6 +14,7 @@ enum {
 	NAMES_LOCK = 2,
 	ACQUIRES_LOCK = 4,
 	RECEIVES_WORK = 8,
+	TAKES_FROM_QUEUE = 16,
 };
 
 void wait_namer__free(struct wait_namer *namer)
@@ -106,7 +107,10 @@ static uint8_t marks_of_name(const char *name)
 	if ((has_lock_word(scope) || HAS_ANY(scope, " mutex ", " monitor ")) &&
 	    HAS_ANY(own, " enter ", " acquire ", " contended "))
 		return NAMES_LOCK | ACQUIRES_LOCK;
-	return strcmp(own, " recv ") == 0 || HAS_ANY(own, " recv timeout ", " accept ")
+	if ((HAS_ANY(scope, " queue ") && HAS_ANY(own, " get ", " take ", " pop ")) ||
+	    HAS_ANY(own, " get task ", " await work "))
+		return RECEIVES_WORK | TAKES_FROM_QUEUE;
+	return HAS_ANY(strcmp(own, " closure ") == 0 ? scope : own, " recv ", " accept ")
 		       ? RECEIVES_WORK
 		       : 0;
 }
@@ -141,6 +145,7 @@ struct wait_names wait_namer__read(struct wait_namer *namer, uint32_t stack)
 			names.lock_function = functions__get(functions, id)->name;
 		names.acquires_lock |= (marks & ACQUIRES_LOCK) != 0;
 		names.receives_work |= (marks & RECEIVES_WORK) != 0;
+		names.takes_from_queue |= (marks & TAKES_FROM_QUEUE) != 0;
 		calls += !frames->items[i].inlined;
 	}
 	return names;

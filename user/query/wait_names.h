@@ -9,7 +9,8 @@
 struct wait_names {
 	const char *lock_function; /* The innermost that is named for a lock, or NULL. */
 	bool acquires_lock;	   /* One is named for taking a lock, or for waiting on one. */
-	bool receives_work;	   /* One takes from a queue, a channel or a listening socket. */
+	bool receives_work; /* One is named for receiving or accepting, or takes from a queue. */
+	bool takes_from_queue;
 };
 
 /* Set `profile`, which must outlive it, in a zeroed one to begin. */

@@ -1,20 +1,6 @@
 #include "query/wait_sites.h"
 
-#include "base/clock.h"
-#include "base/text.h"
-
-enum {
-	LEAST_POOL = 3,
-	POOL_IDLE_PERCENT = 75,
-	LONE_IDLE_PERCENT = 90,
-	LONE_BUSY_PERCENT = 2,
-	LONE_WAKING_PERCENT = 10,
-	RESTLESS_WAKES_PER_SECOND = 100,
-	RESTLESS_PERCENT_OF_CORE = 50,
-	LEAST_COMPETING_PERCENT = 10,
-};
-
-#define RARE_WAKE_NS (500.0 * MILLISECOND)
+#include "query/idle_waits.h"
 
 struct gathering {
 	struct wait_sites *waits;
@@ -23,7 +9,6 @@ struct gathering {
 	struct table site_numbers;    /* By kind, and by chain or name. */
 	struct table sites_of_stacks; /* The same numbers, by stack and kind. */
 	struct table party_numbers, party_stack_ns;
-	uint64_t *ended_ns; /* By thread: the waits of others that it ended. */
 	struct frame_list frames;
 };
 
@@ -33,7 +18,6 @@ static void gathering__free(struct gathering *gathering)
 	table__free(&gathering->sites_of_stacks);
 	table__free(&gathering->party_numbers);
 	table__free(&gathering->party_stack_ns);
-	free(gathering->ended_ns);
 	vector_free(&gathering->frames);
 }
 
@@ -106,13 +90,16 @@ static void add_party(struct gathering *gathering, wait_parties *parties, uint64
 	uint64_t *number = table__slot(&gathering->party_numbers, list << 2 | more.kind, who);
 
 	if (!*number) {
-		vector_push(parties,
-			    (struct wait_party){ .kind = more.kind, .context = more.context });
+		vector_push(parties, (struct wait_party){ .kind = more.kind,
+							  .context = more.context,
+							  .first_start = more.first_start });
 		*number = parties->count;
 	}
 	struct wait_party *party = &parties->items[*number - 1];
 
 	party->ns += more.ns;
+	party->first_start = MIN(party->first_start, more.first_start);
+	party->last_end = MAX(party->last_end, more.last_end);
 	if (!more.stack || !more.ns)
 		return;
 	uint64_t *stack_ns =
@@ -144,97 +131,34 @@ static int add_wait(const struct profile_sample *sample, void *closure)
 		  (struct wait_party){ .kind = WAKER_THREAD,
 				       .context = sample->context,
 				       .stack = sample->stack,
+				       .first_start = sample->time,
+				       .last_end = sample->time + wait->ns,
 				       .ns = sample->value });
 	add_party(gathering, &site->wakers, 2 * number + 1,
 		  (struct wait_party){ .kind = wait->waker,
 				       .context = waker,
 				       .stack = wait->waker_stack,
 				       .ns = sample->value });
-	if (wait->kind != WAIT_RUNNABLE)
-		gathering->ended_ns[gathering->query->profile->contexts.items[waker].thread] +=
-			sample->value;
 	return 0;
 }
 
-static double life_within(const struct profile_thread *thread, uint64_t start, uint64_t end)
+static uint64_t hash_native_calls(struct gathering *gathering, const struct wait_site *site)
 {
-	return MAX((double)MIN(thread->end ?: end, end) - (double)MAX(thread->start, start), 1);
-}
+	const struct profile *profile = gathering->query->profile;
+	uint64_t words[2] = { site->kind };
 
-/* CPython builds its queues, events and conditions on this one lock too. */
-static bool is_surely_for_a_lock(const struct wait_site *site)
-{
-	return site->names.lock_function &&
-	       (site->threads.count < LEAST_POOL ||
-		!text_starts_with(site->names.lock_function, "PyThread_"));
-}
-
-/* A pool waits for work in these calls, and for an answer on descriptors of its own. */
-static bool may_await_answers(struct gathering *gathering, const struct wait_site *site)
-{
-	static const char *const calls[] = { "epoll", "ep_poll", "accept", "io_uring",
-					     "io_cqring" };
-	struct functions *functions = gathering->functions;
-
-	functions__expand(functions, site->threads.items[0].stack, &gathering->frames);
+	functions__expand(gathering->functions, site->threads.items[0].stack, &gathering->frames);
 	vector_for_each(frame, &gathering->frames) {
-		const struct function *function = functions__get(functions, frame->function);
+		const uint32_t module = profile->locations.items[frame->location].module;
 
-		for (size_t i = 0; function->kernel && i < ARRAY_SIZE(calls); i++)
-			if (strstr(function->name, calls[i]))
-				return false;
+		if (profile->modules.items[module].kind == MODULE_JIT)
+			return words[0] | 1;
+		if (profile->modules.items[module].kind == MODULE_KERNEL)
+			continue;
+		words[1] = frame->function;
+		words[0] = hash_bytes(words, sizeof(words));
 	}
-	return site->kind == WAIT_IO;
-}
-
-static bool is_idle(struct gathering *gathering, const struct wait_site *site)
-{
-	const struct query *query = gathering->query;
-	const struct profile *profile = query->profile;
-	double life = 0, busy = 0, waking = 0, asked_for = 0;
-
-	if (site->kind == WAIT_RUNNABLE || site->kind == WAIT_DISK || is_surely_for_a_lock(site))
-		return false;
-	vector_for_each(party, &site->threads) {
-		const profile_ref ref = profile->contexts.items[party->context].thread;
-		const struct profile_thread *thread = &profile->threads.items[ref];
-		const double span = life_within(thread, query->start, query->end);
-
-		life += span;
-		busy += span * (double)thread->cpu_ns /
-			life_within(thread, profile->start, profile->end);
-		waking += ref ? (double)gathering->ended_ns[ref] : 0;
-	}
-	vector_for_each(waker, &site->wakers)
-		asked_for += waker->kind == WAKER_THREAD || waker->kind == WAKER_INTERRUPT
-				     ? (double)waker->ns
-				     : 0;
-	/* Rare wake-ups are those of a join, a parent or a listener. */
-	const bool is_passive = 2 * asked_for < (double)site->ns ||
-				site->count <= (double)site->threads.count + life / RARE_WAKE_NS;
-	/* As are threads that take turns at an interpreter's lock. */
-	const bool is_restless =
-		site->count * SECOND >= RESTLESS_WAKES_PER_SECOND * life &&
-		100 * busy >= RESTLESS_PERCENT_OF_CORE * (double)(query->end - query->start);
-
-	if (site->threads.count >= LEAST_POOL)
-		return 100 * (double)site->ns >= POOL_IDLE_PERCENT * life && !is_restless &&
-		       (is_passive || !may_await_answers(gathering, site));
-	return is_passive && 100 * (double)site->ns >= LONE_IDLE_PERCENT * life &&
-	       100 * busy < LONE_BUSY_PERCENT * life && 100 * waking < LONE_WAKING_PERCENT * life;
-}
-
-/* With no other wait for them to bury, those of lone threads are the answer. */
-static void spare_lone_sites(struct wait_sites *waits, uint64_t duration_ns)
-{
-	uint64_t competing_ns = 0;
-
-	vector_for_each(site, &waits->sites)
-		competing_ns += site->idle ? 0 : site->ns;
-	if (competing_ns >= duration_ns / 100 * LEAST_COMPETING_PERCENT)
-		return;
-	vector_for_each(site, &waits->sites)
-		site->idle &= site->threads.count >= LEAST_POOL;
+	return 0;
 }
 
 static int compare_parties(const void *left_party, const void *right_party)
@@ -257,9 +181,7 @@ int wait_sites__gather(struct wait_sites *waits, struct query *query)
 	AUTO(gathering__free)
 	struct gathering gathering = { .waits = waits,
 				       .query = query,
-				       .functions = wait_namer__functions(&query->wait_namer),
-				       .ended_ns = memory_new(query->profile->threads.count,
-							      sizeof(uint64_t)) };
+				       .functions = wait_namer__functions(&query->wait_namer) };
 
 	*waits = (struct wait_sites){ 0 };
 	const int error = query__visit(query, add_wait, &gathering);
@@ -267,12 +189,12 @@ int wait_sites__gather(struct wait_sites *waits, struct query *query)
 	vector_for_each(site, &waits->sites) {
 		vector_sort(&site->threads, compare_parties);
 		vector_sort(&site->wakers, compare_parties);
-		if (site->kind != WAIT_RUNNABLE)
-			site->names =
-				wait_namer__read(&query->wait_namer, site->threads.items[0].stack);
-		site->idle = is_idle(&gathering, site);
+		if (site->kind == WAIT_RUNNABLE)
+			continue;
+		site->names = wait_namer__read(&query->wait_namer, site->threads.items[0].stack);
+		site->native_calls = hash_native_calls(&gathering, site);
 	}
-	spare_lone_sites(waits, query->end - query->start);
+	idle_waits_mark(waits, query);
 	vector_for_each(site, &waits->sites)
 		waits->idle_ns += site->idle ? site->ns : 0;
 	table_for_each(entry, &gathering.sites_of_stacks)

@@ -13,6 +13,7 @@ struct wait_party {
 	uint32_t context;
 	uint32_t stack; /* The one with the most time; 0 if none was taken. */
 	uint64_t ns, stack_ns;
+	uint64_t first_start, last_end; /* Of the waits of one that waited. */
 };
 
 typedef VECTOR(struct wait_party) wait_parties;
@@ -22,6 +23,9 @@ struct wait_site {
 	uint64_t ns, longest_ns;
 	double count;		 /* With the short waits that those kept stand in for. */
 	struct wait_names names; /* Of its commonest stack. */
+	uint64_t native_calls; /* A hash of those below generated code; 0 if there is no such code.
+				*/
+	bool shares_receiver; /* It is one of the two sites of a pool that receives under a lock. */
 	/* Its threads did little else, and seem to have had nothing to do; see docs/reading.md. */
 	bool idle;
 	wait_parties threads, wakers; /* The most time first. */
