@@ -13,6 +13,12 @@
  * RESOLVE_IN_ROOT, `directory` is the root, and no link or ".." leaves it. `status` may be NULL.
  */
 int file_open_regular(int directory, const char *path, uint64_t resolve, struct stat *status);
+/* Opens the file of an O_PATH descriptor to read. */
+int file_reopen(int handle);
+/* The ids, type, size and times that the kernel has cached, for which it asks no server. */
+int file_cached_status(int fd, struct stat *status);
+/* The same, though looking `path` up may ask one. */
+int file_cached_status_at(int directory, const char *path, struct stat *status);
 
 /* Appends the rest of `fd` to `out`; -EFBIG if that is more than `limit` bytes. */
 int file_read_all(int fd, size_t limit, struct buffer *out);

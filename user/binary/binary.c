@@ -7,7 +7,8 @@
 #include <sys/mman.h>
 #include <xxhash.h>
 
-#include "base/file.h"
+#include "base/file_client.h"
+#include "base/guarded_file.h"
 #include "base/table.h"
 #include "binary/file_stamp.h"
 
@@ -38,6 +39,7 @@ struct binary {
 	int fd;
 	pthread_mutex_t lock; /* Keeps `version` in step with the file behind `fd`. */
 	struct file_version version;
+	atomic_bool is_stalled;
 	atomic_uint stale_files; /* How many had changed by the time that they were switched. */
 };
 
@@ -91,7 +93,9 @@ static int identify(struct binary *binary, const struct stat *status)
 	const bool has_id = binary->layout.build_id[0] || binary->layout.has_go_build_id;
 	/* The owner always counts, since only the owner can rewrite a file and put its time back.
 	 */
-	const uint64_t shape[] = { binary->layout.digest, binary->size, status->st_uid };
+	const uint64_t shape[] = { binary->layout.digest, binary->size, status->st_uid,
+				   /* If its server dies, copies elsewhere must not suffer. */
+				   guarded_is_remote(binary->fd) ? status->st_dev : 0 };
 	const uint64_t inode[] = { status->st_dev, status->st_ino, timespec_ns(status->st_ctim) };
 
 	/* Seeded, so that no file can be made to collide with another. */
@@ -108,15 +112,15 @@ static int identify(struct binary *binary, const struct stat *status)
 static int load(struct binary *binary)
 {
 	struct stat status;
+	int error = file_cached_status(binary->fd, &status);
 
-	if (fstat(binary->fd, &status))
-		return -errno;
+	if (error)
+		return error;
 	if (!S_ISREG(status.st_mode))
 		return -ENOEXEC;
 	binary->size = status.st_size;
 	binary->version = version_of(binary->fd, &status);
-	int error = elf_layout__read(&binary->layout, binary->fd);
-
+	error = elf_layout__read(&binary->layout, binary->fd);
 	if (!error)
 		error = identify(binary, &status);
 	return error || binary__is_intact(binary) ? error : -ESTALE;
@@ -127,8 +131,11 @@ int binary__open(int fd, struct binary **binary)
 	struct binary *opened = NEW(struct binary);
 
 	*opened = (struct binary){ .fd = fd, .references = 1, .lock = PTHREAD_MUTEX_INITIALIZER };
-	const int error = load(opened);
+	const uint64_t timeouts = file_client__own_timeouts();
+	int error = load(opened);
 
+	if (file_client__own_timeouts() != timeouts)
+		error = -ETIMEDOUT;
 	if (error)
 		binary__put(opened);
 	else
@@ -198,7 +205,8 @@ static bool has_its_version(struct binary *binary)
 {
 	struct stat status;
 
-	if (fstat(binary->fd, &status) || (uint64_t)status.st_size != binary->version.size ||
+	if (file_cached_status(binary->fd, &status) ||
+	    (uint64_t)status.st_size != binary->version.size ||
 	    timespec_ns(status.st_mtim) != binary->version.modified)
 		return false;
 	if (timespec_ns(status.st_ctim) == binary->version.changed)
@@ -211,8 +219,17 @@ static bool has_its_version(struct binary *binary)
 	return true;
 }
 
+bool binary__is_stalled(const struct binary *binary)
+{
+	return binary->is_stalled;
+}
+
 bool binary__is_intact(struct binary *binary)
 {
+	struct stat status;
+
+	if (binary->is_stalled && guarded_stat(binary->fd, &status) == -ETIMEDOUT)
+		return false;
 	pthread_mutex_lock(&binary->lock);
 	const bool intact = has_its_version(binary);
 
@@ -239,6 +256,9 @@ int binary__read(struct binary *binary, uint64_t offset, void *bytes, size_t siz
 		return -ENODATA;
 	const int error = file_read_at(binary->fd, offset, bytes, size);
 
+	binary->is_stalled = error == -ETIMEDOUT;
+	if (error == -ETIMEDOUT)
+		return error;
 	/* A write moves the file's time before its bytes, so checking afterwards is enough. */
 	return binary__is_intact(binary) && stale_files == binary->stale_files ? error : -ESTALE;
 }

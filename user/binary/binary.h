@@ -40,6 +40,8 @@ enum architecture binary__architecture(const struct binary *binary);
 
 /* Whether the file is still as it was when opened; if not, nothing more can be read from it. */
 bool binary__is_intact(struct binary *binary);
+/* Whether the latest read failed because the file's filesystem did not answer. That may pass. */
+bool binary__is_stalled(const struct binary *binary);
 /* From now on reads the file of `twin`, which has the same identity and stays the caller's. The old
  * file is released, so that its filesystem can go. */
 void binary__switch_file(struct binary *binary, const struct binary *twin);

@@ -3,10 +3,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/guarded_file.h"
 #include "base/log.h"
 #include "base/string_pool.h"
 
@@ -66,7 +65,7 @@ const char *const *debug_dirs__paths(const struct debug_dirs *dirs)
 
 static void list_file(struct debug_dirs *dirs, const char *path)
 {
-	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, 0, NULL);
+	AUTO_CLOSE int fd = guarded_open(AT_FDCWD, path, 0, NULL);
 	AUTO(elf_layout__free) struct elf_layout layout = { 0 };
 	size_t index = 0;
 
@@ -79,24 +78,43 @@ static void list_file(struct debug_dirs *dirs, const char *path)
 	table__put(&dirs->files, id, index, string_pool__intern(&dirs->strings, path));
 }
 
-static void list_folder(struct debug_dirs *dirs, char *path)
-{
-	FTS *walk = fts_open((char *[]){ path, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
-			     NULL);
-	size_t count = 0;
+struct listing {
+	struct debug_dirs *dirs;
+	VECTOR(char *) folders; /* Still to be listed. */
+	const char *folder;
+	size_t count;
+};
 
-	if (!walk)
-		return;
-	for (FTSENT *entry; count <= MOST_LISTED && (entry = fts_read(walk)); count++) {
-		/* Files in that layout are opened by name. */
-		if (entry->fts_info == FTS_D && entry->fts_level &&
-		    strcmp(entry->fts_name, ".build-id") == 0)
-			fts_set(walk, entry, FTS_SKIP);
-		else if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-			list_file(dirs, entry->fts_path);
+static bool list_entry(void *closure, const char *name, unsigned type)
+{
+	struct listing *listing = closure;
+	AUTO_FREE char *path = string_format("%s/%s", listing->folder, name);
+	struct stat status;
+
+	if (type == DT_UNKNOWN && guarded_stat_path(path, O_NOFOLLOW, &status) == 0)
+		type = IFTODT(status.st_mode);
+	/* Files under .build-id are opened by name. */
+	if (type != DT_DIR)
+		list_file(listing->dirs, path);
+	else if (strcmp(name, ".build-id") != 0)
+		vector_push(&listing->folders, TAKE(path));
+	return ++listing->count <= MOST_LISTED;
+}
+
+static void list_folder(struct debug_dirs *dirs, const char *path)
+{
+	struct listing listing = { .dirs = dirs };
+
+	vector_push(&listing.folders, string_copy(path));
+	while (listing.folders.count) {
+		AUTO_FREE char *folder = listing.folders.items[--listing.folders.count];
+
+		listing.folder = folder;
+		if (listing.count <= MOST_LISTED)
+			guarded_list(folder, list_entry, &listing);
 	}
-	fts_close(walk);
-	if (count > MOST_LISTED && !dirs->listed_at)
+	vector_free(&listing.folders);
+	if (listing.count > MOST_LISTED && !dirs->listed_at)
 		log_warning(
 			"only the first %d files of %s were searched. Give --debug-dir a smaller folder.",
 			MOST_LISTED, path);

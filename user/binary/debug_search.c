@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/guarded_file.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -60,7 +60,7 @@ static PRINTF_LIKE(3, 4) void try_path(struct attempt *attempt, enum place place
 	va_end(arguments);
 	if (is_over(attempt) || length >= (int)sizeof(path))
 		return;
-	const int fd = place == ON_HOST ? file_open_regular(AT_FDCWD, path, 0, NULL)
+	const int fd = place == ON_HOST ? guarded_open(AT_FDCWD, path, 0, NULL)
 					: origin__open(&attempt->search->origin, path, NULL);
 
 	if (fd == -EMFILE || fd == -ENFILE)
@@ -171,7 +171,7 @@ struct debug_file debug_search__supplement(const struct debug_search *search,
 		try_path(&attempt, IN_PROCESS_ROOT, "%s", path);
 	} else if (user->path) {
 		/* It counts from the file itself, not from its link under .build-id. */
-		AUTO_FREE char *real = user->in_process_root ? NULL : realpath(user->path, NULL);
+		AUTO_FREE char *real = user->in_process_root ? NULL : guarded_real_path(user->path);
 		const char *from = real ?: user->path;
 
 		try_path(&attempt, user->in_process_root ? IN_PROCESS_ROOT : ON_HOST, "%.*s/%s",

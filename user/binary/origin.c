@@ -7,9 +7,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/syscall.h>
 
-#include "base/file.h"
+#include "base/guarded_file.h"
 #include "base/memory.h"
 
 enum {
@@ -23,18 +22,14 @@ struct file_root {
 	bool is_own;
 };
 
-static bool is_same_file(const struct stat *one, const struct stat *other)
-{
-	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
 struct file_root *file_root__new(int fd)
 {
 	struct file_root *root = NEW(struct file_root);
 	struct stat its, own;
 
 	root->fd = fd;
-	root->is_own = fstat(fd, &its) == 0 && stat("/", &own) == 0 && is_same_file(&its, &own);
+	root->is_own = file_cached_status(fd, &its) == 0 &&
+		       file_cached_status_at(AT_FDCWD, "/", &own) == 0 && file_is_same(&its, &own);
 	atomic_init(&root->references, 1);
 	return root;
 }
@@ -75,11 +70,10 @@ static bool permits(const struct origin *origin, const struct stat *status, mode
 /* An O_PATH descriptor for what `path` names, even if that is a link. */
 static int open_entry(const struct origin *origin, const char *path, struct stat *status)
 {
-	const struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, origin->root->fd, path, &how, sizeof(how));
+	AUTO_CLOSE int fd = guarded_find(origin->root->fd, path, O_NOFOLLOW,
+					 RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 
-	return fd >= 0 && fstat(fd, status) == 0 ? take_fd(&fd) : -1;
+	return fd >= 0 && guarded_stat(fd, status) == 0 ? take_fd(&fd) : -1;
 }
 
 /*
@@ -107,7 +101,7 @@ static bool can_reach(const struct origin *origin, const char *path, const struc
 			return false;
 		if (!S_ISLNK(status.st_mode))
 			continue;
-		if (readlinkat(fd, "", target, sizeof(target) - 1) <= 0)
+		if (guarded_read_link(fd, target, sizeof(target)) || !*target)
 			return false;
 		char *followed = string_format("%s%s", target, at);
 
@@ -115,7 +109,7 @@ static bool can_reach(const struct origin *origin, const char *path, const struc
 		at = rest = followed;
 		walked.size = target[0] == '/' ? 0 : parent;
 	}
-	return is_same_file(&status, file);
+	return file_is_same(&status, file);
 }
 
 int origin__open(const struct origin *origin, const char *path, struct stat *status)
@@ -125,8 +119,8 @@ int origin__open(const struct origin *origin, const char *path, struct stat *sta
 	if (!origin->root)
 		return -ENOENT;
 	status = status ?: &unwanted;
-	AUTO_CLOSE int fd = file_open_regular(origin->root->fd, path,
-					      RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS, status);
+	AUTO_CLOSE int fd = guarded_open(origin->root->fd, path,
+					 RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS, status);
 
 	if (fd >= 0 && origin->uid != 0 &&
 	    !(permits(origin, status, S_IROTH) && can_reach(origin, path, status)))
@@ -143,5 +137,5 @@ int origin__open_no_link(const struct origin *origin, const char *path, struct s
 		return fd;
 	AUTO_CLOSE int entry = open_entry(origin, path, &named);
 
-	return entry >= 0 && is_same_file(&named, status) ? take_fd(&fd) : -ELOOP;
+	return entry >= 0 && file_is_same(&named, status) ? take_fd(&fd) : -ELOOP;
 }

@@ -24,7 +24,7 @@ struct origin {
 };
 
 /*
- * Opens a regular file as file_open_regular() does. No link or ".." leaves the root, and a file
+ * Opens a regular file as guarded_open() does. No link or ".." leaves the root, and a file
  * that the permission bits keep from the process gives -EACCES. `status` may be NULL.
  */
 int origin__open(const struct origin *origin, const char *path, struct stat *status);

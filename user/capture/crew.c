@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/file_client.h"
 #include "base/thread.h"
 #include "base/vector.h"
 
@@ -22,6 +23,7 @@ static void *serve(void *argument)
 {
 	struct crew *crew = argument;
 
+	file_client__be_brief();
 	pthread_mutex_lock(&crew->lock);
 	const size_t member = crew->members++;
 

@@ -1,6 +1,7 @@
 #include "capture/pipeline.h"
 
 #include "base/clock.h"
+#include "base/file_client.h"
 #include "capture/copy_hints.h"
 #include "capture/files/proc_reading.h"
 
@@ -250,6 +251,7 @@ void pipeline__free(struct pipeline *pipeline)
 
 void pipeline__begin_file(struct pipeline *pipeline, struct profile_writer *writer)
 {
+	file_client__be_brief();
 	pipeline->file.writer = writer;
 	pipeline->history.launched_at = pipeline->history.launched_at ?: clock_now();
 }
@@ -305,6 +307,11 @@ void pipeline__end_file(struct pipeline *pipeline, bool is_last)
 		output_file__advise(
 			&pipeline->file,
 			"Some programs could not be read for want of file descriptors. Raise the limit (ulimit -n).");
+	if (file_client__timeouts() != pipeline->file_timeouts)
+		output_file__advise(
+			&pipeline->file,
+			"A filesystem, such as NFS or FUSE, did not answer in time, so stacks and names that need its files may be missing.");
+	pipeline->file_timeouts = file_client__timeouts();
 	history__end_file(&pipeline->history, pipeline->model);
 	cgroups__end_file(&pipeline->cgroups);
 	locations__free(&pipeline->locations);

@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 
 #include "base/clock.h"
+#include "base/file_client.h"
 #include "base/log.h"
 #include "capture/kernel/cpu_events.h"
 #include "capture/kernel/requirements.h"
@@ -161,6 +162,8 @@ static int open_session(struct session *session, const struct arguments *argumen
 int session__new(const struct arguments *arguments, const struct session_defaults *defaults,
 		 struct session **result)
 {
+	if (file_client__start())
+		return EXIT_FAILURE;
 	struct session *session = NEW(struct session);
 
 	session->signal_fd = -1;
@@ -187,6 +190,7 @@ void session__free(struct session *session)
 	vector_free(&session->debug_dirs);
 	cleanup_close(&session->signal_fd);
 	free(session);
+	file_client__stop();
 }
 
 struct recorder *session__recorder(struct session *session)

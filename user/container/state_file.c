@@ -1,12 +1,11 @@
 #include "container/state_file.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/guarded_file.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/vector.h"
@@ -18,9 +17,9 @@
 
 int state_file_open(const char *folder, const char *path)
 {
-	AUTO_CLOSE int directory = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int directory = guarded_find(AT_FDCWD, folder, O_DIRECTORY, 0);
 
-	return directory < 0 ? -errno : file_open_regular(directory, path, RESOLVE_BENEATH, NULL);
+	return directory < 0 ? directory : guarded_open(directory, path, RESOLVE_BENEATH, NULL);
 }
 
 static uint64_t version_of(const struct stat *status)
@@ -35,7 +34,7 @@ uint64_t state_path_version(const char *path)
 {
 	struct stat status;
 
-	return lstat(path, &status) == 0 ? version_of(&status) : 0;
+	return guarded_stat_path(path, O_NOFOLLOW, &status) == 0 ? version_of(&status) : 0;
 }
 
 uint64_t state_file_version(const char *folder, const char *path)
@@ -50,7 +49,7 @@ uint64_t state_folder_version(const char *folder)
 	const uint64_t now = clock_read(CLOCK_REALTIME);
 	struct stat status;
 
-	if (stat(folder, &status) != 0)
+	if (guarded_stat_path(folder, 0, &status) != 0)
 		return 0;
 	/* Another change within the same tick would leave its time as it is. */
 	return now - timespec_ns(status.st_ctim) < LONGEST_TICK ? now : version_of(&status);
@@ -66,19 +65,20 @@ json_t *state_file_load(const char *folder, const char *path)
 	return document_parse(text.bytes, text.size);
 }
 
+static bool add_folder(void *closure, const char *name, unsigned type)
+{
+	struct folder_names *names = closure;
+
+	if (names->count < MOST_NAMES && (type == DT_DIR || type == DT_UNKNOWN) && *name != '.')
+		vector_push(names, string_copy(name));
+	return names->count < MOST_NAMES;
+}
+
 void folder_names__read(struct folder_names *names, const char *folder, const char *path)
 {
 	AUTO_FREE char *whole = string_format("%s/%s", folder, path);
-	DIR *directory = opendir(whole);
-	const struct dirent *entry;
 
-	if (!directory)
-		return;
-	while (names->count < MOST_NAMES && (entry = readdir(directory)))
-		if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
-		    *entry->d_name != '.')
-			vector_push(names, string_copy(entry->d_name));
-	closedir(directory);
+	guarded_list(whole, add_folder, names);
 }
 
 void folder_names__free(struct folder_names *names)

@@ -14,7 +14,7 @@ struct server;
 /* Both must outlive it. Logs where it listens, or a failure. */
 int server__new(const struct server_options *options, struct routes *routes,
 		struct server **server);
-/* Close the routes' shared first, to end the requests that wait. Accepts NULL. */
+/* Close the routes' shared status first, to end the requests that wait. Accepts NULL. */
 void server__free(struct server *server);
 
 /* Cuts off the clients that take too long. Call it after each round; it does not wait. */

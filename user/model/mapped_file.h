@@ -1,6 +1,7 @@
 /* What a mapping shows: one version of one file under one path, or code that has no file. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct binary;
@@ -17,6 +18,7 @@ struct mapped_file {
 	enum mapped_kind kind;
 	const char *path;      /* As the process saw it. */
 	struct binary *binary; /* NULL if the file could not be read, or there is none. */
+	bool is_stalled;       /* It has no binary yet, since its filesystem has not answered. */
 	uint32_t references;
 	void (*release)(struct mapped_file *file); /* Called when the last reference goes. */
 };

@@ -1,7 +1,7 @@
 #include "naming/growing_file.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/guarded_file.h"
 #include "base/memory.h"
 #include "base/table.h"
 
@@ -30,7 +30,7 @@ static uint64_t fingerprint(const struct growing_file *file)
 /* A deleted file is kept, since the program may still write to it, until another takes its name. */
 static bool find(struct growing_file *file, const struct origin *origin, struct stat *status)
 {
-	if (file->fd >= 0 && fstat(file->fd, status) == 0 && status->st_nlink)
+	if (file->fd >= 0 && guarded_stat(file->fd, status) == 0 && status->st_nlink)
 		return true;
 	AUTO_CLOSE int fd = file->path ? origin__open_no_link(origin, file->path, status) : -1;
 
@@ -38,7 +38,7 @@ static bool find(struct growing_file *file, const struct origin *origin, struct 
 		cleanup_close(&file->fd);
 		file->fd = take_fd(&fd);
 	}
-	return file->fd >= 0 && fstat(file->fd, status) == 0;
+	return file->fd >= 0 && guarded_stat(file->fd, status) == 0;
 }
 
 struct file_news growing_file__poll(struct growing_file *file, const struct origin *origin)

@@ -38,7 +38,11 @@ struct unwind_data *unwind_data__borrow(struct binary *binary)
 	pthread_mutex_unlock(&lock);
 	if (!data) {
 		data = NEW(struct unwind_data);
-		*data = (struct unwind_data){ cfi__new(binary), go_table__open(binary), shelf };
+		*data = (struct unwind_data){ cfi__new(binary), NULL, shelf, true };
+	}
+	if (data->may_be_go) {
+		data->go = go_table__open(binary);
+		data->may_be_go = !data->go && binary__is_stalled(binary);
 	}
 	return data;
 }

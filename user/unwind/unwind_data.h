@@ -9,6 +9,7 @@ struct unwind_data {
 	struct cfi *cfi;
 	struct go_table *go; /* NULL if it is no Go program. */
 	struct shelf *shelf;
+	bool may_be_go; /* Its file has not yet answered that. */
 };
 
 /* Any thread. */

@@ -6,6 +6,8 @@
 #include <sys/auxv.h>
 
 #include "base/clock.h"
+#include "base/file_client.h"
+#include "base/guarded_file.h"
 #include "capture/files/binary_pool.h"
 #include "capture/files/roots.h"
 
@@ -13,6 +15,8 @@
  * sooner, to free its filesystem. */
 #define HOST_FILE_LIFE (10 * SECOND)
 #define CONTAINER_FILE_LIFE (300 * MILLISECOND)
+#define FIRST_RETRY_PAUSE (50 * MILLISECOND)
+#define LONGEST_RETRY_PAUSE (2 * SECOND)
 enum {
 	MAX_UNMAPPED_FILES = 256
 };
@@ -25,13 +29,16 @@ struct entry {
 	struct stat status;
 	uint64_t mapped_at, checked_at; /* It was unchanged from the one to the other. */
 	bool was_fresh; /* When it was read, so that a later change may have the same stamps. */
-	uint64_t expires_at; /* 0 unless it is on the list of unmapped files. */
+	uint64_t expires_at;	      /* 0 unless it is on the list of unmapped files. */
+	struct mapping_report report; /* To try again with, while it is stalled. */
+	uint64_t retry_at;
 	char path[];
 };
 
 struct file_cache {
 	struct table entries;		 /* The latest version of each file. */
 	VECTOR(struct entry *) unmapped; /* Oldest first. Some may have been mapped again. */
+	VECTOR(struct entry *) stalled;	 /* Each with a reference. */
 	struct binary_pool binaries;
 	struct roots roots;
 	struct cached_file anonymous, vdso, foreign_vdso;
@@ -66,11 +73,15 @@ void file_cache__free(struct file_cache *cache)
 {
 	if (!cache)
 		return;
+	vector_for_each(entry, &cache->stalled)
+		mapped_file__put(&(*entry)->file.mapped);
+	cache->stalled.count = 0;
 	file_cache__expire(cache, END_OF_TIME);
 	binary__put(cache->vdso.mapped.binary);
 	table__free(&cache->entries);
 	table__free(&cache->binaries.shared);
 	vector_free(&cache->unmapped);
+	vector_free(&cache->stalled);
 	roots__free(&cache->roots);
 	free(cache);
 }
@@ -106,7 +117,7 @@ static bool is_unchanged(int fd, const struct stat *then)
 	struct stat now;
 
 	/* Being unlinked moves the change time too. */
-	return fstat(fd, &now) == 0 && now.st_size == then->st_size &&
+	return guarded_stat(fd, &now) == 0 && now.st_size == then->st_size &&
 	       timespec_ns(now.st_mtim) == timespec_ns(then->st_mtim) &&
 	       (timespec_ns(now.st_ctim) == timespec_ns(then->st_ctim) || !now.st_nlink);
 }
@@ -115,6 +126,7 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 {
 	struct file_cache *cache = entry->cache;
 	struct mapped_file *mapped = &entry->file.mapped;
+	const uint64_t timeouts = file_client__own_timeouts();
 
 	entry->checked_at = clock_now();
 	entry->mapped_at = request->mapped_at ?: entry->checked_at;
@@ -126,12 +138,14 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 
 	/* It may have been rewritten between being opened and being read. */
 	opened.has_changed |= opened.fd >= 0 && !is_unchanged(opened.fd, &opened.status);
+	mapped->is_stalled = file_client__own_timeouts() != timeouts;
 	cache->lacked_descriptors |= error == -EMFILE || error == -ENFILE;
 	/* Loaders map privately. Runtimes share code with a second mapping, through which they
 	 * write it, so its file changes all the time, and often has no path. */
-	if (error && (request->report->is_shared || (error == -ENOEXEC && !opened.has_changed)))
+	if (error && !mapped->is_stalled &&
+	    (request->report->is_shared || (error == -ENOEXEC && !opened.has_changed)))
 		mapped->kind = MAPPED_ANONYMOUS;
-	if (error || opened.has_changed) {
+	if (error || opened.has_changed || mapped->is_stalled) {
 		if (!error)
 			binary_pool__leave(&cache->binaries, opened.fd, TAKE(mapped->binary));
 		cleanup_close(&opened.fd);
@@ -158,6 +172,11 @@ static struct entry *entry__new(struct file_cache *cache, const struct program *
 	file_root__get(entry->file.origin.root);
 	if (!is_dump)
 		entry__read(entry, request);
+	if (entry->file.mapped.is_stalled) {
+		entry->report = *request->report;
+		mapped_file__get(&entry->file.mapped);
+		vector_push(&cache->stalled, entry);
+	}
 	table__put_pointer(&cache->entries, key[0], key[1], entry);
 	cache->count++;
 	return entry;
@@ -218,8 +237,38 @@ struct origin file_cache__origin(struct file_cache *cache, const struct program 
 				program->gid };
 }
 
+/* The longer a file has gone unread, the less often it is tried. */
+static void entry__retry(struct entry *entry)
+{
+	const uint64_t waited = clock_now() - entry->mapped_at;
+
+	entry__read(entry, &(struct file_request){ &entry->report, entry->path, entry->mapped_at });
+	entry->retry_at =
+		clock_now() + MIN(MAX(waited / 4, FIRST_RETRY_PAUSE), LONGEST_RETRY_PAUSE);
+	entry->file.output.epoch = 0; /* With its contents, it is another module. */
+}
+
+static void retry_stalled(struct file_cache *cache)
+{
+	size_t kept = 0;
+
+	vector_for_each(listed, &cache->stalled) {
+		struct entry *entry = *listed;
+		struct mapped_file *mapped = &entry->file.mapped;
+
+		if (mapped->references > 1 && entry->retry_at <= clock_now())
+			entry__retry(entry);
+		if (mapped->references > 1 && mapped->is_stalled)
+			cache->stalled.items[kept++] = entry;
+		else
+			mapped_file__put(mapped);
+	}
+	cache->stalled.count = kept;
+}
+
 void file_cache__expire(struct file_cache *cache, uint64_t now)
 {
+	retry_stalled(cache);
 	size_t kept = 0, left = cache->unmapped.count;
 
 	vector_for_each(listed, &cache->unmapped) {

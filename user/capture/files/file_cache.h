@@ -32,7 +32,8 @@ struct mapped_file *file_cache__get(struct file_cache *cache, const struct progr
 struct origin file_cache__origin(struct file_cache *cache, const struct program *program,
 				 int32_t tid);
 
-/* Closes what has not been mapped for a while; with END_OF_TIME, all that is not mapped. */
+/* Closes what has not been mapped for a while; with END_OF_TIME, all that is not mapped. Tries
+ * again the files whose filesystem did not answer. */
 void file_cache__expire(struct file_cache *cache, uint64_t now);
 size_t file_cache__count(const struct file_cache *cache);
 /* Whether a file has gone unread for want of descriptors. */

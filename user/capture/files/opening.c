@@ -6,9 +6,8 @@
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
-#include <sys/vfs.h>
 
-#include "base/file.h"
+#include "base/guarded_file.h"
 #include "binary/file_stamp.h"
 #include "capture/files/mapping_identity.h"
 
@@ -19,24 +18,23 @@ enum {
 static bool is_reported_file(const struct opened_file *file, const struct mapping_report *report)
 {
 	const bool same_inode = file->status.st_ino == report->inode;
-	struct statfs filesystem;
 
 	if (same_inode && file->status.st_dev == report->device)
 		return true;
-	if (fstatfs(file->fd, &filesystem) != 0)
-		return false;
+	const int64_t filesystem = guarded_filesystem_type(file->fd);
+
 	/* On these two, stat and the mapping name different devices for one file. */
-	if (filesystem.f_type == OVERLAYFS_SUPER_MAGIC)
+	if (filesystem == OVERLAYFS_SUPER_MAGIC)
 		return same_inode || maps_as_reported(file->fd, report);
-	return same_inode && filesystem.f_type == BTRFS_SUPER_MAGIC;
+	return same_inode && filesystem == BTRFS_SUPER_MAGIC;
 }
 
-static struct opened_file open_checked(int directory, const char *path, uint64_t resolve,
-				       const struct mapping_report *report)
+/* Takes `handle`, which may be a negative errno. */
+static struct opened_file open_checked(int handle, const struct mapping_report *report)
 {
 	struct opened_file file = { 0 };
 
-	file.fd = file_open_regular(directory, path, resolve, &file.status);
+	file.fd = guarded_reopen(handle, &file.status);
 	if (file.fd >= 0 && !is_reported_file(&file, report)) {
 		close(file.fd);
 		file.fd = -ESTALE;
@@ -59,8 +57,8 @@ bool may_be_mapped_file(const struct mapping_report *report, const struct stat *
 	if (file->st_dev == report->device)
 		return true;
 	name_link(link, report);
-	return stat(link, &mapped) != 0 || mapped.st_ino != file->st_ino ||
-	       mapped.st_dev == file->st_dev;
+	return file_cached_status_at(AT_FDCWD, link, &mapped) != 0 ||
+	       mapped.st_ino != file->st_ino || mapped.st_dev == file->st_dev;
 }
 
 /* Only the change time betrays a new file with a reused inode, or a copy that kept its times. */
@@ -73,8 +71,8 @@ static bool is_still_mapped(const char *link, const struct stat *file)
 {
 	struct stat mapped;
 
-	return stat(link, &mapped) == 0 && mapped.st_ino == file->st_ino &&
-	       mapped.st_dev == file->st_dev;
+	return file_cached_status_at(AT_FDCWD, link, &mapped) == 0 &&
+	       mapped.st_ino == file->st_ino && mapped.st_dev == file->st_dev;
 }
 
 struct opened_file open_mapped_file(const struct file_request *request, struct file_root *root,
@@ -85,12 +83,15 @@ struct opened_file open_mapped_file(const struct file_request *request, struct f
 	char link[LINK_BYTES];
 
 	name_link(link, report);
-	struct opened_file file = open_checked(AT_FDCWD, link, 0, report);
+	/* The link leads straight to the file, so no filesystem is asked the way. */
+	const int handle = open(link, O_PATH | O_CLOEXEC);
+	struct opened_file file = open_checked(handle < 0 ? -errno : handle, report);
 	const bool is_through_mapping = file.fd >= 0;
 
-	for (size_t i = 0; file.fd < 0 && i < ARRAY_SIZE(roots); i++)
+	for (size_t i = 0; file.fd < 0 && file.fd != -ETIMEDOUT && i < ARRAY_SIZE(roots); i++)
 		if (roots[i])
-			file = open_checked(file_root__fd(roots[i]), request->path, RESOLVE_IN_ROOT,
+			file = open_checked(guarded_find(file_root__fd(roots[i]), request->path, 0,
+							 RESOLVE_IN_ROOT),
 					    report);
 	file.has_changed = file.fd >= 0 && may_have_changed(&file.status, request->mapped_at);
 	/* What is still mapped is what runs. The process may have gone just after the link was

@@ -1,0 +1,139 @@
+"""A filesystem that stops answering costs what needs its files, and nothing else."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import bpfthr, witness
+from support.cgroups import Cgroup
+from support.environment import program, wait_until
+from support.failing_filesystem import FailingFilesystem
+from support.names import SOURCES, tool
+
+NOTE = "did not answer in time"
+
+
+@pytest.fixture
+def remote(spawn):
+    filesystem = FailingFilesystem(spawn)
+    wait_until(filesystem.is_mounted, "the filesystem is mounted")
+    shutil.copy(program("spin"), filesystem.backing)
+    yield filesystem
+    filesystem.server.kill()  # Or whatever waits for it could not be ended.
+
+
+@pytest.fixture
+def cgroup(remote):
+    with Cgroup() as group:
+        yield group
+        remote.server.kill()
+
+
+def start_spinning(spawn, command):
+    """Gives its pid, once it has all that it needs of its file."""
+    process = spawn([*command, 1e6, "--attach"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    with process.stdin, process.stdout:
+        assert process.stdout.readline()
+        process.stdin.write(b"\n")
+    return process.pid
+
+
+def samples_so_far(pid):
+    if bpfthr.run("info", status=None).returncode:
+        return []
+    return bpfthr.Profile("bpfthr.data").script("-p", pid)
+
+
+def check_that_others_are_recorded(recorder, cgroup):
+    """The rounds go on, and the recording ends, while the filesystem is still dead."""
+    subprocess.run(cgroup.command(program("spin"), 300), check=True)
+    profile = recorder.stop(signal.SIGTERM)
+    assert profile.info["finished"] and profile.info["lost_samples"] == 0
+    witness.score(profile.samples).assert_exact()
+    assert NOTE in profile.messages and NOTE in profile.text("info")
+    return profile
+
+
+def test_a_filesystem_that_answers_gives_whole_stacks_and_names(remote):
+    profile = bpfthr.record([*remote.inside, remote.mount / "spin", 300])
+    witness.score(profile.samples).assert_exact()
+    assert any(frame["line"] for sample in profile.samples for frame in sample.frames
+               if frame["name"] == "inner")
+    assert NOTE not in profile.messages
+
+
+@pytest.mark.parametrize("through_overlay", [False, True])
+def test_a_program_whose_file_does_not_answer(spawn, remote, cgroup, through_overlay):
+    path = remote.mount / "spin"
+    if through_overlay:
+        for folder in ("top", "merged"):
+            os.mkdir(folder)
+        subprocess.run([*remote.inside, "mount", "-t", "overlay", "-o", "lowerdir=top:mount",
+                        "overlay", "merged"], check=True)
+        path = "merged/spin"
+    pid = start_spinning(spawn, [*remote.inside, path])
+    with bpfthr.attach("--cgroup", cgroup.folder) as recorder:
+        remote.stop_answering()
+        cgroup.add(pid)
+        profile = check_that_others_are_recorded(recorder, cgroup)
+    samples = profile.script("-p", pid)
+    assert samples and not any(sample.complete or "inner" in sample.names for sample in samples)
+    assert "ENDCHECK"
+
+
+def test_a_file_that_stops_answering_once_it_is_open(spawn, remote, cgroup):
+    process = spawn([*remote.inside, remote.mount / "spin", 1e6, "--attach"],
+                    stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    cgroup.add(process.pid)
+    with bpfthr.attach("--cgroup", cgroup.folder) as recorder:
+        remote.stop_answering()
+        process.stdin.write(b"\n")
+        process.stdin.close()
+        profile = check_that_others_are_recorded(recorder, cgroup)
+    assert not any(sample.complete for sample in profile.script("-p", process.pid))
+    assert "ENDCHECK"
+
+
+def test_stacks_are_whole_again_once_it_answers(spawn, remote):
+    pid = start_spinning(spawn, [*remote.inside, remote.mount / "spin"])
+    remote.stop_answering()
+    with bpfthr.attach("-p", pid) as recorder:
+        wait_until(lambda: samples_so_far(pid), "there are samples")
+        since = time.monotonic_ns()
+        remote.answer_again()
+        wait_until(lambda: any(sample.complete for sample in samples_so_far(pid)), "one is whole")
+        whole = [sample for sample in recorder.stop().samples if sample.complete]
+    assert all(sample.time > since and "inner" in sample.names for sample in whole)
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_a_perf_map_on_it(spawn, remote, cgroup, answers):
+    Path("root/tmp").mkdir(parents=True)
+    tool("gcc", "-O2", "-static", "-o", "root/generated", SOURCES / "generated.c")
+    subprocess.run([*remote.inside, "mount", "--bind", "mount", "root/tmp"], check=True)
+    process = spawn([*remote.inside, "chroot", "root", "/generated", *["made"] * 1000])
+    wait_until(lambda: any(path.stat().st_size for path in remote.backing.glob("perf-*.map")),
+               "it has written its map")
+    with bpfthr.attach("--cgroup", cgroup.folder) as recorder:
+        if answers:
+            cgroup.add(process.pid)
+            wait_until(lambda: any("made" in sample.names for sample in samples_so_far(process.pid)),
+                       "its code is named")
+            return
+        remote.stop_answering()
+        cgroup.add(process.pid)
+        check_that_others_are_recorded(recorder, cgroup)
+
+
+@pytest.mark.parametrize("option", ["--debug-dir", "--runc-root"])
+def test_debug_files_or_container_state_on_it(remote, cgroup, option):
+    with bpfthr.attach("--cgroup", cgroup.folder, option, remote.mount,
+                       under=remote.inside) as recorder:
+        remote.stop_answering()
+        check_that_others_are_recorded(recorder, cgroup)
