@@ -43,10 +43,9 @@ def start_spinning(spawn, command):
     return process.pid
 
 
-def samples_so_far(pid):
-    if bpfthr.run("info", status=None).returncode:
-        return []
-    return bpfthr.Profile("bpfthr.data").script("-p", pid)
+def samples_so_far():
+    opens = bpfthr.run("script", status=None).returncode == 0
+    return bpfthr.Profile("bpfthr.data").samples if opens else []
 
 
 def check_that_others_are_recorded(recorder, cgroup):
@@ -104,10 +103,10 @@ def test_stacks_are_whole_again_once_it_answers(spawn, remote):
     pid = start_spinning(spawn, [*remote.inside, remote.mount / "spin"])
     remote.stop_answering()
     with bpfthr.attach("-p", pid) as recorder:
-        wait_until(lambda: samples_so_far(pid), "there are samples")
+        wait_until(samples_so_far, "there are samples")
         since = time.monotonic_ns()
         remote.answer_again()
-        wait_until(lambda: any(sample.complete for sample in samples_so_far(pid)), "one is whole")
+        wait_until(lambda: any(sample.complete for sample in samples_so_far()), "one is whole")
         whole = [sample for sample in recorder.stop().samples if sample.complete]
     assert all(sample.time > since and "inner" in sample.names for sample in whole)
 
@@ -115,15 +114,17 @@ def test_stacks_are_whole_again_once_it_answers(spawn, remote):
 @pytest.mark.parametrize("answers", [True, False])
 def test_a_perf_map_on_it(spawn, remote, cgroup, answers):
     Path("root/tmp").mkdir(parents=True)
-    tool("gcc", "-O2", "-static", "-o", "root/generated", SOURCES / "generated.c")
+    # With a clock that stands still, it runs for good.
+    tool("gcc", "-O2", "-static", "-Wl,--defsym=clock=getpid", "-o", "root/generated",
+         SOURCES / "generated.c")
     subprocess.run([*remote.inside, "mount", "--bind", "mount", "root/tmp"], check=True)
-    process = spawn([*remote.inside, "chroot", "root", "/generated", *["made"] * 1000])
-    wait_until(lambda: any(path.stat().st_size for path in remote.backing.glob("perf-*.map")),
-               "it has written its map")
+    process = spawn([*remote.inside, "chroot", "root", "/generated", "made"])
+    wait_until(lambda: int(Path(f"/proc/{process.pid}/stat").read_text().split()[13]) > 5,
+               "it has run its code for some ticks")
     with bpfthr.attach("--cgroup", cgroup.folder) as recorder:
         if answers:
             cgroup.add(process.pid)
-            wait_until(lambda: any("made" in sample.names for sample in samples_so_far(process.pid)),
+            wait_until(lambda: any("made" in sample.names for sample in samples_so_far()),
                        "its code is named")
             return
         remote.stop_answering()

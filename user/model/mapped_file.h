@@ -1,7 +1,6 @@
 /* What a mapping shows: one version of one file under one path, or code that has no file. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 struct binary;
@@ -11,6 +10,7 @@ enum mapped_kind {
 	MAPPED_VDSO,
 	MAPPED_ANONYMOUS, /* Generated code, also in a memfd or a file that is not ELF. */
 	MAPPED_JITDUMP,	  /* No code: a runtime announces its dump by mapping it. */
+	MAPPED_STALLED, /* A file that has no binary yet, since its filesystem has not answered. */
 };
 
 /* Its creator embeds it in an object of its own, and frees that in `release`. */
@@ -18,7 +18,6 @@ struct mapped_file {
 	enum mapped_kind kind;
 	const char *path;      /* As the process saw it. */
 	struct binary *binary; /* NULL if the file could not be read, or there is none. */
-	bool is_stalled;       /* It has no binary yet, since its filesystem has not answered. */
 	uint32_t references;
 	void (*release)(struct mapped_file *file); /* Called when the last reference goes. */
 };

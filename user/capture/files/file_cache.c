@@ -138,14 +138,16 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 
 	/* It may have been rewritten between being opened and being read. */
 	opened.has_changed |= opened.fd >= 0 && !is_unchanged(opened.fd, &opened.status);
-	mapped->is_stalled = file_client__own_timeouts() != timeouts;
+	const bool is_stalled = file_client__own_timeouts() != timeouts;
+
+	mapped->kind = is_stalled ? MAPPED_STALLED : MAPPED_FILE;
 	cache->lacked_descriptors |= error == -EMFILE || error == -ENFILE;
 	/* Loaders map privately. Runtimes share code with a second mapping, through which they
 	 * write it, so its file changes all the time, and often has no path. */
-	if (error && !mapped->is_stalled &&
+	if (error && !is_stalled &&
 	    (request->report->is_shared || (error == -ENOEXEC && !opened.has_changed)))
 		mapped->kind = MAPPED_ANONYMOUS;
-	if (error || opened.has_changed || mapped->is_stalled) {
+	if (error || opened.has_changed || is_stalled) {
 		if (!error)
 			binary_pool__leave(&cache->binaries, opened.fd, TAKE(mapped->binary));
 		cleanup_close(&opened.fd);
@@ -172,7 +174,7 @@ static struct entry *entry__new(struct file_cache *cache, const struct program *
 	file_root__get(entry->file.origin.root);
 	if (!is_dump)
 		entry__read(entry, request);
-	if (entry->file.mapped.is_stalled) {
+	if (entry->file.mapped.kind == MAPPED_STALLED) {
 		entry->report = *request->report;
 		mapped_file__get(&entry->file.mapped);
 		vector_push(&cache->stalled, entry);
@@ -258,7 +260,7 @@ static void retry_stalled(struct file_cache *cache)
 
 		if (mapped->references > 1 && entry->retry_at <= clock_now())
 			entry__retry(entry);
-		if (mapped->references > 1 && mapped->is_stalled)
+		if (mapped->references > 1 && mapped->kind == MAPPED_STALLED)
 			cache->stalled.items[kept++] = entry;
 		else
 			mapped_file__put(mapped);
