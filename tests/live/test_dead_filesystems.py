@@ -11,7 +11,8 @@ import pytest
 
 from support import bpfthr, witness
 from support.cgroups import Cgroup
-from support.environment import program, wait_until
+from support.daemon import Daemon
+from support.environment import TIMEOUT, program, wait_until
 from support.failing_filesystem import FailingFilesystem
 from support.names import SOURCES, tool
 
@@ -138,3 +139,29 @@ def test_debug_files_or_container_state_on_it(remote, cgroup, option):
                        under=remote.inside) as recorder:
         remote.stop_answering()
         check_that_others_are_recorded(recorder, cgroup)
+
+
+def test_a_profile_is_written_to_it_as_to_any_other(remote):
+    for status in (0, 7):
+        bpfthr.run("record", "-o", "mount/a.data", "--", "sh", "-c",
+                   f"{program('spin')} 100; exit {status}", under=remote.inside, status=status)
+    assert bpfthr.Profile("backing/a.data").samples and bpfthr.Profile("backing/a.data.old").samples
+    script = "trap 'exit 5' TERM; touch ready; while :; do sleep 0.01; done"
+    with bpfthr.Running("record", "-o", "mount/b.data", "--", "sh", "-c", script,
+                        output="backing/b.data", under=remote.inside) as recorder:
+        wait_until(Path("ready").exists, "the command has set its trap")
+        assert recorder.stop(signal.SIGTERM, status=5).info["finished"]
+
+
+def test_recorders_go_on_and_end_while_their_output_does_not_answer(busy, remote):
+    with Daemon("-p", busy, "--rotate", "200ms", folder="mount/profiles", under=remote.inside,
+                stdout=subprocess.PIPE) as daemon, \
+         bpfthr.attach("-p", busy, output="mount/a.data", under=remote.inside) as recorder:
+        daemon.wait_for_rise("bpfthr_closed_files_total")
+        remote.stop_answering()
+        daemon.wait_for_rise("bpfthr_samples_total", 500)
+        daemon.process.terminate()
+        assert "has not answered" in recorder.stop(signal.SIGTERM, status=1).messages
+        assert daemon.process.communicate(timeout=TIMEOUT)[0] == b"", "no process holds its pipe"
+        assert "has not answered" in daemon.wait(status=1).messages
+    assert bpfthr.Profile("backing/profiles").samples

@@ -49,26 +49,6 @@ static __thread struct {
 } allowance;
 static __thread uint64_t own_timeouts;
 
-int file_client__start(void)
-{
-	int ends[2] = { -1, -1 };
-	const pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) ? -1 : fork();
-
-	if (pid == 0)
-		file_server__run(ends[1]);
-	const int error =
-		pid < 0 ? log_error(-errno, "cannot start a process: %m. Check `ulimit -a`.") : 0;
-
-	cleanup_close(&ends[1]);
-	if (error) {
-		cleanup_close(&ends[0]);
-		return error;
-	}
-	client.server = pid;
-	client.control = ends[0];
-	return 0;
-}
-
 static bool is_readable_by(int fd, uint64_t deadline)
 {
 	int ready;
@@ -88,18 +68,35 @@ static void channel__close(struct channel *channel)
 	*channel = (struct channel){ 0 };
 }
 
-void file_client__stop(void)
+/* So that it has let go of its files, and is no orphan, when this process is seen to end. */
+static void stop(void)
 {
-	if (!client.server)
-		return;
 	AUTO_CLOSE int process = pidfd_open(client.server, 0);
 
-	for (size_t i = 0; i < MOST_CHANNELS; i++)
-		channel__close(&client.channels[i]);
 	close(client.control);
 	if (is_readable_by(process, clock_now() + TIME_TO_EXIT))
 		waitpid(client.server, NULL, WNOHANG);
-	client.server = 0;
+}
+
+int file_client__start(void)
+{
+	int ends[2] = { -1, -1 };
+	const pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) ? -1 : fork();
+
+	if (pid == 0)
+		file_server__run(ends[1]);
+	const int error =
+		pid < 0 ? log_error(-errno, "cannot start a process: %m. Check `ulimit -a`.") : 0;
+
+	cleanup_close(&ends[1]);
+	if (error) {
+		cleanup_close(&ends[0]);
+		return error;
+	}
+	client.server = pid;
+	client.control = ends[0];
+	atexit(stop);
+	return 0;
 }
 
 bool file_client__is_started(void)

@@ -9,10 +9,9 @@
 
 #include "base/file_server.h"
 
-/* Before any thread starts. Without it, calls are made directly. Logs its failure. */
+/* Once, before any thread starts. Without it, calls are made directly. The server ends with this
+ * process, or if it hangs is left behind. Logs its failure. */
 int file_client__start(void);
-/* Once no other thread makes calls. A server that hangs is left behind. */
-void file_client__stop(void);
 bool file_client__is_started(void);
 
 /* This thread empties the rings, so from now on it waits half a second at most, and for little more

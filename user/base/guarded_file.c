@@ -52,7 +52,8 @@ int64_t guarded_filesystem_type(int fd)
 static int find_directly(int directory, const char *path, uint64_t flags, uint64_t resolve)
 {
 	const struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags, .resolve = resolve };
-	const int fd = (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
+	const int fd = resolve ? (int)syscall(SYS_openat2, directory, path, &how, sizeof(how))
+			       : openat(directory, path, (int)how.flags);
 
 	return fd < 0 ? -errno : fd;
 }
@@ -102,6 +103,9 @@ int guarded_find(int directory, const char *path, uint64_t flags, uint64_t resol
 	int fd = find_directly(directory, path, flags, resolve | at_once);
 	size_t length;
 
+	/* A sandbox that refuses openat2 need not cost the files that can be had without it. */
+	if (fd == -ENOSYS || fd == -EPERM)
+		return find_directly(directory, path, flags, resolve);
 	if (fd != -EAGAIN || !at_once)
 		return fd;
 	AUTO_CLOSE int nearest = find_nearest(directory, path, resolve, &length);
@@ -147,11 +151,17 @@ int guarded_stat_path(const char *path, uint64_t flags, struct stat *status)
 	return handle < 0 ? handle : guarded_stat(handle, status);
 }
 
-/* These have no server, or in 9p's case the machine's own host, yet lack the sign of that. */
-static bool is_serverless(int64_t type)
+int guarded_has_server(int fd)
 {
-	return type == SQUASHFS_MAGIC || type == RAMFS_MAGIC || type == HUGETLBFS_MAGIC ||
-	       type == V9FS_MAGIC;
+	if (place_of(fd).is_local)
+		return 0;
+	const int64_t type = guarded_filesystem_type(fd);
+
+	if (type == -ETIMEDOUT)
+		return -ETIMEDOUT;
+	/* These lack the sign of being local. 9p's server is a virtual machine's own host. */
+	return type != SQUASHFS_MAGIC && type != RAMFS_MAGIC && type != HUGETLBFS_MAGIC &&
+	       type != V9FS_MAGIC;
 }
 
 int guarded_reopen(int handle, struct stat *status)
@@ -166,13 +176,11 @@ int guarded_reopen(int handle, struct stat *status)
 		return error;
 	if (!S_ISREG(status->st_mode))
 		return -EINVAL;
-	if (place_of(handle).is_local)
-		return file_reopen(handle);
-	const int64_t type = guarded_filesystem_type(handle);
+	const int has_server = guarded_has_server(handle);
 
-	if (type == -ETIMEDOUT)
-		return -ETIMEDOUT;
-	return is_serverless(type) ? file_reopen(handle) : take_fd(&taken);
+	if (has_server < 0)
+		return has_server;
+	return has_server ? take_fd(&taken) : file_reopen(handle);
 }
 
 int guarded_open(int directory, const char *path, uint64_t resolve, struct stat *status)

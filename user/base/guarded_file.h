@@ -20,6 +20,8 @@ int guarded_open(int directory, const char *path, uint64_t resolve, struct stat 
 int guarded_reopen(int handle, struct stat *status);
 /* Whether the file server does the reading of that result. */
 bool guarded_is_remote(int fd);
+/* 1 if the filesystem may stop answering, 0 if not. */
+int guarded_has_server(int fd);
 
 int guarded_stat(int fd, struct stat *status);
 /* `flags` may be O_NOFOLLOW. */

@@ -307,11 +307,6 @@ void pipeline__end_file(struct pipeline *pipeline, bool is_last)
 		output_file__advise(
 			&pipeline->file,
 			"Some programs could not be read for want of file descriptors. Raise the limit (ulimit -n).");
-	if (file_client__timeouts() != pipeline->file_timeouts)
-		output_file__advise(
-			&pipeline->file,
-			"A filesystem, such as NFS or FUSE, did not answer in time, so stacks and names that need its files may be missing.");
-	pipeline->file_timeouts = file_client__timeouts();
 	history__end_file(&pipeline->history, pipeline->model);
 	cgroups__end_file(&pipeline->cgroups);
 	locations__free(&pipeline->locations);

@@ -36,7 +36,6 @@ struct pipeline {
 	VECTOR(struct program *) to_read_again;
 	uint64_t samples, cpu_ns, wait_records, continued_waits; /* Taken so far. */
 	uint64_t last_sample_time;
-	uint64_t file_timeouts; /* When the last file ended. */
 
 	/* Scratch, for a batch of records and for one. */
 	VECTOR(struct stack_walk) walks;

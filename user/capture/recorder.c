@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/file_client.h"
 #include "base/log.h"
 #include "capture/pipeline.h"
 
@@ -57,6 +58,8 @@ struct recorder {
 	size_t advice_told;
 	_Atomic uint64_t unwritten_samples; /* Of the closed files. */
 	uint64_t unreported_loss; /* Of files that failed, for the next to report. The namer's. */
+	uint64_t file_timeouts;	  /* When the last file was closed. The namer's, as is the next. */
+	bool warned_of_timeouts;
 };
 
 static void describe_machine(struct recorder *recorder)
@@ -178,11 +181,28 @@ static void begin_file(struct recorder *recorder, const struct recorder_file *re
 	pipeline__begin_file(recorder->pipeline, file->writer);
 }
 
+/* Only once a file is named is it known whether all that it needed could be read. */
+static void note_timeouts(struct recorder *recorder, struct profile_writer *writer)
+{
+	static const char note[] =
+		"A filesystem, such as NFS or FUSE, did not answer in time, so stacks and names that need its files may be missing.";
+	const uint64_t timeouts = file_client__timeouts();
+	const bool has_more = timeouts != recorder->file_timeouts;
+
+	if (has_more)
+		profile_writer__add_note(writer, note);
+	if (has_more && !recorder->warned_of_timeouts)
+		log_info("%s", note);
+	recorder->warned_of_timeouts = has_more;
+	recorder->file_timeouts = timeouts;
+}
+
 /* On the naming thread. */
 static void close_file(void *closure)
 {
 	AUTO_FREE struct open_file *file = closure;
 
+	note_timeouts(file->recorder, file->writer);
 	/* The last file's naming is its own cost; another's counts towards the next. */
 	if (file->is_last) {
 		file->counters.own_cpu_ns =

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/invoker.h"
+#include "cli/output_watch.h"
 #include "cli/push_options.h"
 #include "cli/session.h"
 
@@ -149,7 +150,7 @@ static int read_server(const struct arguments *arguments, struct daemon_options 
 	return 0;
 }
 
-static int run_session(struct session *session, struct daemon *daemon, const char *path)
+static int run_session(struct session *session, struct daemon *daemon, struct output_watch *watch)
 {
 	struct recorder_file file;
 
@@ -160,9 +161,10 @@ static int run_session(struct session *session, struct daemon *daemon, const cha
 		return status;
 	daemon__begin_pruning(daemon);
 	log_info("recording %s at %u Hz into %s.", session__description(session),
-		 recorder__status(session__recorder(session)).rate_hz, path);
+		 recorder__status(session__recorder(session)).rate_hz, watch->path);
 	while (session__step(session, daemon__tend(daemon)))
 		continue;
+	output_watch__begin_ending(watch);
 	status = session__stop(session);
 	daemon__report_loss(daemon);
 	return status;
@@ -174,13 +176,17 @@ static int start(const struct arguments *arguments, const struct daemon_options 
 						   .whole_host = true };
 	struct session *session = NULL;
 	struct daemon *daemon = NULL;
+	AUTO(output_watch__close) struct output_watch watch = { 0 };
+
+	if (output_watch__open(&watch, options->archive.path))
+		return EXIT_FAILURE;
 	int status = session__new(arguments, &defaults, &session);
 
 	if (!status && daemon__new(options, session__recorder(session),
 				   session__description(session), &daemon) != 0)
 		status = EXIT_FAILURE;
 	if (!status)
-		status = run_session(session, daemon, options->archive.path);
+		status = run_session(session, daemon, &watch);
 	session__free(session);
 	daemon__free(daemon);
 	return status;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/output_watch.h"
 #include "cli/profile_output.h"
 #include "cli/session.h"
 #include "view/summary.h"
@@ -50,7 +51,8 @@ static void leave_streams_to_command(void)
 	}
 }
 
-static int record_into(struct profile_output *output, struct session *session, bool has_command)
+static int record_into(struct profile_output *output, struct output_watch *watch,
+		       struct session *session, bool has_command)
 {
 	struct recorder *recorder = session__recorder(session);
 	struct profile_totals totals = { 0 };
@@ -73,6 +75,7 @@ static int record_into(struct profile_output *output, struct session *session, b
 	keep_recording(session, start, has_command);
 	const uint64_t duration_ns = clock_now() - start;
 
+	output_watch__begin_ending(watch);
 	status = session__stop(session);
 	const struct recorder_status last = recorder__status(recorder);
 
@@ -89,6 +92,7 @@ static int record_into(struct profile_output *output, struct session *session, b
 static int run_record(const struct arguments *arguments)
 {
 	const char *path = arguments__text(arguments, "output", DEFAULT_PROFILE);
+	AUTO(output_watch__close) struct output_watch watch = { 0 };
 	AUTO(profile_output__close) struct profile_output output = PROFILE_OUTPUT(path);
 	struct session *session = NULL;
 
@@ -97,7 +101,7 @@ static int run_record(const struct arguments *arguments)
 			"-o - is ambiguous. Give ./- for a file of that name, or /dev/stdout, which sends the command's own output to standard error.");
 		return EXIT_USAGE;
 	}
-	if (profile_output__claim_stdout(&output))
+	if (output_watch__open(&watch, path) || profile_output__claim_stdout(&output))
 		return EXIT_FAILURE;
 	int status = session__new(arguments, &interactive_defaults, &session);
 
@@ -106,7 +110,7 @@ static int run_record(const struct arguments *arguments)
 	if (profile_output__open(&output))
 		status = EXIT_FAILURE;
 	else
-		status = record_into(&output, session, arguments->operand_count > 0);
+		status = record_into(&output, &watch, session, arguments->operand_count > 0);
 	session__free(session);
 	return status;
 }

@@ -190,7 +190,6 @@ void session__free(struct session *session)
 	vector_free(&session->debug_dirs);
 	cleanup_close(&session->signal_fd);
 	free(session);
-	file_client__stop();
 }
 
 struct recorder *session__recorder(struct session *session)

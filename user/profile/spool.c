@@ -105,6 +105,8 @@ static void *run(void *argument)
 {
 	struct spool *spool = argument;
 
+	/* Only so that readers can tell a growing file from an abandoned one; it may fail. */
+	fcntl(spool->fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
 	pthread_mutex_lock(&spool->lock);
 	while (!spool->closing || spool->sent.count) {
 		const struct timespec deadline = timespec_of(clock_now() + spool->interval_ns);
@@ -132,8 +134,6 @@ struct spool *spool__new(int fd, const struct file_header *header, uint64_t inte
 	spool->chunks = chunk_writer__new(fd, header);
 	pthread_mutex_init(&spool->lock, NULL);
 	pthread_cond_init(&spool->changed, NULL);
-	/* Only so that readers can tell a growing file from an abandoned one; it may fail. */
-	fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
 	spool->thread = thread_start("bpfthr-write", run, spool);
 	return spool;
 }
