@@ -110,7 +110,8 @@ static int read_sides(const struct arguments *arguments, struct diff_job *job)
 						  periods[side] ?: "");
 		job->options.titles[side] = job->titles[side];
 		if ((periods[side] && period_parse_range(periods[side], now, &request->period)) ||
-		    (job->graph_path && reader_check_output(request->path, job->graph_path)))
+		    (job->graph_path &&
+		     reader_check_output(arguments, request->path, job->graph_path)))
 			return -EINVAL;
 	}
 	return 0;

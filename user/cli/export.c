@@ -34,24 +34,23 @@ static const struct export_format *choose_format(const char *name, const char *p
 	return NULL;
 }
 
-static int check_destination(const struct export_format *format, const char *input,
+static int check_destination(const struct export_format *format, const struct arguments *arguments,
 			     const char *path)
 {
 	if (format->binary && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
 		return log_error(-EINVAL,
 				 "%s is binary, and the output is a terminal. Add -o FILE.",
 				 format->name);
-	return reader_check_output(input, path);
+	return reader_check_output(arguments, NULL, path);
 }
 
 static int run_export(const struct arguments *arguments)
 {
-	const char *input = arguments__text(arguments, "input", DEFAULT_PROFILE);
 	const char *path = arguments__text(arguments, "output", "-");
 	const struct export_format *format =
 		choose_format(arguments__text(arguments, "format", NULL), path);
 
-	if (!format || check_destination(format, input, path))
+	if (!format || check_destination(format, arguments, path))
 		return EXIT_USAGE;
 	AUTO(reader__close) struct reader reader = { 0 };
 	const struct reader_request request = {

@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "naming/rename.h"
+#include "profile/piped.h"
 #include "query/mismatch.h"
 #include "query/period.h"
 #include "query/words.h"
@@ -14,7 +16,8 @@ const struct option_group input_options = {
 	"Input",
 	(const struct option_spec[]){
 		{ "input", 'i', "FILE",
-		  "A profile, or a daemon's folder (default: " DEFAULT_PROFILE ")" },
+		  "A profile, a daemon's folder, or - for a pipe (default: " DEFAULT_PROFILE
+		  "); repeat it to join several" },
 		{ 0 },
 	},
 };
@@ -161,18 +164,6 @@ static int read_period(const struct arguments *arguments, struct profile_period 
 	return 0;
 }
 
-static int rename_anew(struct profile *profile, const struct arguments *arguments)
-{
-	struct string_list folders = { 0 };
-
-	arguments__texts(arguments, "debug-dir", &folders);
-	vector_push(&folders, NULL);
-	const int error = profile__rename(profile, folders.items);
-
-	vector_free(&folders);
-	return error;
-}
-
 static int require_overlap(const struct reader *reader, struct profile_period period)
 {
 	const struct profile *part = reader->profile;
@@ -194,6 +185,47 @@ static int require_overlap(const struct reader *reader, struct profile_period pe
 				   clock_time_text(whole->start_unix_ns).text);
 
 	profile__free(whole);
+	return error;
+}
+
+static void list_inputs(const struct arguments *arguments, const char *path,
+			struct string_list *paths)
+{
+	if (!path)
+		arguments__texts(arguments, "input", paths);
+	if (!paths->count)
+		vector_push(paths, path ?: DEFAULT_PROFILE);
+	vector_for_each(each, paths)
+		*each = strcmp(*each, "-") == 0 ? "/dev/stdin" : *each;
+}
+
+static int load(struct reader *reader, const struct arguments *arguments,
+		struct reader_request request)
+{
+	struct string_list paths = { 0 };
+	int error = 0;
+
+	list_inputs(arguments, request.path, &paths);
+	vector_for_each(path, &paths) {
+		buffer__format(&reader->title, "%s%s", path > paths.items ? " + " : "", *path);
+		error = error ?: piped_profile_make_seekable(*path);
+	}
+	reader->path = buffer__string(&reader->title);
+	error = error ?: profile__load_all(paths.items, paths.count, request.period, &reader->profile)
+		?: paths.count == 1 ? require_overlap(reader, request.period) : 0;
+	vector_free(&paths);
+	return error;
+}
+
+static int rename_anew(struct profile *profile, const struct arguments *arguments)
+{
+	struct string_list folders = { 0 };
+
+	arguments__texts(arguments, "debug-dir", &folders);
+	vector_push(&folders, NULL);
+	const int error = profile__rename(profile, folders.items);
+
+	vector_free(&folders);
 	return error;
 }
 
@@ -291,7 +323,6 @@ int reader__open(struct reader *reader, const struct arguments *arguments,
 		 struct reader_request request)
 {
 	*reader = (struct reader){
-		.path = request.path ?: arguments__text(arguments, "input", DEFAULT_PROFILE),
 		.options.measure = request.measure,
 		.options.names = arguments__has(arguments, "full-names") ? NAME_FULL : NAME_SHORT,
 	};
@@ -301,8 +332,7 @@ int reader__open(struct reader *reader, const struct arguments *arguments,
 	    read_period(arguments, &request.period))
 		return EXIT_USAGE;
 	reader->options.period = request.period;
-	if (profile__load(reader->path, request.period, &reader->profile) ||
-	    require_overlap(reader, request.period) || require_waits(reader, arguments) ||
+	if (load(reader, arguments, request) || require_waits(reader, arguments) ||
 	    rename_anew(reader->profile, arguments))
 		return EXIT_FAILURE;
 	const int status = choose_event(reader, arguments, request.keeps_measure);
@@ -319,6 +349,7 @@ void reader__close(struct reader *reader)
 	query__free(reader->query);
 	profile__free(reader->profile);
 	filter__free(&reader->options.filter);
+	buffer__free(&reader->title);
 }
 
 int reader_run(const struct arguments *arguments, reader_view *view)
@@ -355,12 +386,18 @@ int reader_sort(const struct arguments *arguments, const char *usual, const char
 	return log_error(-EINVAL, "--sort takes %s or %s, not \"%s\".", usual, other, order);
 }
 
-int reader_check_output(const char *input, const char *output)
+int reader_check_output(const struct arguments *arguments, const char *input, const char *output)
 {
+	struct string_list paths = { 0 };
 	struct stat one, other;
+	bool is_same = false;
 
-	if (stat(input, &one) || stat(output, &other) || one.st_dev != other.st_dev ||
-	    one.st_ino != other.st_ino)
+	list_inputs(arguments, input, &paths);
+	vector_for_each(path, &paths)
+		is_same |=
+			!stat(*path, &one) && !stat(output, &other) && file_is_same(&one, &other);
+	vector_free(&paths);
+	if (!is_same)
 		return 0;
 	return log_error(-EINVAL, "%s is the profile itself. Choose another name with -o.", output);
 }

@@ -23,7 +23,8 @@ struct reader_request {
 };
 
 struct reader {
-	const char *path;
+	const char *path;    /* For people: several are joined with " + ". */
+	struct buffer title; /* Holds that. */
 	struct profile *profile;
 	struct query *query;
 	struct query_options options;
@@ -51,5 +52,6 @@ int reader_rows(const struct arguments *arguments, size_t *rows);
 /* --sort, which is `usual` or `other`. Logs a failure. */
 int reader_sort(const struct arguments *arguments, const char *usual, const char *other,
 		bool *is_other);
-/* Refuses, and logs, an output that would replace the profile at `input`. */
-int reader_check_output(const char *input, const char *output);
+/* Refuses, and logs, an output that would replace the profile at `input` or, if that is NULL, one
+ * of -i. */
+int reader_check_output(const struct arguments *arguments, const char *input, const char *output);

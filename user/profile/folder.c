@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "profile/foreign.h"
 #include "profile/merger.h"
 #include "profile/series.h"
 #include "profile/tables.h"
@@ -17,15 +18,17 @@ enum {
 };
 
 struct candidate {
-	char *name;
+	char *path;
+	bool was_named;	       /* By the user, so it may not be left out. */
 	struct time_span span; /* By the wall clock; it holds all of the file, perhaps loosely. */
 	uint32_t series;
+	uint32_t input; /* Which of the paths it is of. Each folder numbers its own series. */
 	uint64_t size;
 	struct file_header header;
 };
 
 struct folder {
-	const char *path;
+	struct buffer title;	      /* Its path, or all of them. */
 	struct profile_period period; /* Neither side is open. */
 	VECTOR(struct candidate) candidates;
 	size_t passed_over;	 /* Profiles outside the period, */
@@ -36,18 +39,26 @@ struct folder {
 static void folder__free(struct folder *folder)
 {
 	vector_for_each(candidate, &folder->candidates)
-		free(candidate->name);
+		free(candidate->path);
 	vector_free(&folder->candidates);
+	buffer__free(&folder->title);
 }
 
-static int list(struct folder *folder)
+bool is_folder(const char *path)
 {
-	DIR *directory = opendir(folder->path);
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static int list(struct folder *folder, const char *path, uint32_t input)
+{
+	DIR *directory = opendir(path);
 
 	if (!directory)
-		return source__log_failure(folder->path, -errno);
+		return source__log_failure(path, -errno);
 	for (const struct dirent *entry; (errno = 0, entry = readdir(directory));) {
-		struct candidate candidate = { .span = { 0, END_OF_TIME } };
+		struct candidate candidate = { .span = { 0, END_OF_TIME }, .input = input };
 		struct series_name name;
 
 		if (entry->d_type == DT_DIR)
@@ -56,13 +67,13 @@ static int list(struct folder *folder)
 			candidate.span.first = name.start_unix_ns;
 			candidate.series = name.series;
 		}
-		candidate.name = string_copy(entry->d_name);
+		candidate.path = string_format("%s/%s", path, entry->d_name);
 		vector_push(&folder->candidates, candidate);
 	}
 	const int error = -errno;
 
 	closedir(directory);
-	return error ? source__log_failure(folder->path, error) : 0;
+	return error ? source__log_failure(path, error) : 0;
 }
 
 static bool is_wanted(struct folder *folder, struct time_span span, uint64_t slack)
@@ -84,12 +95,12 @@ static void bound_by_successors(struct folder *folder)
 		if (!candidate->span.first ||
 		    candidate->span.first + NAME_SLACK >= folder->period.since)
 			continue;
-		uint64_t *start = table__slot(&latest, candidate->series, 0);
+		uint64_t *start = table__slot(&latest, candidate->series, candidate->input);
 
 		*start = MAX(*start, candidate->span.first);
 	}
 	vector_for_each(candidate, &folder->candidates) {
-		const uint64_t start = table__get(&latest, candidate->series, 0);
+		const uint64_t start = table__get(&latest, candidate->series, candidate->input);
 
 		if (candidate->span.first && candidate->span.first < start)
 			candidate->span.last = start;
@@ -97,26 +108,31 @@ static void bound_by_successors(struct folder *folder)
 }
 
 /* Other files, and those deleted since the listing, are left out in silence. */
-static void leave_out(struct folder *folder, const char *path, int error)
+static int leave_out(struct folder *folder, const struct candidate *candidate, int error)
 {
-	if (error == FORMAT_FOREIGN || error == -EINVAL || error == -ENOENT || error == -ELOOP)
-		return;
+	const char *path = candidate->path;
+
+	if (candidate->was_named)
+		return source__log_failure(path, error);
+	if ((error == FORMAT_FOREIGN && !foreign_file_is_packed_profile(path)) ||
+	    error == -EINVAL || error == -ENOENT || error == -ELOOP)
+		return 0;
+	AUTO_FREE char *kind = error == FORMAT_FOREIGN ? foreign_file_explain(path) : NULL;
+
 	folder->error = error;
-	log_warning("left out %s: %s.", path, source__explain(error));
+	log_warning("left out %s: %s.", path, kind ?: source__explain(error));
+	return 0;
 }
 
 /* Narrows the span to what the file's two ends say. */
-static bool peek(struct folder *folder, struct candidate *candidate)
+static int peek(struct candidate *candidate)
 {
-	AUTO_FREE char *path = string_format("%s/%s", folder->path, candidate->name);
 	struct stat status;
-	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, 0, &status);
+	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, candidate->path, 0, &status);
 	const int error = fd < 0 ? fd : file_header__read(fd, &candidate->header);
 
-	if (error) {
-		leave_out(folder, path, error);
-		return false;
-	}
+	if (error)
+		return error;
 	const uint64_t offset = candidate->header.unix_offset_ns;
 	const uint64_t last_written = timespec_ns(status.st_mtim) + NAME_SLACK;
 	const bool is_rotated = candidate->span.first;
@@ -129,7 +145,7 @@ static bool peek(struct folder *folder, struct candidate *candidate)
 	/* What a crash left is not read for every later period. The clock is not set within it. */
 	else if (is_rotated && last_written > candidate->span.first)
 		candidate->span.last = last_written;
-	return true;
+	return 0;
 }
 
 /* By the wall clock. Of the copies of one file, the longest comes first, and is the one kept. */
@@ -140,29 +156,49 @@ static int compare_candidates(const void *first, const void *second)
 	return COMPARE(left->header.start + left->header.unix_offset_ns,
 		       right->header.start + right->header.unix_offset_ns)
 		       ?: COMPARE(left->header.recording_id, right->header.recording_id)
-			  ?: COMPARE(right->size, left->size) ?: strcmp(left->name, right->name);
+			  ?: COMPARE(right->size, left->size) ?: strcmp(left->path, right->path);
 }
 
-static void choose(struct folder *folder)
+/* Keeps the candidates that the period may need. */
+static int choose(struct folder *folder)
 {
 	size_t kept = 0;
+	int failure = 0;
 
 	bound_by_successors(folder);
 	vector_for_each(candidate, &folder->candidates) {
-		if (is_wanted(folder, candidate->span, NAME_SLACK) && peek(folder, candidate) &&
-		    is_wanted(folder, candidate->span, 0))
+		const bool is_near = !failure && is_wanted(folder, candidate->span, NAME_SLACK);
+		const int error = is_near ? peek(candidate) : 0;
+
+		if (error)
+			failure = leave_out(folder, candidate, error);
+		if (is_near && !error && is_wanted(folder, candidate->span, 0))
 			folder->candidates.items[kept++] = *candidate;
 		else
-			free(candidate->name);
+			free(candidate->path);
 	}
 	folder->candidates.count = kept;
 	vector_sort(&folder->candidates, compare_candidates);
+	return failure;
 }
 
 /* The oldest files stay open, since they are the ones that a daemon may delete meanwhile. */
 static size_t files_to_keep_open(void)
 {
 	return MIN(sysconf(_SC_OPEN_MAX) / 4, MOST_OPEN_FILES);
+}
+
+static void note_mixture(struct profile *profile, const struct profile *part)
+{
+	if (profile->file_count &&
+	    (strcmp(profile->recording.target, part->recording.target) != 0 ||
+	     strcmp(profile->recording.host, part->recording.host) != 0) &&
+	    *profile->recording.target && *part->recording.target)
+		tables__add_note(
+			profile,
+			string_pool__keep(
+				&profile->storage->strings,
+				"The files are of different targets or hosts. All are counted, but only the last is named."));
 }
 
 static int merge_file(struct folder *folder, const char *path, struct merger *merger)
@@ -182,8 +218,10 @@ static int merge_file(struct folder *folder, const char *path, struct merger *me
 	if (merger->profile->file_count >= files_to_keep_open())
 		close(take_fd(&loader->source.fd));
 	/* Only now is it known where a file without an end mark ends. */
-	if (!error && is_wanted(folder, span, 0))
+	if (!error && is_wanted(folder, span, 0)) {
+		note_mixture(merger->profile, &part);
 		merger__add(merger, loader);
+	}
 	loader__free(loader);
 	return error;
 }
@@ -194,11 +232,13 @@ static int merge(struct folder *folder, struct profile *profile)
 	const struct candidate *previous = NULL;
 
 	vector_for_each(candidate, &folder->candidates) {
-		AUTO_FREE char *path = string_format("%s/%s", folder->path, candidate->name);
+		const char *path = candidate->path;
 
 		if (previous &&
 		    memcmp(&previous->header, &candidate->header, sizeof(previous->header)) == 0) {
-			log_warning("left out %s: it is a copy of %s.", path, previous->name);
+			log_warning("left out %s: it is a copy of %s.", path,
+				    previous->input == candidate->input ? basename(previous->path)
+									: previous->path);
 			continue;
 		}
 		const int error = merge_file(folder, path, &merger);
@@ -206,10 +246,11 @@ static int merge(struct folder *folder, struct profile *profile)
 		if (error == -EMFILE || error == -ENFILE)
 			return source__log_failure(path, error);
 		if (merger__is_too_large(&merger))
-			return source__log_failure(folder->path, FORMAT_TOO_LARGE);
-		if (error)
-			leave_out(folder, path, error);
-		else
+			return source__log_failure(buffer__string(&folder->title),
+						   FORMAT_TOO_LARGE);
+		if (error && leave_out(folder, candidate, error))
+			return error;
+		if (!error)
 			previous = candidate;
 	}
 	return 0;
@@ -229,36 +270,61 @@ static struct clock_text local_time(uint64_t unix_ns)
 	return result;
 }
 
-static int explain_nothing(const struct folder *folder)
+static int explain_nothing(struct folder *folder)
 {
 	if (folder->error)
 		return log_error(folder->error, "none of the profiles in %s could be read.",
-				 folder->path);
+				 buffer__string(&folder->title));
 	if (!folder->passed_over)
 		return log_error(-ENOENT,
 				 "%s holds no profile. Name the folder that `bpfthr daemon "
 				 "--dir` writes to.",
-				 folder->path);
+				 buffer__string(&folder->title));
 	return log_error(-ENOENT,
 			 "%s has nothing from that period: its files begin from %s to %s. "
 			 "Choose a period within that.",
-			 folder->path, local_time(folder->starts.first).text,
+			 buffer__string(&folder->title), local_time(folder->starts.first).text,
 			 local_time(folder->starts.last).text);
 }
 
-int folder__load(const char *path, struct profile_period period, struct profile *profile)
+static int add_input(struct folder *folder, const char *path, uint32_t input)
+{
+	buffer__format(&folder->title, "%s%s", input ? " + " : "", path);
+	if (is_folder(path))
+		return list(folder, path, input);
+	vector_push(&folder->candidates, (struct candidate){ .path = string_copy(path),
+							     .was_named = true,
+							     .input = input,
+							     .span = { 0, END_OF_TIME } });
+	return 0;
+}
+
+static bool has_candidate_of(const struct folder *folder, uint32_t input)
+{
+	vector_for_each(candidate, &folder->candidates)
+		if (candidate->input == input)
+			return true;
+	return false;
+}
+
+int folder__load(const char *const *paths, size_t count, struct profile_period period,
+		 struct profile *profile)
 {
 	AUTO(folder__free)
 	struct folder folder = {
-		.path = path,
 		.period = { period.since, period.until ?: END_OF_TIME },
 		.starts = { END_OF_TIME, 0 },
 	};
-	int error = list(&folder);
+	int error = 0;
 
-	if (error)
-		return error;
-	choose(&folder);
-	error = merge(&folder, profile);
-	return error || profile->file_count ? error : explain_nothing(&folder);
+	for (size_t i = 0; !error && i < count; i++)
+		error = add_input(&folder, paths[i], i);
+	error = error ?: choose(&folder) ?: merge(&folder, profile);
+	if (error || !profile->file_count)
+		return error ?: explain_nothing(&folder);
+	for (size_t i = 0; i < count; i++)
+		if (!has_candidate_of(&folder, i))
+			log_warning("nothing was read from %s: it has no profile%s.", paths[i],
+				    period.since || period.until ? " from that period" : "");
+	return 0;
 }

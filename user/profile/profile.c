@@ -48,10 +48,16 @@ static int load_file(const char *path, struct profile_period period, struct prof
 
 int profile__load(const char *path, struct profile_period period, struct profile **profile)
 {
+	return profile__load_all(&path, 1, period, profile);
+}
+
+int profile__load_all(const char *const *paths, size_t count, struct profile_period period,
+		      struct profile **profile)
+{
 	struct profile *loaded = profile__new();
-	struct stat status;
-	const bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-	const int error = (is_folder ? folder__load : load_file)(path, period, loaded);
+	const int error = count > 1 || is_folder(*paths)
+				  ? folder__load(paths, count, period, loaded)
+				  : load_file(*paths, period, loaded);
 
 	if (error) {
 		profile__free(loaded);

@@ -76,6 +76,9 @@ struct profile_period {
  * clock steps, so that one offset turns them all into wall-clock times.
  */
 int profile__load(const char *path, struct profile_period period, struct profile **profile);
+/* The same for one or more files and folders, which are joined as a folder's files are. */
+int profile__load_all(const char *const *paths, size_t count, struct profile_period period,
+		      struct profile **profile);
 /* Accepts NULL. */
 void profile__free(struct profile *profile);
 

@@ -1,6 +1,7 @@
 #include "profile/source.h"
 
 #include "base/log.h"
+#include "profile/foreign.h"
 #include "profile/sample_codec.h"
 
 void source__free(struct source *source)
@@ -120,5 +121,7 @@ const char *source__explain(int error)
 
 int source__log_failure(const char *path, int error)
 {
-	return log_error(error, "cannot read %s: %s.", path, source__explain(error));
+	AUTO_FREE char *kind = error == FORMAT_FOREIGN ? foreign_file_explain(path) : NULL;
+
+	return log_error(error, "cannot read %s: %s.", path, kind ?: source__explain(error));
 }

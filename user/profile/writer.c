@@ -336,11 +336,11 @@ void profile_writer__add_sample(struct profile_writer *writer, const struct prof
 	struct batch *batch = spool__lock(writer->spool);
 	struct written_stack *stack = &writer->stacks.items[sample->stack];
 
-	stack->samples++;
 	if (sample->off_cpu) {
 		writer->totals.waits++;
 		writer->totals.waits_by_end[writer->nodes.items[stack->leaf].end]++;
 	} else {
+		stack->samples++;
 		writer->totals.samples++;
 		writer->totals.cpu_ns += sample->event == writer->cpu_event ? sample->value : 0;
 		writer->totals.by_event[sample->event].samples++;

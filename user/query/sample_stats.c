@@ -80,7 +80,8 @@ struct sample_stats sample_stats__take(const struct query *query, const struct t
 		(running ? stats.totals.samples_by_end
 			 : stats.totals.waits_by_end)[profile->stacks.items[cell->stack].end] +=
 			cell->amount.samples;
-		samples[cell->stack] += cell->amount.samples;
+		if (running || query->measure.kind == MEASURE_OFF_CPU)
+			samples[cell->stack] += cell->amount.samples;
 	}
 	stats.totals.cpu_ns = stats.activity_ns[ACTIVITY_RUNNING];
 	count_owners(&stats, profile, contexts);

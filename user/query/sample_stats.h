@@ -5,6 +5,7 @@
 #include "query/tally.h"
 
 struct sample_stats {
+	/* The frames are those of samples, unless the measure has only waits. */
 	struct profile_totals totals;
 	uint64_t activity_ns[ACTIVITY_COUNT];
 	size_t processes, threads, containers;
