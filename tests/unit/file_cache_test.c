@@ -97,14 +97,14 @@ static void unmap_and_overwrite_app(void)
 }
 
 /* Stands for the recorder losing its CPU between opening a file and asking for its status. */
-int fstat(int fd, struct stat *status)
+int fstat(int fd, struct stat *buf)
 {
-	int error = fstatat(fd, "", status, AT_EMPTY_PATH);
+	int error = fstatat(fd, "", buf, AT_EMPTY_PATH);
 
-	if (!error && app.is_overwritten_at_fstat && status->st_ino == app.report.inode) {
+	if (!error && app.is_overwritten_at_fstat && buf->st_ino == app.report.inode) {
 		app.is_overwritten_at_fstat = false;
 		unmap_and_overwrite_app();
-		error = fstatat(fd, "", status, AT_EMPTY_PATH);
+		error = fstatat(fd, "", buf, AT_EMPTY_PATH);
 	}
 	return error;
 }
