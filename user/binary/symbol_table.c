@@ -11,6 +11,7 @@ enum {
 	MOST_SYMBOLS_OF_LIBC = 1 << 16,
 	/* How far back to look for a function that encloses others, and among aliases. */
 	MOST_NEIGHBOURS = 64,
+	LONGEST_LABEL = 256,
 	LARGEST_FUNCTION = (1 << 27) - 1,
 };
 
@@ -95,9 +96,10 @@ static bool is_marker(struct section_reader *names, const struct elf_symbol *sym
 {
 	if (symbol->type != STT_NOTYPE || symbol->size || symbol->binding != STB_LOCAL)
 		return false;
-	const char *name = section_reader__string(names, symbol->name);
+	const struct cursor view = section_reader__view(names, symbol->name, LONGEST_LABEL);
+	const char *name = (const char *)view.bytes;
 
-	return !name || *name == '$' || strchr(name, '.');
+	return view.failed || *name == '$' || memchr(name, '.', strnlen(name, view.size));
 }
 
 static void read_functions(struct symbol_table *table, struct binary *binary,
