@@ -10,6 +10,7 @@
 #include "binary/cfi.h"
 #include "binary/dwarf/lines.h"
 #include "binary/elf_tables.h"
+#include "binary/file_stamp.h"
 #include "binary/go_module.h"
 #include "binary/go_table.h"
 #include "binary/symbol_table.h"
@@ -167,6 +168,10 @@ TEST(labels_with_endless_names_cost_a_page_each)
 	parts[1].contents.bytes = memset(memory_new(labels, spacing), 'x', labels * spacing);
 	struct binary *binary = binary_of(parts, ARRAY_SIZE(parts));
 
+	/* While its stamp is fresh, each read also checks the file's ends. */
+	for (const uint64_t made = clock_read(CLOCK_REALTIME);
+	     file_stamp_is_fresh(timespec_of(made));)
+		usleep(1000);
 	symbol_table__free(symbol_table__read(binary, SHT_SYMTAB));
 	assert_in_range(bytes_read_so_far() - start - binary__size(binary), labels,
 			labels * 8 * KIB);

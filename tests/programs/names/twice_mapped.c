@@ -41,6 +41,9 @@ int main(void)
 			fputs("\nnonsense", map);
 	}
 	fclose(map);
+	/* The file changes after its code was mapped. */
+	if (ftruncate(fd, 2 * size))
+		return 1;
 	for (const clock_t end = clock() + CLOCKS_PER_SEC * 3 / 10; clock() < end;)
 		for (size_t i = 0; i < METHODS; i++)
 			((void (*)(long))(run + i * page))(1000000);
