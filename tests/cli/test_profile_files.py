@@ -3,6 +3,7 @@
 import hashlib
 import os
 import resource
+import shutil
 import struct
 import subprocess
 import zlib
@@ -15,7 +16,7 @@ from support.environment import ROOT, SANITIZED, require
 
 DEFINITIONS, SAMPLES, END = 1, 2, 3
 PROCESSES, THREADS, CONTEXTS, MODULES, LOCATIONS, SYMBOLS, NAMES, STACKS = 1, 2, 5, 6, 7, 8, 10, 11
-PROGRAMS, SAMPLE_SECTION = 3, 14
+RECORDING, PROGRAMS, SAMPLE_SECTION, EVENTS = 0, 3, 14, 15
 BLOCK = 128 << 10
 
 
@@ -97,6 +98,40 @@ def test_the_manual_is_enough_to_write_a_profile_and_later_additions_are_skipped
     assert bpfthr.run("info", "-i", path).stderr == ""
 
 
+def test_what_a_later_bpfthr_adds_to_version_2_reads_as_unknown():
+    path = Forgery(version=2).define(
+        section(PROCESSES, record(b"\x01\x01\x05")),
+        section(THREADS, record(b"\x01\x0b\x01\x06\x30")),
+        section(CONTEXTS, record(uleb(0b111001) + b"\x01\x05\x06app\0")),
+        section(MODULES, record(b"\x03\x30/bin/app\0")), section(LOCATIONS, b"\x01\x20"),
+        section(SYMBOLS, b"main\0"), section(NAMES, b"\x01\x02\x01\x00\x00\x30"),
+        section(STACKS, b"\x00\x30\x01\x00\x01"),
+        section(EVENTS, record(b"\x03faults\0\x01") + record(b"\x03energy\0\x30")),
+    ).samples(b"\x35\x09\x01\x01\x10\x01" + record(b"a label")
+              + b"\x08\x01\x00" + b"\x00\x30\x30\x00\x00").save()
+    profile = bpfthr.Profile(path)
+    sample, wait = profile.samples
+    assert (sample.event, sample.value, sample.value_unit) == ("energy", 16, "unknown")
+    assert (sample.names, sample.stack_end, sample.complete) == (["main"], "unknown", False)
+    assert (wait.off_cpu["state"], wait.off_cpu["waker"]) == ("other", "unknown")
+    assert profile.json("threads")["processes"][0]["threads"][0]["kind"] == "unknown"
+    assert "16 unknown units of energy" in profile.text("report", "--event", "energy")
+    assert "something unknown" in profile.text("report", "--off-cpu", "--show-idle")
+
+
+def test_a_hardware_event_of_version_1_is_neither_time_nor_a_count():
+    recording = section(RECORDING, record(uleb(1 << 6) + b"cache-misses\0"))
+    old = bpfthr.Profile(one_function().define(recording).samples(ONE_SAMPLE).save())
+    assert "1 sample of cache-misses" in old.text("report") and old.info["cpu_ns"] == 0
+    assert [(each.event, each.value, each.weight_ns) for each in old.samples] == [
+        ("cache-misses", 1, None)]
+    new = synthetic.write("new.data", [synthetic.sample("main", value=5000)],
+                          events=[synthetic.event("cache-misses")])
+    assert "different units" in bpfthr.refusal("diff", old.path, new)
+    assert [(each["event"], each["value"]) for each in bpfthr.Profile(".").info["events"]] == [
+        ("cache-misses", 1), ("cache-misses#2", 5000)]
+
+
 def bomb(chunks=1000, start=1):
     forgery, size = Forgery(start=start), 3 << 20
     for _ in range(chunks):
@@ -126,6 +161,8 @@ REFUSED = {
     "late sample": (lambda: one_function().samples(b"\0" + LATE + b"\0"), "malformed"),
     "deep stack": (lambda: one_function().define(section(STACKS, b"\x02" + uleb(65535))), "limits"),
     "deep inlining": (lambda: one_function().define(section(NAMES, b"\0" + uleb(2050))), "limits"),
+    "many events": (lambda: Forgery(version=2).define(section(EVENTS, record(b"\0") * 65)), "limits"),
+    "no such event": (lambda: one_function().samples(b"\x10\x09\x01\x01"), "malformed"),
     "no such stack": (lambda: one_function().samples(b"\x00\x09\x02"), "malformed"),
     "no such location": (lambda: one_function().define(section(STACKS, b"\x01\x01\x09")),
                          "malformed"),
@@ -179,6 +216,19 @@ def test_a_folder_may_have_more_files_than_can_be_open():
     script = bpfthr.run("script", "--json", "-i", ".", preexec_fn=lambda: resource.setrlimit(
         resource.RLIMIT_NOFILE, (16, 16)))
     assert len(script.stdout.splitlines()) == 60
+
+
+def test_a_folder_may_mix_versions():
+    shutil.copy(ROOT / "tests/fixtures/version-1.data", "old.data")
+    alone = bpfthr.Profile("old.data").info
+    synthetic.write("new.data", [synthetic.sample("main", value=7),
+                                 synthetic.sample("main", event=1, value=1000)],
+                    events=[synthetic.event("page-faults"), synthetic.CPU_CLOCK],
+                    start_unix_ns=alone["start_unix_ns"] + 100 * 10**9)
+    info = bpfthr.Profile(".").info
+    assert [(each["event"], each["samples"], each["value"]) for each in info["events"]] == [
+        ("cpu-clock", 2741, alone["cpu_ns"] + 1000), ("page-faults", 1, 7)]
+    assert info["waits"] == alone["waits"]
 
 
 def test_a_recording_in_format_version_1_opens_whole():

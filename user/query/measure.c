@@ -72,8 +72,11 @@ const char *measure__column_title(const struct measure *measure)
 
 char *measure__describe(const struct measure *measure, uint64_t value)
 {
+	const bool is_one_sample = measure->unit == UNIT_SAMPLES && value == 1;
+
 	return string_format("%s%s%s", unit_text(measure->unit, value).text,
-			     units[measure->unit].link, measure__title(measure));
+			     is_one_sample ? " sample of " : units[measure->unit].link,
+			     measure__title(measure));
 }
 
 static void add_names(const struct profile *profile, const struct measure *but, struct buffer *out)
