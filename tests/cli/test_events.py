@@ -128,7 +128,8 @@ def test_diff_compares_like_with_like(profile):
     before, after = faults("before", 100), faults("after", 103)
     result = json.loads(bpfthr.run("diff", before, after, "--json").stdout)
     assert result["event"] == "page-faults" and not result["total"]["within_noise"]
-    assert [result["total"][f"{key}_count"] for key in ("before", "after", "noise")] == [100, 103, 0]
+    assert {"before_count": 100, "after_count": 103, "noise_count": 0}.items() <= (
+        result["total"].items())
     text = bpfthr.run("diff", before, after, "-o", "diff.svg").stdout
     assert text.startswith("page-faults\n") and re.search(r"\+3 +\+3\.0%", text)
     assert "100 before, 103 after: +3" in Path("diff.svg").read_text()
@@ -159,7 +160,8 @@ def test_exports_of_one_event_have_its_unit(profile):
         threads = json.loads(exported("speedscope", "-e", name))["profiles"]
         assert {thread["unit"] for thread in threads} == {units[1]}
         assert sum(sum(thread["weights"]) for thread in threads) == total
-        tracks = [each["samples"] for each in json.loads(exported("firefox", "-e", name))["threads"]]
+        firefox = json.loads(exported("firefox", "-e", name))
+        tracks = [thread["samples"] for thread in firefox["threads"]]
         assert {track["weightType"] for track in tracks} == {units[2]}
         assert sum(sum(track["weight"]) for track in tracks) == total
 

@@ -180,7 +180,7 @@ def test_totals_agree_under_filters():
     assert sum(sum(profile["weights"]) for profile in speedscope["profiles"]) == count * MS
     assert len(list(perf_samples(*filters))) == count
     assert svg_boxes(export("svg", *filters))[0][1].startswith(f"{count:,} samples")
-    assert f'"sampleCount": {count},' in export("html", *filters).read_text()
+    assert f'"count": {count}}}' in export("html", *filters).read_text()
 
 
 def write_hostile():

@@ -149,8 +149,8 @@ const struct command top_command = {
 	.usage = "[OPTIONS] (-- COMMAND... | TARGET)",
 	.summary = "Watch functions, threads, processes or containers live",
 	.description =
-		"Samples as record does, and shows the busiest. \"now\" is the last second, in percent of one core; the other columns count from the start. It needs root.\n\n"
-		"Keys: f, t, p and c, or Tab, choose the view; Enter opens a function's callers and Esc goes back; / filters; o changes the order; Space pauses; w switches between waiting and CPU time under --off-cpu; s saves the profile so far; q quits.\n\n"
+		"Samples as record does, and shows the busiest. \"now\" is the last second, in percent of one core, or as a rate for an event that is not a time; the other columns count from the start. It needs root.\n\n"
+		"Keys: f, t, p and c, or Tab, choose the view; Enter opens a function's callers and Esc goes back; / filters; o changes the order; Space pauses; e, or w, shows the next event, such as CPU time instead of waiting under --off-cpu; s saves the profile so far; q quits.\n\n"
 		"Without a terminal, or with --json, it prints a snapshot each second, and one of the whole run at the end.",
 	.groups = { &target_options, &sampling_options, &json_options, &container_options },
 	.operands = OPERANDS_COMMAND,

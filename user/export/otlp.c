@@ -122,6 +122,9 @@ static void fill_profile(struct otlp_dictionary *dictionary, const struct batch 
 	add_samples(dictionary, batch, profile);
 	if (!measure.is_cpu) {
 		profile->sample_type = new_type(dictionary, name, unit_key(measure.unit));
+		/* Pyroscope files any other profile under the type of its period. */
+		profile->period = measure.event != WAITS_EVENT;
+		profile->period_type = profile->period ? profile->sample_type : NULL;
 		return;
 	}
 	profile->sample_type = new_type(dictionary, "samples", "count");
