@@ -7,6 +7,7 @@ enum {
 	RED_ZONE = 0,
 	SYSTEM_CALL_MREMAP = 216,
 	PERF_CONTEXT_PC = 32, /* In words, from the start of a perf program's context. */
+	PERF_CONTEXT_PERIOD = 34,
 	KPROBE_ARGUMENT_0 = 0,
 	KPROBE_ARGUMENT_1 = 1,
 	KPROBE_ARGUMENT_2 = 2,

@@ -7,6 +7,7 @@ enum {
 	RED_ZONE = 128,
 	SYSTEM_CALL_MREMAP = 25,
 	PERF_CONTEXT_PC = 16, /* In words, from the start of a perf program's context. */
+	PERF_CONTEXT_PERIOD = 21,
 	KPROBE_ARGUMENT_0 = 14,
 	KPROBE_ARGUMENT_1 = 13,
 	KPROBE_ARGUMENT_2 = 12,

@@ -77,6 +77,10 @@ int take_census(struct bpf_iter__task *iterator)
 
 	if (state && !was_marked && settings.roots_await_exec && is_root(task))
 		state->launcher_exec_count = task->self_exec_id + 1;
+	if (!state && roots_are_open) {
+		COUNT(failed_marks);
+		controls.may_lack_marks = true;
+	}
 	if (task->flags & PF_EXITING)
 		return 0;
 	describe(&event, EVENT_PRESENT, task);

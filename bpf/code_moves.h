@@ -22,7 +22,7 @@ static __always_inline void announce_move(struct task_struct *task, uint64_t fro
 	event->move.from = from;
 	event->move.to = to;
 	event->move.size = size;
-	submit_event(event, false);
+	submit_event(event, 0, false);
 }
 
 /* copy_vma(&area, to, size, page offset) makes the new area. */

@@ -41,12 +41,14 @@ begin_event(enum event_kind kind, struct task_struct *task, const uint32_t text_
 	return event;
 }
 
-static __always_inline void submit_event(struct task_event *event, bool urgent)
+static __always_inline void submit_event(struct task_event *event, const uint32_t text_room,
+					 bool urgent)
 {
 	const uint64_t used = bpf_ringbuf_query(&event_ring, BPF_RB_AVAIL_DATA);
+	const uint64_t size = RING_HEADER + sizeof(*event) + text_room;
 
 	bpf_ringbuf_submit(event, urgent ? BPF_RB_FORCE_WAKEUP
-					 : wakeup_flag(used, settings.event_ring_bytes));
+					 : wakeup_flag(used, size, settings.event_ring_bytes));
 }
 
 /* A process that starts on an array there may jump back up its own copy of that stack, as runc's.
@@ -56,13 +58,14 @@ static __always_inline bool is_on_main_stack(struct task_struct *task, uint64_t 
 	return FOLLOW(task, mm, start_stack) - sp <= MAX_STACK_COPY;
 }
 
-static __always_inline void announce_birth(struct task_struct *parent, struct task_struct *child)
+/* Returns whether the child is of the target, but could not be marked. */
+static __always_inline bool announce_birth(struct task_struct *parent, struct task_struct *child)
 {
 	const struct task_state *parent_state = state_of(parent);
 	const bool parent_is_target = in_target(parent, parent_state);
 
 	if (settings.filter == FILTER_PROCESSES ? !parent_is_target : !in_target(child, NULL))
-		return;
+		return false;
 	struct task_state *state = mark(child);
 	const uint64_t sp = user_registers(child)->sp;
 	const bool shares_memory = FOLLOW(child, mm) == FOLLOW(parent, mm);
@@ -78,12 +81,13 @@ static __always_inline void announce_birth(struct task_struct *parent, struct ta
 	struct task_event *event = begin_event(EVENT_BORN, child, 0);
 
 	if (!event)
-		return;
+		return !state;
 	event->origin.parent.task = 0;
 	if (parent_is_target)
 		identify(&event->origin.parent, parent);
 	event->origin.shares_memory = shares_memory;
-	submit_event(event, !parent_is_target);
+	submit_event(event, 0, !parent_is_target);
+	return !state;
 }
 
 /* Unlike sched_process_fork, this sees io_uring's workers too. */
@@ -95,18 +99,17 @@ int on_new_task(uint64_t *arguments)
 }
 
 /* A second chance: the kernel skips a program while another run of it on that CPU is preempted,
- * which none of this one can be. Task storage may still be busy, or short of memory. */
+ * which none of this one can be. */
 SEC("tp_btf/sched_wakeup_new")
 int on_first_wakeup(uint64_t *arguments)
 {
 	struct task_struct *parent = bpf_get_current_task_btf();
 	struct task_struct *child = (struct task_struct *)arguments[0];
 
-	if (state_of(child))
-		return 0;
-	announce_birth(parent, child);
-	if (settings.filter == FILTER_PROCESSES && may_be_marked(parent) && !state_of(child))
+	if (!state_of(child) && announce_birth(parent, child)) {
+		COUNT(failed_marks);
 		controls.may_lack_marks = true;
+	}
 	return 0;
 }
 
@@ -138,7 +141,7 @@ static __always_inline void announce_exec(struct task_struct *task, int32_t old_
 		size = room;
 	if (bpf_probe_read_user(event + 1, size, (void *)FOLLOW(task, mm, arg_start)) == 0)
 		event->text_size = size;
-	submit_event(event, is_new_program(FOLLOW(task, mm, exe_file)));
+	submit_event(event, room, is_new_program(FOLLOW(task, mm, exe_file)));
 }
 
 SEC("tp_btf/sched_process_exec")
@@ -174,7 +177,7 @@ int on_rename(uint64_t *arguments)
 
 	if (event) {
 		bpf_probe_read_kernel_str(event->who.comm, COMM_BYTES, (void *)arguments[1]);
-		submit_event(event, false);
+		submit_event(event, 0, false);
 	}
 	return 0;
 }
@@ -188,7 +191,8 @@ int on_enter_cgroup(uint64_t *arguments)
 	if (cgroup->root->hierarchy_id != settings.cgroup_hierarchy ||
 	    !in_target(task, state_of(task)))
 		return 0;
-	mark(task);
+	if (!mark(task))
+		COUNT(failed_marks);
 	struct task_event *event = begin_event(EVENT_ENTER_CGROUP, task, MAX_EVENT_TEXT);
 
 	if (!event)
@@ -198,7 +202,7 @@ int on_enter_cgroup(uint64_t *arguments)
 
 	event->who.cgroup_id = cgroup->kn->id;
 	event->text_size = MAX(size, 0);
-	submit_event(event, true); /* A container's description may soon be gone. */
+	submit_event(event, MAX_EVENT_TEXT, true); /* A container's description may soon be gone. */
 	return 0;
 }
 
@@ -215,7 +219,7 @@ int on_exit(uint64_t *arguments)
 	event->exit.ends_process = process->live.counter == 0;
 	event->exit.status =
 		process->flags & SIGNAL_GROUP_EXIT ? process->group_exit_code : task->exit_code;
-	submit_event(event, false);
+	submit_event(event, 0, false);
 	return 0;
 }
 
@@ -225,11 +229,13 @@ int on_free(uint64_t *arguments)
 	struct task_struct *task = (struct task_struct *)arguments[0];
 
 	/* Its ancestors may be freed already, so they are not asked. */
-	if (!state_of(task) && (settings.filter == FILTER_PROCESSES || !in_target(task, NULL)))
+	if (state_of(task))
+		unmark(task);
+	else if (settings.filter == FILTER_PROCESSES || !in_target(task, NULL))
 		return 0;
 	struct task_event *event = begin_event(EVENT_FREE, task, 0);
 
 	if (event)
-		submit_event(event, false);
+		submit_event(event, 0, false);
 	return 0;
 }

@@ -13,7 +13,9 @@ enum {
 	RECORD_CODE = 32,
 	RECORD_SEGMENTS = 3,
 	COPY_BLOCK = 4096,
-	MAX_STACK_COPY = 1 << 20, /* For each segment. */
+	MAX_STACK_COPY = 1 << 20, /* For all segments together. */
+	RING_HEADER = 8,
+	MAX_SAMPLED_EVENTS = 16,
 	PRESENT_WORDS = MAX_STACK_COPY / COPY_BLOCK / 64 + 1,
 	BLIND_STACK_COPY = 32 << 10, /* When the stack's top is unknown. */
 	COPY_HINT_SLOTS = 4096,
@@ -29,6 +31,27 @@ enum filter_kind {
 	FILTER_NONE,
 };
 
+/* Each CPU's budget: see bpf/thinning.h. */
+enum {
+	/* Records may take one part in this many of a CPU's time, and interrupts as much again. */
+	CPU_SHARE_DIVISOR = 4,
+	/* How far ahead an event may spend its share: further, if its count was asked for. */
+	SHORT_BURST_NS = 50000000,
+	LONG_BURST_NS = 1000000000,
+};
+
+enum sampled_kind {
+	SAMPLED_TIMER,
+	SAMPLED_COUNTER,     /* The kernel says what each interrupt stands for. */
+	SAMPLED_OCCURRENCES, /* The program runs for every one. */
+};
+
+struct event_settings {
+	uint32_t kind;	     /* enum sampled_kind */
+	uint32_t group_size; /* One of so many runs of the program is a sample; 0 goes by rate. */
+	uint32_t burst_ns;
+};
+
 /* Fixed before loading, so the verifier drops the code that is not needed. */
 struct settings {
 	uint32_t filter;	  /* enum filter_kind */
@@ -38,6 +61,8 @@ struct settings {
 	bool roots_await_exec; /* What they run now is the launcher, not the command. */
 	bool keep_arguments;
 	bool off_cpu;
+	uint32_t share_divisor; /* Of a CPU, for each event and for the waits. */
+	struct event_settings events[MAX_SAMPLED_EVENTS];
 };
 
 /* A large frame that a thread's stack had, and the return addresses by which to know it again. */
@@ -80,6 +105,21 @@ struct cpu_counters {
 	uint64_t samples_ring_full, samples_ring_busy;
 	uint64_t lost_waits, lost_events;
 	uint64_t failed_marks;
+};
+
+/* How one event's samples on one CPU are going. */
+struct event_pace {
+	uint64_t paid_until; /* When its share of the CPU will have covered its records so far. */
+	uint64_t due_at;     /* When the rate would have given as many samples. */
+	uint64_t began_at;   /* The current group of occurrences, of which one is chosen. */
+	uint32_t size, position, chosen;
+	uint32_t is_forced;   /* The group is larger than asked for. */
+	uint64_t passed_over; /* In such groups. */
+};
+
+struct cpu_state {
+	struct cpu_counters counts;
+	struct event_pace paces[MAX_SAMPLED_EVENTS], waits;
 } __attribute__((aligned(64)));
 
 enum task_flag {
@@ -190,7 +230,10 @@ struct stack_record {
 	uint16_t kernel_frames;
 	struct task_identity who;
 	union {
-		uint64_t period_ns;
+		struct {
+			uint64_t value;
+			uint32_t event; /* Its place in the settings. */
+		} sample;
 		struct {
 			struct wait_part blocked, queued;
 		} wait;

@@ -11,7 +11,7 @@ enum stack_source {
 
 struct stack_writer {
 	struct bpf_dynptr reservation;
-	uint64_t used; /* Of the ring, with this record. */
+	uint64_t size, used; /* Of this record, and of the ring with it. */
 };
 
 static __always_inline bool has_user_state(struct task_struct *task)
@@ -35,10 +35,12 @@ static __always_inline uint16_t plan_record(struct copy_plan *plan, struct task_
 		return HAS_USER_STATE | IS_32_BIT;
 	const uint32_t limit = used > settings.sample_ring_bytes / 2
 				       ? COPY_UNDER_PRESSURE
-				       : settings.sample_ring_bytes / 4;
+				       : MIN(settings.sample_ring_bytes / 4, MAX_STACK_COPY);
+	const uint16_t flags = plan_copy(plan, task, state ? state->stack_top : 0, registers->sp,
+					 limit, is_remote);
 
-	return HAS_USER_STATE |
-	       plan_copy(plan, task, state ? state->stack_top : 0, registers->sp, limit, is_remote);
+	/* No larger ring would give more than the most that is ever copied. */
+	return HAS_USER_STATE | (flags & ~(limit / MAX_STACK_COPY * CUT_BY_PRESSURE));
 }
 
 static __always_inline uint16_t save_kernel_frames(void *context, struct bpf_dynptr *record,
@@ -65,9 +67,7 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 		    const struct task_state *state, enum stack_source source, uint16_t flags,
 		    const bool is_remote)
 {
-	const uint32_t cpu = bpf_get_smp_processor_id();
-	const uint32_t ring_index = cpu % settings.sample_ring_count;
-	void *ring = bpf_map_lookup_elem(&sample_rings, &ring_index);
+	void *ring = own_sample_ring();
 	struct copy_plan plan = { 0 };
 
 	writer->used = 0;
@@ -84,7 +84,8 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 	const uint32_t third = second + plan.ranges[1].size;
 	const uint32_t size = third + plan.ranges[2].size + COPY_BLOCK;
 
-	writer->used += size;
+	writer->size = RING_HEADER + ((size + 7) & -8);
+	writer->used += writer->size;
 	bpf_ringbuf_reserve_dynptr(ring, size, 0, &writer->reservation);
 	struct stack_record *record = bpf_dynptr_data(&writer->reservation, 0, sizeof(*record));
 
@@ -93,7 +94,7 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 		return NULL;
 	}
 	record->time = bpf_ktime_get_ns();
-	record->cpu = cpu;
+	record->cpu = bpf_get_smp_processor_id();
 	record->flags = flags;
 	identify(&record->who, task);
 	record->kernel_frames =
@@ -120,8 +121,8 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 
 static __always_inline void stack_writer__submit(struct stack_writer *writer)
 {
-	bpf_ringbuf_submit_dynptr(&writer->reservation,
-				  wakeup_flag(writer->used, settings.sample_ring_bytes));
+	bpf_ringbuf_submit_dynptr(&writer->reservation, wakeup_flag(writer->used, writer->size,
+								    settings.sample_ring_bytes));
 }
 
 static __always_inline void stack_writer__discard(struct stack_writer *writer)

@@ -1,7 +1,7 @@
 /* Who a task is, and whether it is in the target. */
 #pragma once
 
-#include "bpf/kernel_fields.h"
+#include "bpf/task_table.h"
 
 enum {
 	MAX_CGROUP_DEPTH = 32,
@@ -106,29 +106,6 @@ static __always_inline void identify(struct task_identity *who, struct task_stru
 
 	if (memory && !has_image(memory))
 		who->flags |= TASK_HAS_NO_IMAGE;
-}
-
-/* Most tasks have no storage of any program's, which one load tells for far less than a call. */
-static __always_inline bool may_be_marked(const struct task_struct *task)
-{
-	return task->bpf_storage;
-}
-
-static __always_inline struct task_state *state_of(struct task_struct *task)
-{
-	return may_be_marked(task) ? bpf_task_storage_get(&task_states, task, NULL, 0) : NULL;
-}
-
-/* It cannot wait for memory, so it fails while bpfthr's own cgroup is at its limit. A census then
- * tries again. */
-static __always_inline struct task_state *mark(struct task_struct *task)
-{
-	struct task_state *state =
-		bpf_task_storage_get(&task_states, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-
-	if (!state)
-		COUNT(failed_marks);
-	return state;
 }
 
 struct cgroup_walk {

@@ -6,9 +6,11 @@
 #pragma once
 
 #include "bpf/stack_record.h"
+#include "bpf/thinning.h"
 
 enum {
-	MOST_BILLED_EARLY_NS = 500000
+	MOST_BILLED_EARLY_NS = 500000,
+	MOST_WAIT_DOUBLINGS = 12, /* More could overflow `weigh`. */
 };
 
 /* The cut-off for `report_waiting`: it leaves younger waits alone. */
@@ -30,6 +32,34 @@ static __always_inline uint64_t weigh(uint64_t ns, uint64_t *credit, uint64_t th
 		return 0;
 	*credit -= whole;
 	return threshold;
+}
+
+/* For waits that are over their budget on this CPU. Not static, to spare the verifier. */
+__noinline int wait_doublings(uint64_t now)
+{
+	struct cpu_state *cpu = own_cpu();
+
+	if (!cpu)
+		return 0;
+	const uint64_t forced = overspending(&cpu->waits, SHORT_BURST_NS, now);
+
+	cpu->waits.passed_over += forced > 0;
+	return MIN(forced, MOST_WAIT_DOUBLINGS);
+}
+
+/* Waits shorter than this are sampled; 0 while not recording. */
+static __always_inline uint64_t wait_threshold(uint64_t now)
+{
+	return controls.long_wait_ns << wait_doublings(now);
+}
+
+static __always_inline void submit_wait(struct stack_writer *writer, uint64_t start)
+{
+	stack_writer__submit(writer);
+	struct cpu_state *cpu = own_cpu();
+
+	if (cpu)
+		charge(&cpu->waits, start);
 }
 
 /* The rest of a wait that was reported in part is always kept, since it brings the waker. */
@@ -95,7 +125,7 @@ static __always_inline bool end_blocking(struct task_state *state)
 {
 	if (!state || !state->wait.since || state->wait.queued_since)
 		return false;
-	const uint64_t threshold = controls.long_wait_ns, now = bpf_ktime_get_ns();
+	const uint64_t now = bpf_ktime_get_ns(), threshold = wait_threshold(now);
 	struct wait_state *wait = &state->wait;
 
 	wait->queued_since = now;
@@ -136,7 +166,7 @@ int on_waking(uint64_t *arguments)
 	record->kind = STACK_OF_WAKER;
 	record->woken.task = (uint64_t)woken;
 	record->woken.at = state->wait.queued_since;
-	stack_writer__submit(&writer);
+	submit_wait(&writer, record->time);
 	return 0;
 }
 
@@ -149,7 +179,7 @@ static __always_inline int end_wait(void *context)
 		return 0;
 	struct wait_state *wait = &state->wait;
 	const uint64_t since = __sync_lock_test_and_set(&wait->since, 0);
-	const uint64_t threshold = controls.long_wait_ns, now = bpf_ktime_get_ns();
+	const uint64_t now = bpf_ktime_get_ns(), threshold = wait_threshold(now);
 
 	wait->resumed_at = now;
 	if (!threshold)
@@ -179,7 +209,7 @@ static __always_inline int end_wait(void *context)
 	record->flags |= wait->flags;
 	record->wait.blocked = blocked;
 	record->wait.queued = queued;
-	stack_writer__submit(&writer);
+	submit_wait(&writer, now);
 	return 0;
 }
 

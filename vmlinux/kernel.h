@@ -169,7 +169,6 @@ struct task_struct {
 	const struct cred *cred;
 	struct nsproxy *nsproxy;
 	struct css_set *cgroups;
-	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
 };
 

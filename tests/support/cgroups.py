@@ -22,8 +22,10 @@ def hierarchy():
 
 def empty_and_remove(folder):
     for pid in (folder / "cgroup.procs").read_text().split():
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(int(pid), signal.SIGKILL)
+        # A process of another pid namespace is listed as 0, which to kill() is our own group.
+        if int(pid) > 0:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGKILL)
     with contextlib.suppress(OSError):
         folder.rmdir()
     return not folder.exists()

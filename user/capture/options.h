@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "capture/events/event.h"
+
 enum target_kind {
 	TARGET_COMMAND,	  /* A child that waits to exec, from then on, with its descendants. */
 	TARGET_PROCESSES, /* With their descendants. */
@@ -24,7 +26,10 @@ struct container_resolver;
 
 struct recorder_options {
 	struct target target;
-	const char *event;
+	struct event_list events;
+	/* A sample stands for this many occurrences of any event but the timer. 0 chooses by rate.
+	 */
+	uint64_t count;
 	uint32_t rate_hz;
 	uint64_t ring_bytes;	 /* For all sample rings together; 0 chooses by CPUs and rate. */
 	uint64_t round_ns;	 /* The longest sleep between rounds. */

@@ -1,16 +1,14 @@
 #include "capture/recorder.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
-#include <sys/random.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/file_client.h"
 #include "base/log.h"
-#include "capture/pipeline.h"
+#include "capture/accounting.h"
+#include "capture/recording_facts.h"
+#include "capture/wait_pacing.h"
 
 #define CHORE_INTERVAL (250 * MILLISECOND)
 /* A program that has just woken us maps its libraries next. */
@@ -19,15 +17,8 @@
 #define TEARDOWN_SILENCE (50 * MILLISECOND)
 /* So that samples mostly reach the disk together with their names. */
 #define NAMING_GRACE (20 * MILLISECOND)
-/* Waits this long are kept at any switch rate. */
-#define LONGEST_SAMPLED_WAIT (100 * MILLISECOND)
-/* Long waits are stored while they last, for a file that is read early or is never closed. */
-#define ROLL_CALL_INTERVAL SECOND
-#define LONG_WAIT (500 * MILLISECOND)
+
 enum {
-	WAIT_RECORDS_PER_CPU_SECOND = 3000,
-	SAMPLES_PER_ROLL_CALL_RECORD = 4,
-	ROUNDS_PER_INSPECTION = 8,
 	ROUND_PRIORITY = -10
 };
 
@@ -47,43 +38,18 @@ struct recorder {
 	const struct recorder_options *options;
 	struct pipeline *pipeline;
 	struct open_file *file;
-	struct profile_recording recording;
-	struct utsname system;
-	struct buffer boot_id;
+	struct recording_facts facts;
+	struct accounting accounting;
+	struct wait_pacing waits;
 	uint32_t rate_hz;
 	uint64_t sleep_ns, next_round;
-	uint64_t chores_done_at, wait_records_then;
-	uint64_t next_inspection, next_roll_call;
-	_Atomic uint64_t peak_bytes;
+	uint64_t chores_done_at;
 	size_t advice_told;
 	_Atomic uint64_t unwritten_samples; /* Of the closed files. */
 	uint64_t unreported_loss; /* Of files that failed, for the next to report. The namer's. */
 	uint64_t file_timeouts;	  /* When the last file was closed. The namer's, as is the next. */
 	bool warned_of_timeouts;
 };
-
-static void describe_machine(struct recorder *recorder)
-{
-	uname(&recorder->system);
-	file_read_path(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &recorder->boot_id);
-	char *boot_id = buffer__string(&recorder->boot_id);
-	const char *host = getenv("BPFTHR_HOST") ?: "";
-
-	recorder->recording = (struct profile_recording){
-		.version = BPFTHR_VERSION,
-		.host = *host ? host : recorder->system.nodename,
-		.kernel = recorder->system.release,
-		.architecture = recorder->system.machine,
-		.boot_id = strsep(&boot_id, "\n"),
-		.event = recorder->options->event,
-		.rate_hz = recorder->options->rate_hz,
-		.cpu_count = sysconf(_SC_NPROCESSORS_ONLN),
-		.ring_bytes = feed__ring_bytes(recorder->pipeline->feed),
-		.off_cpu = recorder->options->off_cpu,
-	};
-	if (getrandom(&recorder->recording.id, sizeof(uint64_t), GRND_NONBLOCK) < 0)
-		recorder->recording.id = clock_read(CLOCK_REALTIME);
-}
 
 /* Each mapped file is held open. */
 static void allow_many_files(void)
@@ -109,7 +75,10 @@ int recorder__new(const struct recorder_options *options, struct recorder **resu
 	recorder->pipeline = pipeline;
 	recorder->rate_hz = options->rate_hz;
 	recorder->sleep_ns = options->round_ns;
-	describe_machine(recorder);
+	recording_facts__gather(&recorder->facts, options, feed__ring_bytes(pipeline->feed));
+	recorder->accounting.pipeline = pipeline;
+	recorder->waits = (struct wait_pacing){ .pipeline = pipeline,
+						.cpu_count = recorder->facts.recording.cpu_count };
 	return 0;
 }
 
@@ -118,49 +87,15 @@ void recorder__free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	pipeline__free(recorder->pipeline);
-	buffer__free(&recorder->boot_id);
+	recording_facts__free(&recorder->facts);
 	free(recorder);
-}
-
-/* Not from getrusage, whose peak is also that of the program that made our exec. */
-static uint64_t own_peak_bytes(void)
-{
-	static const char field[] = "\nVmHWM:";
-	AUTO(buffer__free) struct buffer status = { 0 };
-	AUTO_CLOSE int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-
-	file_read_all(fd, MIB, &status);
-	const char *line = strstr(buffer__string(&status), field);
-
-	return line ? strtoull(line + strlen(field), NULL, 10) * KIB : 0;
-}
-
-/* The checks that take several system calls. */
-static void inspect(struct recorder *recorder)
-{
-	feed__look_for_skips(recorder->pipeline->feed);
-	recorder->peak_bytes = own_peak_bytes();
-	recorder->next_inspection =
-		clock_now() + ROUNDS_PER_INSPECTION * recorder->options->round_ns;
-}
-
-static struct profile_counters count_all(const struct recorder *recorder)
-{
-	struct profile_counters counters = { .own_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID),
-					     .own_peak_bytes = recorder->peak_bytes };
-
-	feed__count(recorder->pipeline->feed, &counters);
-	return counters;
 }
 
 static void count_file(const struct recorder *recorder, struct open_file *file)
 {
 	file->end = recorder->pipeline->round_horizon;
-	file->counters = count_all(recorder);
-	file->counters.seen_samples -= file->before.seen_samples;
-	file->counters.own_cpu_ns -= file->before.own_cpu_ns;
-	for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-		file->counters.lost[cause] -= file->before.lost[cause];
+	file->counters = accounting__count(&recorder->accounting);
+	profile_counters__add(&file->counters, &file->before, -1);
 }
 
 static void begin_file(struct recorder *recorder, const struct recorder_file *request,
@@ -168,10 +103,10 @@ static void begin_file(struct recorder *recorder, const struct recorder_file *re
 {
 	struct open_file *file = recorder->file = NEW(struct open_file);
 
-	recorder->recording.target = request->description;
+	recorder->facts.recording.target = request->description;
 	*file = (struct open_file){
 		.recorder = recorder,
-		.writer = profile_writer__new(request->fd, &recorder->recording, start,
+		.writer = profile_writer__new(request->fd, &recorder->facts.recording, start,
 					      request->flush_interval_ns),
 		.closed = request->closed,
 		.closure = request->closure,
@@ -207,8 +142,8 @@ static void close_file(void *closure)
 	if (file->is_last) {
 		file->counters.own_cpu_ns =
 			clock_read(CLOCK_PROCESS_CPUTIME_ID) - file->before.own_cpu_ns;
-		file->counters.own_peak_bytes = own_peak_bytes();
-		file->recorder->peak_bytes = file->counters.own_peak_bytes;
+		file->counters.own_peak_bytes =
+			accounting__measure_peak(&file->recorder->accounting);
 	}
 	const uint64_t inherited_loss = file->recorder->unreported_loss;
 
@@ -232,57 +167,31 @@ static void tell_advice(struct recorder *recorder)
 		log_info("%s", string_pool__get(advice, ++recorder->advice_told));
 }
 
-static uint64_t shortest_long_wait(const struct recorder *recorder)
-{
-	return MIN(MAX(SECOND / recorder->rate_hz, MILLISECOND), LONGEST_SAMPLED_WAIT);
-}
-
 void recorder__start(struct recorder *recorder, const struct recorder_file *file)
 {
 	recorder->chores_done_at = recorder->next_round = clock_now();
-	recorder->next_roll_call = recorder->next_round + ROLL_CALL_INTERVAL;
 	begin_file(recorder, file, recorder->chores_done_at, &(struct profile_counters){ 0 });
 	/* A target that fills every core must not keep the rings from being emptied. Without the
 	 * privilege, it only matters under such load. */
 	if (getpriority(PRIO_PROCESS, gettid()) == 0)
 		setpriority(PRIO_PROCESS, gettid(), ROUND_PRIORITY);
 	feed__start(recorder->pipeline->feed);
-	if (recorder->options->off_cpu)
-		recorder->pipeline->controls->long_wait_ns = shortest_long_wait(recorder);
-}
-
-/* Later records have only the rest of those waits. */
-static void report_waiting(struct recorder *recorder, uint64_t least_ns)
-{
-	if (!recorder->options->off_cpu)
-		return;
-	AUTO_CLOSE int iterator = programs__open_wait_report(
-		feed__programs(recorder->pipeline->feed), clock_now() - least_ns);
-	char step[WAITS_PER_STEP];
-	uint64_t reported = 0;
-
-	for (ssize_t size; iterator >= 0 && (size = read(iterator, step, sizeof(step))) > 0;) {
-		reported += size;
-		pipeline__run_round(recorder->pipeline);
-	}
-	recorder->next_roll_call = clock_now() + MAX(reported * SAMPLES_PER_ROLL_CALL_RECORD *
-							     SECOND / recorder->rate_hz,
-						     ROLL_CALL_INTERVAL);
+	wait_pacing__start(&recorder->waits);
 }
 
 void recorder__report_long_waits(struct recorder *recorder)
 {
-	report_waiting(recorder, LONG_WAIT);
+	wait_pacing__report(&recorder->waits, false);
 }
 
 static void take_last_records(struct recorder *recorder, bool is_last)
 {
 	struct pipeline *pipeline = recorder->pipeline;
 
-	report_waiting(recorder, 0);
+	wait_pacing__report(&recorder->waits, true);
 	if (is_last)
 		feed__stop(pipeline->feed);
-	inspect(recorder);
+	accounting__inspect(&recorder->accounting, END_OF_TIME);
 	feed__take_census(pipeline->feed); /* For the CPU time of the threads that go on. */
 	pipeline__run_round(pipeline);
 	recorder->file->is_last = is_last;
@@ -303,11 +212,8 @@ static struct profile_counters end_file(struct recorder *recorder, bool is_last)
 					      profile_counters__lost_samples(&file->counters);
 	struct profile_counters next = file->before;
 
-	next.seen_samples += file->counters.seen_samples;
-	next.own_cpu_ns += file->counters.own_cpu_ns;
-	for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-		next.lost[cause] += file->counters.lost[cause];
-
+	profile_counters__add(&next, &file->counters, 1);
+	accounting__note_thinning(&recorder->accounting);
 	pipeline__end_file(pipeline, is_last);
 	tell_advice(recorder);
 	namer__then(pipeline->namer, close_file, TAKE(recorder->file));
@@ -338,34 +244,14 @@ void recorder__hurry(struct recorder *recorder)
 	namer__hurry(recorder->pipeline->namer);
 }
 
-/* Keeps the cost of --off-cpu bounded by sampling longer waits when there are too many. */
-static void pace_waits(struct recorder *recorder, uint64_t elapsed_ns)
-{
-	uint64_t *threshold = &recorder->pipeline->controls->long_wait_ns;
-	const uint64_t records = recorder->pipeline->wait_records - recorder->wait_records_then;
-	const uint64_t allowed = (uint64_t)WAIT_RECORDS_PER_CPU_SECOND *
-				 recorder->recording.cpu_count * (elapsed_ns / MILLISECOND) / 1000;
-
-	recorder->wait_records_then = recorder->pipeline->wait_records;
-	if (records > allowed)
-		*threshold =
-			MIN(*threshold * (records / MAX(allowed, 1) + 1), LONGEST_SAMPLED_WAIT);
-	else if (records < allowed / 3)
-		*threshold = MAX(*threshold / 2, shortest_long_wait(recorder));
-}
-
 static void do_chores(struct recorder *recorder, uint64_t now)
 {
 	struct pipeline *pipeline = recorder->pipeline;
 
-	if (now >= recorder->next_inspection)
-		inspect(recorder);
+	accounting__inspect(&recorder->accounting, now);
 	if (feed__wants_census(pipeline->feed))
 		feed__take_census(pipeline->feed);
-	if (recorder->options->off_cpu)
-		pace_waits(recorder, now - recorder->chores_done_at);
-	if (now >= recorder->next_roll_call)
-		recorder__report_long_waits(recorder);
+	wait_pacing__review(&recorder->waits, now);
 	history__flush(&pipeline->history);
 	count_file(recorder, recorder->file);
 	profile_writer__advance(recorder->file->writer, recorder->file->end,
@@ -431,7 +317,7 @@ struct recorder_status recorder__status(const struct recorder *recorder)
 	const struct pipeline *pipeline = recorder->pipeline;
 	const struct model_size size = model__size(pipeline->model);
 	struct recorder_status status = {
-		.counters = count_all(recorder),
+		.counters = accounting__count(&recorder->accounting),
 		.samples = pipeline->samples,
 		.cpu_ns = pipeline->cpu_ns,
 		.continued_waits = pipeline->continued_waits,
@@ -450,7 +336,7 @@ struct recorder_status recorder__status(const struct recorder *recorder)
 
 const struct profile_recording *recorder__recording(const struct recorder *recorder)
 {
-	return &recorder->recording;
+	return &recorder->facts.recording;
 }
 
 void recorder__flush(struct recorder *recorder)

@@ -1,5 +1,6 @@
 /* The pipeline's work on stack records: whose each is, its frames, and what it stands for. */
 #include "base/clock.h"
+#include "base/log.h"
 #include "capture/copy_hints.h"
 #include "capture/pipeline.h"
 #include "capture/wait_kinds.h"
@@ -32,7 +33,8 @@ static void name_kernel_stack(struct pipeline *pipeline, const struct stack_reco
 						       addresses[i] - !is_exact, record->time);
 		is_exact = is_kernel_entry(stack->symbols[i].name);
 	}
-	if (record->kind == STACK_OF_SAMPLE)
+	if (record->kind == STACK_OF_SAMPLE &&
+	    event__interrupts(&pipeline->options->events.items[record->sample.event]))
 		return;
 	const size_t ours = count_tracing_frames(stack->symbols, stack->count);
 
@@ -167,10 +169,12 @@ static void take_sample(struct pipeline *pipeline, const struct findings *findin
 	const struct stack_record *record = findings->record;
 	struct profile_sample sample = sample_of(pipeline, findings);
 
-	sample.value = record->period_ns;
+	sample.event = record->sample.event;
+	sample.value = record->sample.value;
 	profile_writer__add_sample(pipeline->file.writer, &sample);
 	pipeline->samples++;
-	pipeline->cpu_ns += record->period_ns;
+	if (sample.event == event_list__first_timer(&pipeline->options->events))
+		pipeline->cpu_ns += sample.value;
 	pipeline->last_sample_time = record->time;
 }
 
@@ -218,8 +222,11 @@ static void take_walked(struct pipeline *pipeline, const struct attribution *fou
 		take_sample(pipeline, &findings);
 	else if (record->kind == STACK_OF_WAKER)
 		take_waker(pipeline, &findings);
-	else
+	else if (record->kind == STACK_OF_WAIT)
 		take_wait(pipeline, &findings);
+	else
+		log_failure("a record of unknown kind %u was left out. This is a bug in bpfthr.",
+			    record->kind);
 }
 
 void pipeline__take_records(struct pipeline *pipeline, const struct stack_record *const *records,

@@ -101,8 +101,9 @@ size_t count_tracing_frames(const struct kernel_symbol *symbols, size_t count)
 {
 	size_t frames = 0;
 
-	while (frames < count && HAS(symbols + frames, 1U, "bpf_prog_*", "bpf_trace_run*",
-				     "bpf_get_stack*", "__bpf_trace_*", "__traceiter_*"))
+	while (frames < count &&
+	       HAS(symbols + frames, 1U, "bpf_prog_*", "bpf_trace_run*", "bpf_get_stack*",
+		   "__bpf_trace_*", "__traceiter_*", "perf_trace_*"))
 		frames++;
 	return frames;
 }

@@ -11,6 +11,7 @@ extern const struct command diff_command;
 extern const struct command export_command;
 extern const struct command script_command;
 extern const struct command info_command;
+extern const struct command list_command;
 extern const struct command doctor_command;
 
 /* clang-format off */
@@ -24,6 +25,7 @@ const struct command *const commands[] = {
 	&export_command,
 	&script_command,
 	&info_command,
+	&list_command,
 	&doctor_command,
 	NULL,
 };

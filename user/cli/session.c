@@ -8,8 +8,9 @@
 #include "base/clock.h"
 #include "base/file_client.h"
 #include "base/log.h"
-#include "capture/kernel/cpu_events.h"
+#include "capture/events/spelling.h"
 #include "capture/kernel/requirements.h"
+#include "capture/kernel/safe_rate.h"
 #include "cli/cgroup_watch.h"
 #include "cli/child.h"
 #include "container/resolver.h"
@@ -27,7 +28,10 @@ const struct option_group sampling_options = {
 		{ "freq", 'F', "HZ", "Samples a second on each CPU" },
 		{ "duration", 'd', "DURATION", "End after this long: 10, 10s, 5m" },
 		{ "off-cpu", 0, NULL, "Also record waits, and who ended them" },
-		{ "event", 'e', EVENT_NAMES, "What to sample by; all but the first need a PMU" },
+		{ "event", 'e', "EVENT",
+		  "Sample this, not CPU time; may be repeated. See `bpfthr list`" },
+		{ "count", 'c', "N",
+		  "Take a sample for each N events, not by rate; 1 takes them all" },
 		{ "buffer", 0, "SIZE", "Memory for the kernel's sample rings; more avoids loss" },
 		{ "unwind-threads", 0, "COUNT",
 		  "default: 1 for each 64,000 samples a second, up to 8" },
@@ -83,13 +87,51 @@ static int read_debug_dirs(struct session *session, const struct arguments *argu
 	return 0;
 }
 
+static int read_events(struct recorder_options *options, const struct arguments *arguments)
+{
+	struct string_list texts = { 0 };
+	int error = arguments__number(arguments, "count", 1, INT32_MAX, &options->count);
+
+	arguments__texts(arguments, "event", &texts);
+	if (!texts.count)
+		vector_push(&texts, DEFAULT_EVENT);
+	vector_for_each(text, &texts)
+		error = error ?: event_list__add(&options->events, *text);
+	vector_free(&texts);
+	return error;
+}
+
+/* For the timer alone, -c is nanoseconds, as it is in perf. */
+static int settle_rate(struct recorder_options *options, bool has_frequency)
+{
+	uint32_t timers = 0, interrupting = 0;
+
+	vector_for_each(event, &options->events) {
+		timers += event->source == SOURCE_TIMER;
+		interrupting += event__interrupts(event);
+	}
+	if (options->count && timers == options->events.count) {
+		if (has_frequency || options->count < MILLISECOND / 100)
+			return log_error(
+				-EINVAL,
+				"for CPU time, -c is the nanoseconds between samples: at least 10000, and not with -F. Use -F alone, or choose an event to count with -e.");
+		options->rate_hz = MAX(SECOND / options->count, 1);
+		options->count = 0;
+	}
+	const int error = interrupting ? requirements_check_rate(options->rate_hz) : 0;
+
+	if (!error && interrupting)
+		options->rate_hz = safe_rate(options->rate_hz, interrupting);
+	return error;
+}
+
 static int read_options(struct session *session, const struct arguments *arguments,
 			const struct session_defaults *defaults)
 {
 	struct recorder_options *options = &session->options;
 	uint64_t rate_hz = 0, unwind_threads = 0;
 	const int error =
-		arguments__number(arguments, "freq", 1, UINT32_MAX, &rate_hz)
+		arguments__number(arguments, "freq", 1, SECOND, &rate_hz)
 			?: arguments__duration(arguments, "duration", &session->duration_ns)
 			?: arguments__size(arguments, "buffer", &options->ring_bytes)
 			?: arguments__number(arguments, "unwind-threads", 1, MOST_UNWIND_THREADS, &unwind_threads)
@@ -102,13 +144,12 @@ static int read_options(struct session *session, const struct arguments *argumen
 	options->rate_hz = rate_hz
 				   ?: options->target.kind == TARGET_HOST ? defaults->host_rate_hz
 									  : defaults->rate_hz;
-	options->event = arguments__text(arguments, "event", "cpu-clock");
 	options->unwind_threads = unwind_threads;
 	options->round_ns = defaults->round_ns;
 	options->off_cpu = arguments__has(arguments, "off-cpu");
 	options->keep_arguments = !arguments__has(arguments, "no-args");
 	session->outlives_cgroup = defaults->whole_host;
-	return error ?: cpu_events_check_name(options->event) ?: requirements_check_rate(options->rate_hz);
+	return error ?: read_events(options, arguments) ?: settle_rate(options, rate_hz);
 }
 
 /* Returns the mask from before. */
@@ -188,6 +229,7 @@ void session__free(struct session *session)
 	container_resolver__free(session->options.containers);
 	chosen_target__free(&session->target);
 	vector_free(&session->debug_dirs);
+	event_list__free(&session->options.events);
 	cleanup_close(&session->signal_fd);
 	free(session);
 }

@@ -8,7 +8,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/kernel/requirements.h"
+#include "capture/events/spelling.h"
+#include "capture/kernel/safe_rate.h"
 #include "cli/session.h"
 
 #define ENOUGH_SAMPLES 50
@@ -56,9 +57,8 @@ int trial_record(struct container_resolver *containers, struct profile_totals *t
 	const pid_t child = trial_start_child();
 	const struct recorder_options options = {
 		.target = { .kind = TARGET_PROCESSES, .ids = &child, .id_count = 1 },
-		.event = "cpu-clock",
-		.rate_hz = MIN(INTERACTIVE_RATE_HZ,
-			       kernel_setting("perf_event_max_sample_rate", INTERACTIVE_RATE_HZ)),
+		.events = event_list__of_timer(),
+		.rate_hz = safe_rate(INTERACTIVE_RATE_HZ, 1),
 		.round_ns = 20 * MILLISECOND,
 		.debug_dirs = (const char *[]){ NULL },
 		.containers = containers,

@@ -196,6 +196,8 @@ enum loss_cause {
 	LOSS_LIFECYCLE_SKIPPED,	  /* The same, which the kernel did not run the program for. */
 	LOSS_MAPPINGS,		  /* Side-band records. A larger --buffer avoids it. */
 	LOSS_THROTTLED,		  /* Times that the kernel paused sampling. A lower -F avoids it. */
+	LOSS_UNMARKED_TASKS, /* Tasks that found the task table full. A larger --buffer avoids it.
+			      */
 	LOSS_CAUSE_COUNT,
 };
 

@@ -95,6 +95,7 @@ static const struct field progress_fields[] = {
 	NUMBER(profile_progress, counters.lost[LOSS_LIFECYCLE_SKIPPED]),
 	NUMBER(profile_progress, counters.lost[LOSS_MAPPINGS]),
 	NUMBER(profile_progress, counters.lost[LOSS_THROTTLED]),
+	NUMBER(profile_progress, counters.lost[LOSS_UNMARKED_TASKS]),
 };
 
 _Static_assert(ARRAY_SIZE(progress_fields) * sizeof(uint64_t) == sizeof(struct profile_progress),

@@ -25,6 +25,8 @@ struct loss_words loss_words_of(enum loss_cause cause)
 					     "skipped by the kernel" },
 		[LOSS_MAPPINGS] = { "mappings", "mapping record", "lost to a full buffer" },
 		[LOSS_THROTTLED] = { "throttled", "pause", "in sampling forced by the kernel" },
+		[LOSS_UNMARKED_TASKS] = { "unmarked_tasks", "thread",
+					  "left out of a full task table" },
 	};
 
 	return words[cause];

@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "capture/events/spelling.h"
 #include "capture/pipeline.h"
 #include "cli/child.h"
 
@@ -114,7 +115,7 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	const struct recorder_options options = {
 		.target = { .kind = TARGET_COMMAND, .ids = &child.pid, .id_count = 1 },
-		.event = "cpu-clock",
+		.events = event_list__of_timer(),
 		.rate_hz = RATE_HZ,
 		.containers = container_resolver__new(&(struct container_roots){ 0 }),
 	};

@@ -7,9 +7,26 @@
 #define LARGEST_DEFAULT (256 * MIB)
 #define SMALLEST_BUFFER (64 * KIB) /* The largest page. */
 
+enum {
+	BUDGET_PER_TASK = 2 * KIB,
+	USUAL_NEW_TASKS = 1 << 14,
+	MOST_NEW_TASKS = 1 << 22, /* No kernel has more ids. */
+};
+
 static size_t power_of_two_within(uint64_t size, size_t least, size_t most)
 {
 	return (size_t)1 << (63 - __builtin_clzll(MIN(MAX(size, least), most)));
+}
+
+/* An event that no interrupt paces comes in bursts, and is thinned once they crowd the ring.
+ * Whoever asks for every occurrence, or nearly, gets the most room. */
+static uint64_t room_for_bursts(const struct recorder_options *options)
+{
+	vector_for_each(event, &options->events)
+		if (!event__interrupts(event))
+			return MAX(options->count ? LARGEST_DEFAULT / 2 / options->count : 0,
+				   MIN(options->rate_hz * 18 * KIB, 4 * ROOMY_RING));
+	return 0;
 }
 
 /* About a second of ordinary stacks. On a small host the recorder must often wait for a CPU, which
@@ -17,7 +34,7 @@ static size_t power_of_two_within(uint64_t size, size_t least, size_t most)
 static uint64_t default_budget(const struct recorder_options *options, uint32_t cpu_count)
 {
 	const uint64_t records = (uint64_t)options->rate_hz * (options->off_cpu ? 2 : 1);
-	const uint64_t per_cpu = MIN(records * 4400, 4 * ROOMY_RING);
+	const uint64_t per_cpu = MAX(MIN(records * 4400, 4 * ROOMY_RING), room_for_bursts(options));
 	const uint64_t least = MIN(MAX(4 * per_cpu, ROOMY_RING), 4 * ROOMY_RING);
 
 	return MIN(MAX(per_cpu * cpu_count, least), LARGEST_DEFAULT);
@@ -38,5 +55,8 @@ struct buffer_sizes buffer_sizes__choose(const struct recorder_options *options,
 		.side_band = power_of_two_within(
 			options->ring_bytes ? budget / 16 / MAX(cpu_count, 1) : 512 * KIB,
 			SMALLEST_BUFFER, 64 * MIB),
+		.new_tasks = MIN(
+			MAX(budget / BUDGET_PER_TASK, options->ring_bytes ? 1 : USUAL_NEW_TASKS),
+			MOST_NEW_TASKS),
 	};
 }

@@ -1,5 +1,6 @@
 #include "capture/kernel/cpu_events.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <linux/netlink.h>
@@ -15,32 +16,36 @@
 #define SHORTEST_SUSPEND (500 * MILLISECOND)
 #define ONLINE_NEWS "online@/devices/system/cpu/cpu"
 
-static const struct event_type {
-	const char *name;
-	uint32_t type;
-	uint64_t config;
-} event_types[] = {
-	{ "cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
-	{ "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
-	{ "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
-	{ "cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES },
-	{ "branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES },
+struct cpu {
+	struct side_band band; /* An open one owns its event's descriptor. */
+	/* By the event's place in the options. An event is 0 if it is not open on this CPU. */
+	struct {
+		int event, link;
+	} fds[MAX_SAMPLED_EVENTS];
 };
 
 struct cpu_events {
 	struct cpu_events_options options;
-	const struct event_type *type;
-	struct side_band *bands; /* By CPU. An open one owns its event's descriptor. */
+	struct cpu *cpus;
+	bool is_sampling;
 	struct side_band_losses losses;
 	int hotplug_fd;
 	uint64_t drained_at;
 	int64_t time_suspended;
 };
 
-/* A timer takes a period; a counter is told the rate, and the kernel keeps adjusting its period. */
-static uint64_t pace(const struct cpu_events *events, uint32_t rate_hz)
+/* A counter is told the rate, and the kernel keeps adjusting its period. */
+static bool goes_by_frequency(const struct cpu_events *events, const struct event *event)
 {
-	return events->type->type == PERF_TYPE_SOFTWARE ? SECOND / rate_hz : rate_hz;
+	return event->source == SOURCE_HARDWARE && !events->options.count;
+}
+
+/* BPF sees every occurrence of a software event, and chooses among the target's. */
+static uint64_t period_or_frequency(const struct cpu_events *events, const struct event *event)
+{
+	if (event->source == SOURCE_HARDWARE)
+		return events->options.count ?: events->options.rate_hz;
+	return event->source == SOURCE_TIMER ? SECOND / events->options.rate_hz : 1;
 }
 
 static int64_t time_suspended(void)
@@ -56,32 +61,40 @@ static void wake_on(const struct cpu_events *events, int fd)
 		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
 
-static void close_cpu(struct side_band *band)
+static void close_cpu(struct cpu *cpu)
 {
-	if (band->header)
-		close(band->fd);
-	side_band__close(band);
+	for (size_t i = 0; i < MAX_SAMPLED_EVENTS; i++)
+		if (cpu->fds[i].event) {
+			cleanup_close(&cpu->fds[i].event);
+			cleanup_close(&cpu->fds[i].link);
+			cpu->fds[i].event = 0;
+		}
+	if (cpu->band.header)
+		close(cpu->band.fd);
+	side_band__close(&cpu->band);
 }
 
-static int open_cpu(struct cpu_events *events, uint32_t cpu)
+static int open_event(struct perf_event_attr *attributes, uint32_t cpu)
 {
-	struct side_band *band = &events->bands[cpu];
-	struct perf_event_attr attributes = {
-		.size = sizeof(attributes),
-		.type = events->type->type,
-		.config = events->type->config,
-		.sample_period = pace(events, events->options.rate_hz),
-		.freq = events->type->type != PERF_TYPE_SOFTWARE,
-		.exclude_idle = events->type->type == PERF_TYPE_SOFTWARE,
-		.disabled = 1,
-	};
+	attributes->size = sizeof(*attributes);
+	attributes->disabled = 1;
+	const int fd =
+		(int)syscall(SYS_perf_event_open, attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static int open_side_band(struct cpu_events *events, uint32_t cpu)
+{
+	struct side_band *band = &events->cpus[cpu].band;
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_DUMMY };
 
 	side_band__request(&attributes, events->options.side_band_size);
-	AUTO_CLOSE int fd =
-		(int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	AUTO_CLOSE int fd = open_event(&attributes, cpu);
 
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, events->options.program_fd) != 0)
-		return -errno;
+	if (fd < 0)
+		return fd;
 	const int error = side_band__open(band, fd, events->options.side_band_size);
 
 	if (error)
@@ -90,16 +103,61 @@ static int open_cpu(struct cpu_events *events, uint32_t cpu)
 	return ioctl(band->fd, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
 }
 
-static int explain(const struct cpu_events *events, int error)
+static int open_sampled_event(struct cpu_events *events, uint32_t number, size_t index)
+{
+	const struct event *event = &events->options.events->items[index];
+	struct cpu *cpu = &events->cpus[number];
+	struct perf_event_attr attributes = {
+		.type = event->type,
+		.config = event->config,
+		.sample_period = period_or_frequency(events, event),
+		.freq = goes_by_frequency(events, event),
+		.exclude_idle = event->source == SOURCE_TIMER,
+		.exclude_user = event->exclude_user,
+		.exclude_kernel = event->exclude_kernel,
+	};
+	LIBBPF_OPTS(bpf_link_create_opts, link, .perf_event.bpf_cookie = index);
+
+	side_band__request_throttles(&attributes);
+	const int fd = open_event(&attributes, number);
+
+	if (fd < 0)
+		return fd;
+	cpu->fds[index].event = fd;
+	cpu->fds[index].link =
+		bpf_link_create(events->options.program_fd, fd, BPF_PERF_EVENT, &link);
+	if (cpu->fds[index].link < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->band.fd) != 0 ||
+	    (events->is_sampling && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0))
+		return -errno;
+	return 0;
+}
+
+/* `failed` is then the event that could not be opened, or NULL for the side band. */
+static int open_cpu(struct cpu_events *events, uint32_t cpu, const struct event **failed)
+{
+	const struct event_list *list = events->options.events;
+	int error = open_side_band(events, cpu);
+
+	*failed = NULL;
+	for (size_t i = 0; !error && i < list->count; i++) {
+		*failed = &list->items[i];
+		if (list->items[i].source != SOURCE_TRACEPOINT &&
+		    list->items[i].source != SOURCE_PROBE)
+			error = open_sampled_event(events, cpu, i);
+	}
+	return error;
+}
+
+static int explain(const struct event *event, int error)
 {
 	const char *fix = "Run `bpfthr doctor`.";
 
-	if (events->type->type == PERF_TYPE_HARDWARE &&
-	    (error == -ENOENT || error == -EOPNOTSUPP || error == -ENODEV))
+	if (event && event->source == SOURCE_HARDWARE &&
+	    (error == -ENOENT || error == -EOPNOTSUPP || error == -ENODEV || error == -EINVAL))
 		return log_error(
 			error,
-			"this machine has no PMU that can sample %s, as is usual in virtual machines. Leave out -e to sample by cpu-clock.",
-			events->type->name);
+			"this machine has no PMU that can sample %s, as is usual in virtual machines. Leave out -e to sample by cpu-clock; `bpfthr list` shows the other events.",
+			event->name);
 	if (error == -EACCES && kernel_setting("perf_event_paranoid", 0) > 2 &&
 	    !has_capability(CAP_SYS_ADMIN))
 		fix = "With kernel.perf_event_paranoid above 2 it takes CAP_SYS_ADMIN: run with sudo, or set that sysctl to 2.";
@@ -107,7 +165,7 @@ static int explain(const struct cpu_events *events, int error)
 		fix = "Try a smaller --buffer, or raise the limit on locked memory (ulimit -l).";
 	else if (error == -EMFILE)
 		fix = "Raise the limit on open files (ulimit -n).";
-	return log_error(error, "cannot open the %s event: %s. %s", events->type->name,
+	return log_error(error, "cannot open the %s event: %s. %s", event ? event->name : "perf",
 			 strerror(-error), fix);
 }
 
@@ -124,35 +182,19 @@ static int listen_for_hotplug(void)
 	return -1;
 }
 
-static const struct event_type *find_type(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(event_types); i++)
-		if (strcmp(event_types[i].name, name) == 0)
-			return &event_types[i];
-	log_failure("there is no event \"%s\". Choose from " EVENT_NAMES ".", name);
-	return NULL;
-}
-
-int cpu_events_check_name(const char *name)
-{
-	return find_type(name) ? 0 : -EINVAL;
-}
-
 static int open_all(struct cpu_events *events)
 {
 	bool any = false;
 
-	events->type = find_type(events->options.event);
-	if (!events->type)
-		return -EINVAL;
 	for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++) {
-		const int error = open_cpu(events, cpu);
+		const struct event *failed;
+		const int error = open_cpu(events, cpu, &failed);
 
-		if (error && error != -ENODEV) /* Offline. */
-			return explain(events, error);
+		if (error && (failed || error != -ENODEV)) /* That is an offline CPU. */
+			return explain(failed, error);
 		any |= !error;
 	}
-	return any ? 0 : explain(events, -ENODEV);
+	return any ? 0 : explain(NULL, -ENODEV);
 }
 
 int cpu_events__new(const struct cpu_events_options *options, struct cpu_events **result)
@@ -161,7 +203,7 @@ int cpu_events__new(const struct cpu_events_options *options, struct cpu_events 
 
 	events->options = *options;
 	events->time_suspended = time_suspended();
-	events->bands = memory_new(options->cpu_count, sizeof(*events->bands));
+	events->cpus = memory_new(options->cpu_count, sizeof(*events->cpus));
 	events->hotplug_fd = listen_for_hotplug();
 	if (events->hotplug_fd >= 0)
 		wake_on(events, events->hotplug_fd);
@@ -179,39 +221,51 @@ void cpu_events__free(struct cpu_events *events)
 	if (!events)
 		return;
 	for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++)
-		close_cpu(&events->bands[cpu]);
+		close_cpu(&events->cpus[cpu]);
 	cleanup_close(&events->hotplug_fd);
-	free(events->bands);
+	free(events->cpus);
 	free(events);
 }
 
 int cpu_events__set_rate(struct cpu_events *events, uint32_t rate_hz)
 {
-	const uint64_t period = pace(events, rate_hz);
+	const struct event_list *list = events->options.events;
 
 	events->options.rate_hz = rate_hz;
-	for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++)
-		if (events->bands[cpu].header &&
-		    ioctl(events->bands[cpu].fd, PERF_EVENT_IOC_PERIOD, &period) != 0)
-			return log_error(-errno, "cannot change the rate to %u Hz: %m.", rate_hz);
+	for (size_t i = 0; i < list->count; i++) {
+		const uint64_t period = period_or_frequency(events, &list->items[i]);
+
+		for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++) {
+			const int fd = events->cpus[cpu].fds[i].event;
+
+			if (fd && event__interrupts(&list->items[i]) &&
+			    ioctl(fd, PERF_EVENT_IOC_PERIOD, &period) != 0)
+				return log_error(-errno, "cannot change the rate to %u Hz: %m.",
+						 rate_hz);
+		}
+	}
 	return 0;
 }
 
-void cpu_events__stop(struct cpu_events *events)
+void cpu_events__set_sampling(struct cpu_events *events, bool on)
 {
+	events->is_sampling = on;
 	for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++)
-		if (events->bands[cpu].header)
-			ioctl(events->bands[cpu].fd, PERF_EVENT_IOC_DISABLE, 0);
+		for (size_t i = 0; i < MAX_SAMPLED_EVENTS; i++)
+			if (events->cpus[cpu].fds[i].event)
+				ioctl(events->cpus[cpu].fds[i].event,
+				      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 static void reopen_cpu(struct cpu_events *events, uint32_t cpu, struct timeline *timeline)
 {
-	struct side_band *band = &events->bands[cpu];
+	struct side_band *band = &events->cpus[cpu].band;
+	const struct event *failed;
 
 	if (band->header)
 		side_band__drain(band, 0, timeline, &events->losses);
-	close_cpu(band);
-	const int error = open_cpu(events, cpu);
+	close_cpu(&events->cpus[cpu]);
+	const int error = open_cpu(events, cpu, &failed);
 
 	if (error && error != -ENODEV)
 		log_warning("CPU %u has come online, but cannot be sampled: %s.", cpu,
@@ -252,8 +306,8 @@ void cpu_events__drain(struct cpu_events *events, uint64_t now, struct timeline 
 			reopen_cpu(events, cpu, timeline);
 	}
 	for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++)
-		if (events->bands[cpu].header)
-			side_band__drain(&events->bands[cpu], now, timeline, &events->losses);
+		if (events->cpus[cpu].band.header)
+			side_band__drain(&events->cpus[cpu].band, now, timeline, &events->losses);
 	events->drained_at = now;
 }
 

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "capture/kernel/cpu_events.h"
+#include "capture/kernel/hooks.h"
 #include "capture/kernel/requirements.h"
 #include "capture/kernel/ring.h"
 
@@ -24,12 +25,13 @@ struct feed {
 	struct buffer_sizes sizes;
 	struct programs *programs;
 	struct cpu_events *cpu_events;
+	struct hooks hooks;
 	struct ring event_ring;
 	VECTOR(struct ring) sample_rings;
 	VECTOR(const struct stack_record *) batch;
 	int epoll_fd;
 	uint64_t horizon;
-	uint64_t lost_events, skipped_runs; /* As last noticed. */
+	uint64_t lost_events, skipped_runs, failed_marks; /* As last noticed. */
 	bool wants_census;
 };
 
@@ -45,8 +47,7 @@ static int watch_ring(struct feed *feed, struct ring *ring, int fd, size_t size,
 static int open_rings(struct feed *feed)
 {
 	const struct buffer_sizes *sizes = &feed->sizes;
-	const size_t stack_bytes =
-		MIN(sizes->sample_ring / 4, RECORD_SEGMENTS * (size_t)MAX_STACK_COPY);
+	const size_t stack_bytes = MIN(sizes->sample_ring / 4, MAX_STACK_COPY);
 	int error = watch_ring(feed, &feed->event_ring, programs__event_ring_fd(feed->programs),
 			       sizes->event_ring, sizeof(struct task_event) + MAX_EVENT_TEXT);
 
@@ -114,7 +115,7 @@ static int mark_target(struct feed *feed)
 static int open_feed(struct feed *feed)
 {
 	const struct recorder_options *options = feed->options;
-	int error = requirements_check() ?: requirements_check_rate(options->rate_hz);
+	int error = requirements_check();
 
 	if (error)
 		return error;
@@ -135,17 +136,18 @@ static int open_feed(struct feed *feed)
 		return error;
 
 	const struct cpu_events_options events = {
-		.event = options->event,
+		.events = &options->events,
+		.count = options->count,
 		.rate_hz = options->rate_hz,
 		.cpu_count = cpu_count,
 		.side_band_size = feed->sizes.side_band,
-		.program_fd = programs__sampler_fd(feed->programs),
+		.program_fd = bpf_program__fd(programs__sampler(feed->programs, SOURCE_TIMER)),
 		.epoll_fd = feed->epoll_fd,
 	};
 
 	/* The side band first, so that it covers every task that the programs report. */
 	return cpu_events__new(&events, &feed->cpu_events)
-		?: programs__attach(feed->programs) ?: mark_target(feed);
+		?: programs__attach(feed->programs) ?: hooks__attach(&feed->hooks, &options->events, feed->programs) ?: mark_target(feed);
 }
 
 int feed__new(const struct recorder_options *options, struct timeline *timeline,
@@ -167,6 +169,7 @@ void feed__free(struct feed *feed)
 {
 	if (!feed)
 		return;
+	hooks__detach(&feed->hooks);
 	cpu_events__free(feed->cpu_events);
 	vector_for_each(ring, &feed->sample_rings)
 		ring__close(ring);
@@ -194,6 +197,7 @@ void feed__start(struct feed *feed)
 
 	controls->waits_from = clock_now();
 	__atomic_store_n(&controls->period_ns, SECOND / feed->options->rate_hz, __ATOMIC_SEQ_CST);
+	cpu_events__set_sampling(feed->cpu_events, true);
 }
 
 int feed__set_rate(struct feed *feed, uint32_t rate_hz)
@@ -209,7 +213,8 @@ void feed__stop(struct feed *feed)
 {
 	programs__controls(feed->programs)->period_ns = 0;
 	programs__controls(feed->programs)->long_wait_ns = 0;
-	cpu_events__stop(feed->cpu_events);
+	cpu_events__set_sampling(feed->cpu_events, false);
+	hooks__detach(&feed->hooks);
 }
 
 bool feed__wait(struct feed *feed, uint64_t deadline, int wake_fd)
@@ -317,10 +322,11 @@ int feed__take_census(struct feed *feed)
 
 void feed__look_for_skips(struct feed *feed)
 {
-	const uint64_t skipped = programs__skipped_runs(feed->programs) +
-				 programs__counters(feed->programs).failed_marks;
+	const uint64_t skipped = programs__skipped_runs(feed->programs);
+	const uint64_t failed_marks = programs__counters(feed->programs).failed_marks;
 
-	feed->wants_census |= skipped != feed->skipped_runs;
+	feed->wants_census |= skipped != feed->skipped_runs || failed_marks != feed->failed_marks;
+	feed->failed_marks = failed_marks;
 	feed->skipped_runs = skipped;
 }
 
@@ -341,5 +347,6 @@ void feed__count(struct feed *feed, struct profile_counters *counters)
 	counters->lost[LOSS_LIFECYCLE_RING_FULL] = counted.lost_events;
 	counters->lost[LOSS_LIFECYCLE_SKIPPED] = feed->skipped_runs;
 	counters->lost[LOSS_MAPPINGS] = side_band.records;
+	counters->lost[LOSS_UNMARKED_TASKS] = counted.failed_marks;
 	counters->lost[LOSS_THROTTLED] = side_band.throttles;
 }

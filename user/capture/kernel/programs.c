@@ -2,9 +2,11 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/vector.h"
 #include "capture/kernel/probes.h"
@@ -18,7 +20,7 @@ enum {
 struct programs {
 	struct bpf_programs *bpf;
 	VECTOR(int) sample_rings;
-	struct cpu_counters *counters;
+	struct cpu_state *cpus;
 	uint32_t cpu_count;
 };
 
@@ -57,9 +59,60 @@ static enum filter_kind filter_for(enum target_kind kind)
 	return filters[kind];
 }
 
-static void configure(struct bpf_programs *bpf, const struct recorder_options *options,
-		      const struct buffer_sizes *sizes, uint32_t cpu_count)
+struct bpf_program *programs__sampler(const struct programs *programs, enum event_source source)
 {
+	if (source == SOURCE_PROBE)
+		return programs->bpf->progs.on_probe;
+	return source == SOURCE_TRACEPOINT ? programs->bpf->progs.on_tracepoint
+					   : programs->bpf->progs.on_sample;
+}
+
+static struct event_settings settings_of(const struct event *event, uint64_t count)
+{
+	if (event__interrupts(event))
+		return (struct event_settings){
+			.kind = event->source == SOURCE_TIMER ? SAMPLED_TIMER : SAMPLED_COUNTER,
+			.group_size = 1,
+			.burst_ns = SHORT_BURST_NS,
+		};
+	return (struct event_settings){ .kind = SAMPLED_OCCURRENCES,
+					.group_size = count,
+					.burst_ns = count ? LONG_BURST_NS : SHORT_BURST_NS };
+}
+
+static void choose_samplers(struct programs *programs, const struct recorder_options *options)
+{
+	struct settings *settings = &programs->bpf->rodata->settings;
+
+	settings->share_divisor = CPU_SHARE_DIVISOR * (options->events.count + options->off_cpu);
+	for (enum event_source source = 0; source <= SOURCE_PROBE; source++) {
+		bpf_program__set_autoload(programs__sampler(programs, source), false);
+		bpf_program__set_autoattach(programs__sampler(programs, source), false);
+	}
+	for (size_t i = 0; i < options->events.count; i++) {
+		const struct event *event = &options->events.items[i];
+
+		settings->events[i] = settings_of(event, options->count);
+		bpf_program__set_autoload(programs__sampler(programs, event->source), true);
+	}
+}
+
+/* All the host's, since any of them may be in the target. */
+static uint32_t present_tasks(void)
+{
+	AUTO(buffer__free) struct buffer load = { 0 };
+
+	file_read_path(AT_FDCWD, "/proc/loadavg", KIB, &load);
+	const char *slash = strchr(buffer__string(&load), '/');
+
+	return slash ? strtoul(slash + 1, NULL, 10) : 0;
+}
+
+static void configure(struct programs *programs, const struct recorder_options *options,
+		      const struct buffer_sizes *sizes)
+{
+	struct bpf_programs *bpf = programs->bpf;
+
 	bpf->rodata->settings = (struct settings){
 		.filter = filter_for(options->target.kind),
 		.cgroup_hierarchy = MAX(container_resolver__hierarchy(options->containers).id, 0),
@@ -76,9 +129,11 @@ static void configure(struct bpf_programs *bpf, const struct recorder_options *o
 	bpf->bss->controls.may_lack_marks = bpf->rodata->settings.filter == FILTER_CGROUP ||
 					    bpf->rodata->settings.filter == FILTER_NONE;
 	bpf_map__set_max_entries(bpf->maps.roots, 2 * options->target.id_count + 1);
-	bpf_map__set_max_entries(bpf->maps.counters, cpu_count);
+	bpf_map__set_max_entries(bpf->maps.task_states, 2 * present_tasks() + sizes->new_tasks);
+	bpf_map__set_max_entries(bpf->maps.cpu_states, programs->cpu_count);
 	bpf_map__set_max_entries(bpf->maps.event_ring, sizes->event_ring);
 	bpf_map__set_max_entries(bpf->maps.sample_rings, sizes->sample_ring_count);
+	choose_samplers(programs, options);
 	probes_choose(bpf, options->off_cpu);
 }
 
@@ -117,11 +172,11 @@ static int add_root(struct programs *programs, int32_t id)
 
 static int prepare(struct programs *programs, const struct target *target)
 {
-	void *counters = mmap(NULL, programs->cpu_count * sizeof(struct cpu_counters), PROT_READ,
-			      MAP_SHARED, bpf_map__fd(programs->bpf->maps.counters), 0);
-	int error = counters == MAP_FAILED ? -errno : 0;
+	void *cpus = mmap(NULL, programs->cpu_count * sizeof(struct cpu_state), PROT_READ,
+			  MAP_SHARED, bpf_map__fd(programs->bpf->maps.cpu_states), 0);
+	int error = cpus == MAP_FAILED ? -errno : 0;
 
-	programs->counters = error ? NULL : counters;
+	programs->cpus = error ? NULL : cpus;
 	for (size_t i = 0; !error && i < target->id_count; i++)
 		error = add_root(programs, target->ids[i]);
 
@@ -146,7 +201,7 @@ static int load(struct programs *programs, const struct recorder_options *option
 	programs->bpf = bpf_programs__open();
 	if (!programs->bpf)
 		return refusal(-errno, "open the BPF programs");
-	configure(programs->bpf, options, sizes, programs->cpu_count);
+	configure(programs, options, sizes);
 
 	int error = bpf_programs__load(programs->bpf);
 
@@ -176,8 +231,8 @@ void programs__free(struct programs *programs)
 {
 	if (!programs)
 		return;
-	if (programs->counters)
-		munmap(programs->counters, programs->cpu_count * sizeof(struct cpu_counters));
+	if (programs->cpus)
+		munmap(programs->cpus, programs->cpu_count * sizeof(struct cpu_state));
 	vector_for_each(fd, &programs->sample_rings)
 		close(*fd);
 	vector_free(&programs->sample_rings);
@@ -191,11 +246,6 @@ int programs__attach(struct programs *programs)
 	const int error = bpf_programs__attach(programs->bpf);
 
 	return error ? refusal(error, "attach the BPF programs") : probes_attach(programs->bpf);
-}
-
-int programs__sampler_fd(const struct programs *programs)
-{
-	return bpf_program__fd(programs->bpf->progs.on_sample);
 }
 
 int programs__event_ring_fd(const struct programs *programs)
@@ -218,7 +268,7 @@ struct cpu_counters programs__counters(const struct programs *programs)
 	struct cpu_counters sum = { 0 };
 
 	for (uint32_t cpu = 0; cpu < programs->cpu_count; cpu++) {
-		const volatile struct cpu_counters *counters = &programs->counters[cpu];
+		const volatile struct cpu_counters *counters = &programs->cpus[cpu].counts;
 
 		sum.seen_samples += counters->seen_samples;
 		sum.samples_ring_full += counters->samples_ring_full;
@@ -227,6 +277,17 @@ struct cpu_counters programs__counters(const struct programs *programs)
 		sum.lost_events += counters->lost_events;
 		sum.failed_marks += counters->failed_marks;
 	}
+	return sum;
+}
+
+uint64_t programs__passed_over(const struct programs *programs, size_t event)
+{
+	const bool is_waits = event == MAX_SAMPLED_EVENTS;
+	uint64_t sum = 0;
+
+	for (const volatile struct cpu_state *cpu = programs->cpus;
+	     cpu < programs->cpus + programs->cpu_count; cpu++)
+		sum += is_waits ? cpu->waits.passed_over : cpu->paces[event].passed_over;
 	return sum;
 }
 

@@ -4,6 +4,7 @@
 #include "bpf/records.h"
 #include "capture/kernel/buffer_sizes.h"
 
+struct bpf_program;
 struct programs;
 
 /* Loads them and makes the rings. Nothing is attached yet. */
@@ -12,11 +13,12 @@ int programs__new(const struct recorder_options *options, const struct buffer_si
 /* Accepts NULL. */
 void programs__free(struct programs *programs);
 
-/* All but the sampling program, which each CPU's event takes. */
+/* All but the sampling programs, which their events take. */
 int programs__attach(struct programs *programs);
 
+/* The one that takes samples of such events. It is loaded only if the options have one. */
+struct bpf_program *programs__sampler(const struct programs *programs, enum event_source source);
 /* These descriptors stay the programs' own. */
-int programs__sampler_fd(const struct programs *programs);
 int programs__event_ring_fd(const struct programs *programs);
 int programs__sample_ring_fd(const struct programs *programs, uint32_t index);
 
@@ -24,6 +26,9 @@ int programs__sample_ring_fd(const struct programs *programs, uint32_t index);
 struct controls *programs__controls(struct programs *programs);
 /* Summed over the CPUs. */
 struct cpu_counters programs__counters(const struct programs *programs);
+/* How many of the event's occurrences were left out to keep within the budget, on all CPUs. The
+ * waits are event MAX_SAMPLED_EVENTS. */
+uint64_t programs__passed_over(const struct programs *programs, size_t event);
 /* How often the kernel has skipped a lifecycle program, for any task. */
 uint64_t programs__skipped_runs(const struct programs *programs);
 

@@ -12,6 +12,14 @@ enum {
 	LONGEST_RECORD = PATH_MAX + 256
 };
 
+void side_band__request_throttles(struct perf_event_attr *attributes)
+{
+	attributes->sample_id_all = 1;
+	attributes->sample_type = PERF_SAMPLE_TIME;
+	attributes->use_clockid = 1;
+	attributes->clockid = CLOCK_MONOTONIC;
+}
+
 void side_band__request(struct perf_event_attr *attributes, size_t size)
 {
 	attributes->mmap = 1; /* mmap2 alone gives nothing. */
@@ -20,10 +28,7 @@ void side_band__request(struct perf_event_attr *attributes, size_t size)
 	attributes->comm_exec = 1;
 	attributes->task = 1;
 	attributes->ksymbol = 1;
-	attributes->sample_id_all = 1;
-	attributes->sample_type = PERF_SAMPLE_TIME;
-	attributes->use_clockid = 1;
-	attributes->clockid = CLOCK_MONOTONIC;
+	side_band__request_throttles(attributes);
 	attributes->read_format = PERF_FORMAT_LOST;
 	attributes->watermark = 1;
 	attributes->wakeup_watermark = size / 4;

@@ -19,6 +19,8 @@ struct side_band_losses {
 
 /* Adds what the reader relies on to the event's attributes. */
 void side_band__request(struct perf_event_attr *attributes, size_t size);
+/* The same for an event whose output is sent to a side band, which then tells of its throttling. */
+void side_band__request_throttles(struct perf_event_attr *attributes);
 int side_band__open(struct side_band *band, int fd, size_t size);
 void side_band__close(struct side_band *band);
 

@@ -1,0 +1,75 @@
+#include "capture/accounting.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+enum {
+	ROUNDS_PER_INSPECTION = 8
+};
+
+/* Not from getrusage, whose peak is also that of the program that made our exec. */
+uint64_t accounting__measure_peak(struct accounting *accounting)
+{
+	static const char field[] = "\nVmHWM:";
+	AUTO(buffer__free) struct buffer status = { 0 };
+	AUTO_CLOSE int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+
+	file_read_all(fd, MIB, &status);
+	const char *line = strstr(buffer__string(&status), field);
+
+	return accounting->peak_bytes = line ? strtoull(line + strlen(field), NULL, 10) * KIB : 0;
+}
+
+void accounting__inspect(struct accounting *accounting, uint64_t now)
+{
+	if (now < accounting->next_inspection)
+		return;
+	feed__look_for_skips(accounting->pipeline->feed);
+	accounting__measure_peak(accounting);
+	accounting->next_inspection =
+		clock_now() + ROUNDS_PER_INSPECTION * accounting->pipeline->options->round_ns;
+}
+
+struct profile_counters accounting__count(const struct accounting *accounting)
+{
+	struct profile_counters counters = { .own_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID),
+					     .own_peak_bytes = accounting->peak_bytes };
+
+	feed__count(accounting->pipeline->feed, &counters);
+	return counters;
+}
+
+static void note_thinning(struct accounting *accounting, size_t event, const char *name)
+{
+	struct pipeline *pipeline = accounting->pipeline;
+	const uint64_t passed_over = programs__passed_over(feed__programs(pipeline->feed), event);
+
+	if (passed_over == accounting->passed_over[event])
+		return;
+	accounting->passed_over[event] = passed_over;
+	AUTO_FREE char *note = string_format(
+		"Fewer samples of %s were taken than asked for, to keep within the buffer and a quarter of a CPU. Each counts for more, so the totals are estimates, but unbiased.",
+		name);
+
+	output_file__advise(&pipeline->file, note);
+}
+
+void accounting__note_thinning(struct accounting *accounting)
+{
+	const struct event_list *events = &accounting->pipeline->options->events;
+
+	for (size_t i = 0; i < events->count; i++)
+		note_thinning(accounting, i, events->items[i].name);
+	note_thinning(accounting, MAX_SAMPLED_EVENTS, "waits");
+}
+
+void profile_counters__add(struct profile_counters *counters, const struct profile_counters *other,
+			   int times)
+{
+	counters->seen_samples += times * other->seen_samples;
+	counters->own_cpu_ns += times * other->own_cpu_ns;
+	for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+		counters->lost[cause] += times * other->lost[cause];
+}

@@ -1,0 +1,15 @@
+/* The sampled tracepoints and probes. Each is attached once, and then fires on every CPU. */
+#pragma once
+
+#include "capture/events/event.h"
+#include "capture/kernel/programs.h"
+
+/* Zeroed, it has none. */
+struct hooks {
+	VECTOR(struct bpf_link *) links;
+};
+
+/* Attaches those of `events` that are of these kinds. Logs its failure. */
+int hooks__attach(struct hooks *hooks, const struct event_list *events, struct programs *programs);
+/* No run of their programs is under way when this returns. Leaves it empty and usable. */
+void hooks__detach(struct hooks *hooks);
