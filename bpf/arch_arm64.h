@@ -25,6 +25,11 @@ static __always_inline uint64_t go_register(const struct pt_regs *registers)
 	return registers->regs[28];
 }
 
+static __always_inline uint64_t frame_pointer(const struct pt_regs *registers)
+{
+	return registers->regs[29];
+}
+
 static __always_inline uint64_t user_pc(const struct pt_regs *registers)
 {
 	return registers->pc;

@@ -21,6 +21,8 @@ enum {
 	COPY_HINT_SLOTS = 4096,
 	FRAME_HINT_SLOTS = 128,
 	HINT_CALLERS = 56,
+	LINK_HINT_SLOTS = 1024,
+	HOME_STACK_COPY = 8 << 10, /* Of a thread's own stack, while it runs on another. */
 	WAITS_PER_STEP = 16, /* Of unfinished ones, reported before the rings are emptied. */
 };
 
@@ -86,6 +88,21 @@ static inline uint64_t frame_hint__slot(uint64_t thread)
 	return (frame_hint__digest(0, thread) >> 32) % FRAME_HINT_SLOTS;
 }
 
+/* Where a thread's walks have gone on from the stack that it ran on. */
+struct link_hint {
+	uint64_t thread; /* Its start time. */
+	uint64_t slot;	 /* A word of its own stack that holds another's stack pointer, or 0. */
+	uint64_t window; /* Any further place. */
+	uint32_t window_size;
+	uint32_t home_size; /* What to copy of its own stack besides HOME_STACK_COPY. */
+	uint32_t uses_left; /* BPF counts this down, so a hint that no walk needs lapses. */
+};
+
+static inline uint64_t link_hint__slot(uint64_t thread)
+{
+	return (frame_hint__digest(0, thread) >> 32) % LINK_HINT_SLOTS;
+}
+
 /* Changed while recording, through shared memory: a map system call would drop samples. */
 struct controls {
 	uint64_t cgroup_id;    /* The target. */
@@ -98,6 +115,7 @@ struct controls {
 	/* By global tgid: how often to double BLIND_STACK_COPY for that process. */
 	uint8_t copy_doublings[COPY_HINT_SLOTS];
 	struct frame_hint frame_hints[FRAME_HINT_SLOTS];
+	struct link_hint link_hints[LINK_HINT_SLOTS];
 };
 
 struct cpu_counters {
@@ -200,6 +218,7 @@ enum stack_flag {
 	WAITS_UNINTERRUPTIBLY = 1 << 6,
 	HAS_HOLE = 1 << 7, /* The first two segments are one stack, less a large frame's inside. */
 	CONTINUES_WAIT = 1 << 8, /* Its blocked part goes on from one that was reported. */
+	AWAY_FROM_HOME = 1 << 12, /* The first segment has no known top; the second is the thread's. */
 };
 
 struct copied_segment {

@@ -3,6 +3,7 @@
 
 #include "bpf/go_threads.h"
 #include "bpf/large_frames.h"
+#include "bpf/linked_stacks.h"
 
 enum {
 	ABOVE_TOP = 64, /* An outermost frame may reach a little above the top that is known. */
@@ -10,11 +11,6 @@ enum {
 	MAIN_STACK_GAP = 128 << 20,
 	COPY_UNDER_PRESSURE = 16 << 10,
 	SIGNAL_FRAME_REACH = 16 << 10, /* From the top of an alternate stack, past the FPU state. */
-};
-
-struct stack_range {
-	uint64_t start;
-	uint32_t size;
 };
 
 struct copy_plan {
@@ -87,6 +83,8 @@ static __always_inline uint64_t other_go_sp(uint64_t sp, const struct go_thread 
 	if (sp - go->low < size)
 		return go->system_sp;
 	/* To call the vDSO, the runtime changes stacks without saving the goroutine's place. */
+	if (thread->used_at_vdso)
+		return go->high - thread->used_at_vdso;
 	return thread->is_goroutine_current || go->sp - go->low >= size
 		       ? go->high - MIN(size, MAX_STACK_COPY - RED_ZONE)
 		       : go->sp;
@@ -122,15 +120,15 @@ struct stack_facts {
 	struct go_thread go;
 	struct stack_hole hole;
 	uint32_t limit;
+	uint16_t flags; /* The record's, as they are found. */
 	uint8_t doublings;
 };
 
 /*
  * Not static, so the verifier checks it once, alone, and forgets what it learned. Inlined, each of
  * its paths multiplies those of the whole program on Linux 6.1: twenty times the work.
- * Returns the record's flags.
  */
-__noinline int choose_ranges(struct copy_plan *plan, const struct stack_facts *facts)
+__noinline int choose_ranges(struct copy_plan *plan, struct stack_facts *facts)
 {
 	if (!plan || !facts)
 		return 0;
@@ -138,7 +136,6 @@ __noinline int choose_ranges(struct copy_plan *plan, const struct stack_facts *f
 					 (uint64_t)BLIND_STACK_COPY << (facts->doublings & 7) };
 	const uint64_t sp = facts->sp;
 	uint64_t top = top_above(sp, &tops, &plan->go), left_sp = facts->interrupted_sp;
-	int flags = 0;
 
 	if (facts->alternate_top) {
 		/* With no signal frame, it may have been a local array that is now gone. */
@@ -147,16 +144,48 @@ __noinline int choose_ranges(struct copy_plan *plan, const struct stack_facts *f
 	} else if (facts->hole.high && top_above(facts->hole.high, &tops, &plan->go)) {
 		top = facts->hole.low;
 		left_sp = facts->hole.high;
-		flags = HAS_HOLE;
-	} else if (!top && facts->doublings) {
-		/* Walks from unknown stacks have been cut, so they may lead to the thread's. */
-		left_sp = (facts->thread_top ? tops.thread : tops.main) - BLIND_STACK_COPY;
+		facts->flags = HAS_HOLE;
+	} else if (!top && !plan->go.system_sp) {
+		facts->flags = AWAY_FROM_HOME;
 	}
 	plan->ranges[0] = range_up_to(sp, top ?: sp + tops.blind_size);
 	plan->ranges[1] = live_range(left_sp, &tops, &plan->go);
 	plan->ranges[2] = live_range(
 		other_go_sp(facts->interrupted_sp ?: sp, &facts->go, &plan->go), &tops, &plan->go);
-	return flags | (shrink_plan(plan, facts->limit) ? CUT_BY_PRESSURE : 0);
+	return 0;
+}
+
+static __always_inline void add_linked_ranges(struct copy_plan *plan,
+					      const struct stack_facts *facts, uint64_t thread,
+					      uint64_t linked_sp)
+{
+	const struct link_hint hint = take_link_hint(thread);
+
+	plan->ranges[2] =
+		(struct stack_range){ hint.window, MIN(hint.window_size, MAX_STACK_COPY) };
+	if (facts->flags & AWAY_FROM_HOME) {
+		const uint64_t top = (facts->thread_top ?: facts->main_top) + ABOVE_TOP;
+		const uint32_t size = MIN((uint64_t)hint.home_size + HOME_STACK_COPY, MAX_STACK_COPY);
+
+		plan->ranges[1] = (struct stack_range){ top - size, size };
+		note_visit(thread, facts->sp);
+	} else if (linked_sp) {
+		plan->ranges[1] = range_up_to(
+			linked_sp, linked_sp + (BLIND_STACK_COPY << (facts->doublings & 7)));
+	} else {
+		plan->ranges[1] = around_last_visit(thread);
+	}
+}
+
+/* Not static, for the same reason. Returns the record's flags. */
+__noinline int finish_plan(struct copy_plan *plan, const struct stack_facts *facts, uint64_t thread,
+			   uint64_t linked_sp)
+{
+	if (!plan || !facts)
+		return 0;
+	if (!plan->ranges[1].size && !plan->go.system_sp)
+		add_linked_ranges(plan, facts, thread, linked_sp);
+	return facts->flags | (shrink_plan(plan, facts->limit) ? CUT_BY_PRESSURE : 0);
 }
 
 /* The plan stays within `limit` bytes. Returns the record's flags. */
@@ -184,5 +213,8 @@ static __always_inline int plan_copy(struct copy_plan *plan, struct task_struct 
 	} else {
 		facts.hole = find_hole(task, sp, is_remote);
 	}
-	return choose_ranges(plan, &facts);
+	choose_ranges(plan, &facts);
+	const uint64_t linked_sp = read_link(task->start_time, facts.sp, is_remote ? task : NULL);
+
+	return finish_plan(plan, &facts, task->start_time, linked_sp);
 }

@@ -22,12 +22,12 @@ LINKINGS = ["fixed", "static", "static-pie", "no-header", "debug-frame", "no-cfi
 LINKINGS += ["gold", "lld", "mold", "musl", "musl-static"] if X86 else ["signed"]
 # Only in a guest can an x86-64 machine try arm64's rules, which differ for each of them.
 ON_ARM64_IN_GUESTS = [] if X86 else [pytest.mark.guest, pytest.mark.matrix]
+# Either makes the first round so slow that the usual rings would fill.
+SLOW_RECORDER = ["--buffer", "64M"] if IN_GUEST or SANITIZED else []
 
 
 def record_shapes(linking, shape):
-    # Either makes the first round so slow that the usual rings would fill.
-    options = ["--buffer", "64M"] if IN_GUEST or SANITIZED else []
-    return bpfthr.record([program(f"stacks/shapes-{linking}"), shape], *options)
+    return bpfthr.record([program(f"stacks/shapes-{linking}"), shape], *SLOW_RECORDER)
 
 
 def judged(profile):
@@ -61,6 +61,24 @@ def test_more_is_copied_once_a_stack_with_no_known_top_was_cut(shape):
     profile = record_shapes("pie", shape)
     witness.score(profile.samples).assert_never_wrong()
     assert all(sample.complete for sample in judged(profile)[-20:]) and judged(profile)
+
+
+@pytest.mark.guest
+@pytest.mark.matrix
+@pytest.mark.parametrize("shape", ["away", "away_from_deep_stack", "away_and_back", "twice_away"])
+def test_a_stack_is_followed_to_the_one_that_its_unwind_data_links(shape):
+    profile = bpfthr.record([program("stacks/linked"), shape], *SLOW_RECORDER)
+    witness.score(profile.samples).assert_never_wrong()
+    assert {sample.stack_end for sample in judged(profile)} <= {"whole", "other_stack"}
+    last_turn = samples_by_window(profile)[-1]
+    assert last_turn and all(sample.complete for sample in last_turn)
+
+
+def test_more_linked_stacks_than_a_sample_holds_say_so():
+    profile = bpfthr.record([program("stacks/linked"), "far_away"], *SLOW_RECORDER)
+    witness.score(profile.samples).assert_never_wrong()
+    assert {sample.stack_end for sample in judged(profile)} == {"other_stack"}
+    assert "a stack that was not copied" in profile.messages and "deeper" not in profile.messages
 
 
 def samples_by_window(profile):
@@ -146,9 +164,8 @@ def test_a_shell_loop_of_short_commands():
 def test_go_across_its_stacks_and_through_c():
     if not (BUILD / "tests/programs/stacks/go").exists():
         require("go")
-    # In the vDSO all of a goroutine's stack is copied, and a slow recorder falls behind.
     profile = bpfthr.record([program("stacks/go"), "1s" if IN_GUEST else "200ms"],
-                            "--buffer", "256M", *["-F", 99] * IN_GUEST)
+                            *SLOW_RECORDER, *["-F", 99] * IN_GUEST)
     ends = profile.info["stacks"]
     with_user_stack = sum(ends.values()) - ends["no_user_stack"]
     assert with_user_stack > 50 and ends["whole"] >= 0.99 * with_user_stack, str(ends)
@@ -175,6 +192,14 @@ def test_rust():
 
 
 if X86:
+    def test_segmented_stacks():
+        profile = bpfthr.record([program("stacks/segmented")], *SLOW_RECORDER)
+        samples = [sample for sample in profile.samples if sample.names[:1] == ["spin"]][-100:]
+        assert len(samples) == 100
+        for sample in samples:
+            assert sample.complete and {"__morestack", "main"} <= set(sample.names), sample
+            assert sample.names.count("descend") == 61
+
     @pytest.mark.guest
     def test_a_32_bit_program_is_named_at_its_leaf_and_marked():
         profile = bpfthr.record([program("stacks/spin32")])

@@ -1,7 +1,10 @@
 #include "capture/copy_hints.h"
 
 enum {
-	MAX_COPY_DOUBLINGS = 5
+	MAX_COPY_DOUBLINGS = 5,
+	LINK_HINT_USES = 1 << 14,
+	LINK_MARGIN = 4 << 10, /* The next walk may arrive at a deeper place. */
+	WINDOW_REACH = 256 << 10,
 };
 
 _Static_assert((int)LARGE_FRAME_CALLERS == HINT_CALLERS, "a hint holds all of a frame's callers");
@@ -14,6 +17,54 @@ static void grow_copy(struct controls *controls, const struct stack_record *reco
 	if (MAX(record->segments[0].size, record->segments[1].size) >= (uint32_t)BLIND_STACK_COPY
 									       << *doublings)
 		*doublings = MIN(*doublings + 2, MAX_COPY_DOUBLINGS);
+}
+
+static bool holds(const struct copied_segment *segment, uint64_t address)
+{
+	return address - segment->address < segment->size;
+}
+
+/* A window that lies near the address grows to hold it, and any other makes way. */
+static void move_window(struct link_hint *hint, uint64_t address)
+{
+	uint64_t low = address - LINK_MARGIN, high = address + BLIND_STACK_COPY;
+	const uint64_t size = hint->window_size, end = hint->window + size;
+
+	if (address - hint->window < size)
+		return;
+	if (size && low < end + WINDOW_REACH && hint->window < high + WINDOW_REACH) {
+		/* By half again, since each try takes a round. */
+		low = low < hint->window ? low - size / 2 : hint->window;
+		high = high > end ? high + size / 2 : end;
+	}
+	hint->window = low;
+	hint->window_size = MIN(high - low, MAX_STACK_COPY);
+}
+
+/* For a walk that has left its first stack, or has tried to. */
+static void learn_link(struct controls *controls, const struct stack_walk *walk, bool was_short)
+{
+	const struct stack_record *record = walk->record;
+	const struct copied_segment *first = &record->segments[0], *second = &record->segments[1];
+	const uint64_t thread = record->who.start_time, missed = walk->crossing.missed;
+	struct link_hint *hint = &controls->link_hints[link_hint__slot(thread)];
+	const bool is_away = record->flags & AWAY_FROM_HOME;
+	const uint64_t home_depth = second->address + second->size - missed;
+
+	if (hint->thread != thread)
+		*hint = (struct link_hint){ .thread = thread };
+	hint->uses_left = LINK_HINT_USES;
+	if (!is_away && holds(first, walk->crossing.link)) {
+		hint->slot = walk->crossing.link;
+		if (holds(first, walk->outermost_sp))
+			return;
+	}
+	if (!was_short)
+		return;
+	if (is_away && home_depth < MAX_STACK_COPY)
+		hint->home_size = MAX(hint->home_size, home_depth + home_depth / 2);
+	else if (walk->end == STACK_OTHER_STACK || holds(&record->segments[2], walk->outermost_sp))
+		move_window(hint, missed);
 }
 
 static void describe_frame(struct frame_hint *hint, uint64_t thread,
@@ -49,11 +100,14 @@ void copy_hints__learn(struct controls *controls, const struct stack_walk *walk,
 	const struct stack_record *record = walk->record;
 	const uint64_t start = record->who.start_time;
 	struct frame_hint *hint = &controls->frame_hints[frame_hint__slot(start)];
-	const bool was_short = walk->end == STACK_COPY_LIMIT && !(record->flags & CUT_BY_PRESSURE);
+	const bool was_short = (walk->end == STACK_COPY_LIMIT || walk->end == STACK_OTHER_STACK) &&
+			       !(record->flags & CUT_BY_PRESSURE);
 	bool *needs_all = &note_of(&thread->entity)->thread.needs_whole_copies;
 
-	if (was_short)
+	if (was_short && walk->end == STACK_COPY_LIMIT)
 		grow_copy(controls, record);
+	if (walk->crossing.has_left || walk->end == STACK_OTHER_STACK)
+		learn_link(controls, walk, was_short);
 	if (!(record->flags & HAS_HOLE)) {
 		if (walk->large_frame && !*needs_all &&
 		    is_worth_leaving_out(walk->large_frame, walk->end))

@@ -65,7 +65,7 @@ static enum stack_end explain_end(const struct stack_record *record, const struc
 {
 	if (end == STACK_UNMAPPED && map_group__is_blind(program->group, record->time))
 		return STACK_MAPS_LOST;
-	if (end == STACK_COPY_LIMIT && (record->flags & CUT_BY_PRESSURE))
+	if ((end == STACK_COPY_LIMIT || end == STACK_OTHER_STACK) && (record->flags & CUT_BY_PRESSURE))
 		return STACK_RING_PRESSURE;
 	return end;
 }

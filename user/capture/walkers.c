@@ -105,6 +105,7 @@ static void walk_one(struct walker *walker, const struct locations *locations,
 
 	walk->end = stack.end;
 	walk->outermost_sp = stack.outermost_sp;
+	walk->crossing = stack.crossing;
 	walk->depth = stack.count;
 	walk->first_location = walker->locations.count;
 	walk->first_new_frame = walker->new_frames.count;

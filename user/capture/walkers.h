@@ -20,6 +20,7 @@ struct stack_walk {
 	/* The results, which last until the next batch. */
 	enum stack_end end;
 	uint64_t outermost_sp;
+	struct stack_crossing crossing;
 	const uint32_t *locations; /* Leaf first; 0 for a new frame. */
 	size_t depth;
 	const struct new_frame *new_frames;

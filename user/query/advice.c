@@ -90,6 +90,8 @@ static const char *cut_remedy(enum stack_end end)
 	case STACK_COPY_LIMIT:
 	case STACK_DEPTH_LIMIT:
 		return "They are deeper than a sample may be; self times are still right.";
+	case STACK_OTHER_STACK:
+		return "They go on in a stack that was not copied, as a fiber's may; self times are still right.";
 	case STACK_RING_PRESSURE:
 	case STACK_MAPS_LOST:
 		return "Use a larger --buffer.";

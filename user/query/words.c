@@ -38,6 +38,7 @@ static const struct {
 	[STACK_32_BIT] = { "32_bit", "32-bit, not unwound" },
 	[STACK_BAD_FRAME] = { "bad_frame", "bad frame" },
 	[STACK_DEPTH_LIMIT] = { "depth_limit", "depth limit" },
+	[STACK_OTHER_STACK] = { "other_stack", "on another stack" },
 	[STACK_END_UNKNOWN] = { "unknown", "unknown reason" },
 };
 

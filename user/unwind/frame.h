@@ -10,6 +10,8 @@ struct frame {
 	const struct machine *machine;
 	const struct stack_snapshot *snapshot;
 	enum stack_end failure; /* Why the last read failed. */
+	uint64_t missed;	/* What it wanted, if that was not copied. */
+	struct stack_word last_read;
 	uint64_t known;
 	/* Few saved registers are ever needed, so for these `values` holds only where they are. */
 	uint64_t in_memory;
@@ -57,12 +59,15 @@ static inline bool frame__load(struct frame *frame, uint64_t address, size_t siz
 	for (size_t i = 0; i < SNAPSHOT_SEGMENTS; i++) {
 		const struct stack_segment *segment = &frame->snapshot->segments[i];
 
-		if (stack_segment__read(segment, address, size, value))
+		if (stack_segment__read(segment, address, size, value)) {
+			frame->last_read = (struct stack_word){ address, *value };
 			return true;
+		}
 		if (stack_segment__holds(segment, address) &&
 		    stack_segment__holds(segment, address + size - 1))
 			failure = STACK_MISSING_PAGE;
 	}
+	frame->missed = address;
 	return frame__fail(frame, failure);
 }
 

@@ -4,11 +4,14 @@
 #include "unwind/expression.h"
 
 #define MAX_FRAME_RECORD_DISTANCE (8 * MIB)
+#define LOWEST_STACK (64 * KIB)
+#define ADDRESS_SPACE_END (UINT64_C(1) << 56)
 
 enum {
 	WORD = 8,
 	CALL_ALIGNMENT = 16,
-	MAX_JUMPS = 64,
+	MAX_JUMPS = 1024,
+	LINK_REACH = 512, /* From a saved stack pointer to the CFA that it gives. */
 	GO_SWITCH_TAIL = 32, /* Bytes of code from a call in mcall or morestack to the new stack. */
 	CACHE_LINE = 64,
 	PREFETCHED_LEAF_BYTES = 2048,
@@ -43,12 +46,13 @@ void walk__start(struct walk *walk, const struct machine *machine,
 	walk->goroutine_sp = snapshot->go.sp;
 	walk->system_sp = snapshot->go.system_sp;
 	walk->fp_slot = 0;
+	walk->crossing = (struct stack_crossing){ 0 };
 	walk->widest = (struct wide_step){ .size = LARGE_FRAME_BYTES };
 	walk->jumps = walk->applied = walk->trail_length = 0;
 	frame->machine = machine;
 	frame->snapshot = snapshot;
 	frame->known = REGISTER_BIT(machine->register_count) - 1;
-	frame->in_memory = 0;
+	frame->in_memory = frame->missed = 0;
 	memcpy(frame->values, snapshot->registers, machine->register_count * sizeof(uint64_t));
 }
 
@@ -156,6 +160,40 @@ static bool move_floor(struct walk *walk, uint64_t sp, bool may_jump)
 	return true;
 }
 
+/* Whether unwind data that has led to `address` has left the stack, and not just a large frame. */
+static bool is_on_other_stack(const struct walk *walk, const struct rule *rule, uint64_t address)
+{
+	const bool is_deep = walk->frame.snapshot->segments[0].size >= MIB;
+
+	if (rule->cfa.kind == LOCATION_VALUE && rule->cfa.base == walk->frame.machine->sp)
+		return false;
+	return address - walk->floor > (is_deep ? MAX_FRAME_RECORD_DISTANCE : LARGE_FRAME_BYTES);
+}
+
+/* For a CFA that has just been found. */
+static void note_crossing(struct walk *walk, const struct rule *rule, uint64_t cfa)
+{
+	const struct stack_word word = walk->frame.last_read;
+
+	if (walk->crossing.has_left || !is_on_other_stack(walk, rule, cfa) ||
+	    stack_segment__holds(&walk->frame.snapshot->segments[0], cfa))
+		return;
+	walk->crossing.has_left = true;
+	if (cfa - word.value < LINK_REACH)
+		walk->crossing.link = word.address;
+}
+
+static bool explain_failed_read(struct walk *walk, const struct rule *rule)
+{
+	struct frame *frame = &walk->frame;
+
+	if (frame->failure != STACK_COPY_LIMIT || !is_on_other_stack(walk, rule, frame->missed))
+		return false;
+	return frame__fail(frame, frame->missed < LOWEST_STACK || frame->missed >= ADDRESS_SPACE_END
+					  ? STACK_BAD_FRAME
+					  : STACK_OTHER_STACK);
+}
+
 static bool follow_locations(struct walk *walk, const struct rule *rule)
 {
 	struct frame *frame = &walk->frame;
@@ -164,10 +202,11 @@ static bool follow_locations(struct walk *walk, const struct rule *rule)
 
 	if (!fetch(frame, rule, rule->cfa, &cfa) &&
 	    ((frame->known & REGISTER_BIT(sp_number)) || !find_cfa_by_record(frame, rule, &cfa)))
-		return false;
+		return explain_failed_read(walk, rule);
+	note_crossing(walk, rule, cfa);
 	frame__set(frame, REGISTER_CFA, cfa);
 	if (!fetch(frame, rule, rule->return_address, &pc))
-		return false;
+		return explain_failed_read(walk, rule);
 	/* Coroutine libraries start a stack with a return address of zero. */
 	if (!pc && !rule->interrupts_caller)
 		return frame__fail(frame, cfa % CALL_ALIGNMENT ? STACK_BAD_FRAME : STACK_WHOLE);
@@ -181,7 +220,11 @@ static bool follow_locations(struct walk *walk, const struct rule *rule)
 	const bool may_have_no_frame = walk->arrival != ARRIVAL_AFTER_CALL ||
 				       (sp == walk->floor && !is_in_memory(rule->return_address));
 
-	if (!move_floor(walk, sp, rule->interrupts_caller || may_have_no_frame))
+	/* One copy of a further place may hold several segments of a stack, in any order. */
+	const bool is_in_window = sp != walk->floor && is_on_other_stack(walk, rule, sp) &&
+				  stack_segment__holds(&frame->snapshot->segments[2], sp);
+
+	if (!move_floor(walk, sp, rule->interrupts_caller || may_have_no_frame || is_in_window))
 		return false;
 	walk->pc = pc & walk->address_mask;
 	walk->arrival = rule->interrupts_caller ? ARRIVAL_INTERRUPTED : ARRIVAL_AFTER_CALL;

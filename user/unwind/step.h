@@ -29,6 +29,7 @@ struct walk {
 	uint64_t address_mask;
 	unsigned jumps;			  /* Steps that did not go up the stack. */
 	uint64_t goroutine_sp, system_sp; /* Where Go's stacks go on; 0 once used. */
+	struct stack_crossing crossing;
 	struct frame frame;	 /* As it was before the steps of the trail from `applied` on. */
 	struct wide_step widest; /* The outermost of the widest plain steps, if it is large. */
 	size_t applied, trail_length;

@@ -141,6 +141,8 @@ struct unwound_stack unwinder__walk(struct unwinder *unwinder,
 		walk__start(&unwinder->walk, machine, snapshot);
 		stack.end = walk_frames(unwinder, &space, &stack.count);
 		stack.outermost_sp = unwinder->walk.floor;
+		stack.crossing = unwinder->walk.crossing;
+		stack.crossing.missed = unwinder->walk.frame.missed;
 		if (walk__find_large_frame(&unwinder->walk, &unwinder->large_frame))
 			stack.large_frame = &unwinder->large_frame;
 	} else {

@@ -53,11 +53,23 @@ struct unwound_frame {
 	uint64_t address;
 };
 
+struct stack_word {
+	uint64_t address, value;
+};
+
+/* How a walk fared beyond the stack that it began on. */
+struct stack_crossing {
+	uint64_t link;	 /* The word that led it off that stack, if one did. */
+	uint64_t missed; /* The address that it needed last, if that was not copied. */
+	bool has_left;
+};
+
 struct unwound_stack {
 	const struct unwound_frame *frames; /* Leaf first; valid until the next walk. */
 	size_t count;
 	enum stack_end end;
 	uint64_t outermost_sp;		       /* Or the least that it can be. */
+	struct stack_crossing crossing;
 	const struct large_frame *large_frame; /* Or NULL; valid until the next walk. */
 };
 

@@ -22,9 +22,10 @@ LINKINGS += signed
 else
 LINKINGS += $(foreach linker,gold lld mold,$(if $(shell command -v ld.$(linker)),$(linker)))
 LINKINGS += $(if $(shell command -v musl-gcc),musl musl-static)
-PROGRAMS += $(STACKS_DIR)/spin32
+PROGRAMS += $(STACKS_DIR)/spin32 $(STACKS_DIR)/segmented
 endif
 PROGRAMS += $(if $(shell command -v go),$(STACKS_DIR)/go)
+PROGRAMS += $(STACKS_DIR)/linked
 PROGRAMS += $(LINKINGS:%=$(STACKS_DIR)/shapes-%)
 PROGRAMS += $(patsubst %,$(STACKS_DIR)/tour-%,$(filter lld static musl-static,$(LINKINGS)))
 
@@ -36,6 +37,12 @@ $(STACKS_DIR)/shapes-%: tests/programs/stacks/shapes.c $(WITNESS)
 
 $(STACKS_DIR)/tour-%: tests/programs/stacks/tour.c
 	$(BUILD_PROGRAM)
+
+$(STACKS_DIR)/linked: tests/programs/stacks/linked.c $(WITNESS)
+	$(BUILD_PROGRAM)
+
+$(STACKS_DIR)/segmented: tests/programs/stacks/segmented.c
+	$(BUILD_PROGRAM) -fsplit-stack
 
 $(STACKS_DIR)/go: $(wildcard tests/programs/stacks/go/*)
 	cd $(<D) && GOARCH=$(ARCH:x86_64=amd64) GOCACHE=$(abspath build/tools/go-cache) CGO_ENABLED=1 \
