@@ -81,6 +81,7 @@ static struct stack_snapshot snapshot_of(const struct stack_record *record)
 		.registers = record->registers,
 		.code = record->code,
 		.in_system_call = record->flags & IN_SYSTEM_CALL,
+		.is_top_known = !(record->flags & AWAY_FROM_HOME),
 		.go = { record->go.low, record->go.high, record->go.sp, record->go.pc,
 			record->go.link, record->go.system_sp },
 	};

@@ -117,6 +117,7 @@ static enum flow describe_register_jump(const uint8_t *code, struct instruction 
 		instruction__add(out, EFFECT_SET, SP, SP, (int64_t)2 * WORD);
 	instruction__add(out, EFFECT_SET, REGISTER_PC, is_return && through != SP ? through : LR,
 			 0);
+	out->is_tail_call = !is_return;
 	return FLOW_RETURN;
 }
 

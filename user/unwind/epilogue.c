@@ -1,12 +1,15 @@
 /* Rules from the instructions that are still to run. */
 #include "binary/contents.h"
 #include "unwind/path_search.h"
+#include "unwind/starts.h"
 #include "unwind/trace.h"
 
 enum {
 	WORD = 8,
 	MAX_ENTRY_SIZE = 160,
 	FUNCTION_ALIGNMENT = 16,
+	CALLEE_DEPTH = 3,
+	DIRECT_CALL_SIZE = 5, /* On x86-64. No other machine can call with its stack out of line. */
 };
 
 /* The same place, as an offset from the CFA where it can be. */
@@ -25,10 +28,11 @@ static bool describe_return(struct rule *rule, const struct path *path)
 	const struct machine *machine = path->machine;
 	const struct location sp = path->registers[machine->sp];
 	const bool is_reloaded = sp.base == REGISTER_CFA;
+	const bool is_popped = path->registers[REGISTER_PC].kind != LOCATION_VALUE;
 
 	if (sp.kind != LOCATION_VALUE || path->registers[REGISTER_PC].kind == LOCATION_UNKNOWN ||
 	    !path__is_aligned_with(path, sp) ||
-	    (sp.base == machine->sp && sp.offset < machine__call_size(machine)))
+	    (sp.base == machine->sp && sp.offset < (is_popped ? machine__call_size(machine) : 0)))
 		return false;
 	rule->kind = RULE_LOCATIONS;
 	rule->cfa = is_reloaded ? path->reloaded : sp;
@@ -75,6 +79,84 @@ bool rule__from_epilogue(struct rule *rule, struct code *code, uint64_t pc, enum
 	return rule->kind == RULE_FRAME_POINTER;
 }
 
+/* What the straight run of code before a jump through a register has popped last, if anything. */
+static unsigned last_popped(struct code *code, uint64_t jump)
+{
+	const struct machine *machine = code->machine;
+	const struct starts starts = starts__find(code, jump);
+	struct path path = path__start(machine, starts__get(&starts, 0));
+	struct instruction instruction;
+
+	while (path.pc <= jump && code__decode(code, path.pc, &instruction)) {
+		const struct effect first = instruction.effects[0];
+
+		/* What it stores would hide the loads, and the red zone is never popped. */
+		if (instruction.effect_count && first.kind == EFFECT_STORE) {
+			path.pc += instruction.size;
+			continue;
+		}
+		if (instruction.effect_count && first.kind == EFFECT_LOAD && first.offset < 0) {
+			instruction.effect_count = 0;
+			instruction.clobbered |= REGISTER_BIT(first.subject);
+		}
+		path__run(&path, &instruction);
+	}
+	const struct location sp = path.registers[machine->sp];
+
+	for (unsigned number = REGISTER_PC + 1; sp.kind == LOCATION_VALUE && number--;) {
+		const struct location held = path.registers[number];
+
+		if (held.kind == LOCATION_MEMORY && held.base == sp.base &&
+		    held.offset + WORD == sp.offset)
+			return number;
+	}
+	return REGISTER_NONE;
+}
+
+/* A jump to the word that was popped last is a return. One that comes after the caller's registers
+ * were popped is a tail call. Any other may be a switch. */
+static bool describe_jump(struct rule *rule, struct path_search *search)
+{
+	const struct machine *machine = search->code->machine;
+	const unsigned popped = last_popped(search->code, search->address);
+	const struct instruction pop = {
+		.effect_count = 2,
+		.effects = { { EFFECT_LOAD, REGISTER_PC, machine->sp, 0 },
+			     { EFFECT_SET, machine->sp, machine->sp, WORD } },
+	};
+
+	if (popped < GENERAL_REGISTERS && (machine->callee_saved & REGISTER_BIT(popped)))
+		path__run(&search->path, &pop);
+	else if (popped != REGISTER_PC)
+		return false;
+	return describe_return(rule, &search->path);
+}
+
+static bool has_left_returning_callee(struct path_search *search, uint64_t pc, uint64_t *kept)
+{
+	struct instruction call;
+
+	return code__decode(search->code, pc - DIRECT_CALL_SIZE, &call) && call.flow == FLOW_CALL &&
+	       call.size == DIRECT_CALL_SIZE && path_search__sees_return(search, call.target, kept);
+}
+
+bool rule__from_unusual_epilogue(struct rule *rule, struct code *code, uint64_t pc,
+				 enum arrival arrival)
+{
+	AUTO(path_search__free) struct path_search search = { .code = code, .call_depth = CALLEE_DEPTH };
+	struct path start = path__start(code->machine, pc);
+	uint64_t kept;
+
+	if (arrival == ARRIVAL_AFTER_CALL && !has_left_returning_callee(&search, pc, &kept))
+		path__note_call(&start);
+	for (path_search__restart(&search, &start); path_search__advance(&search);)
+		if (search.flow == FLOW_RETURN ? describe_return(rule, &search.path)
+					       : search.flow == FLOW_REGISTER_JUMP &&
+							 describe_jump(rule, &search))
+			return true;
+	return false;
+}
+
 static bool describe_new_record(struct rule *rule, struct path *path)
 {
 	const struct machine *machine = path->machine;
@@ -108,8 +190,7 @@ bool rule__from_next_instructions(struct rule *rule, const struct machine *machi
 
 		if (instruction.flow == FLOW_RETURN)
 			return describe_return(rule, &path);
-		if (instruction.flow == FLOW_CALL || instruction.flow == FLOW_JUMP ||
-		    instruction.flow == FLOW_UNKNOWN)
+		if (instruction.flow == FLOW_CALL || !flow__goes_on(instruction.flow))
 			return false;
 		if (fp.kind == LOCATION_VALUE && fp.base == machine->sp)
 			return describe_new_record(rule, &path);
@@ -135,8 +216,7 @@ bool code__is_entry(struct code *code, uint64_t pc, enum arrival arrival)
 		const bool calls_next = instruction.flow == FLOW_CALL &&
 					instruction.target - (entry + size) < FUNCTION_ALIGNMENT;
 
-		if (calls_next || instruction.flow == FLOW_JUMP ||
-		    instruction.flow == FLOW_RETURN || instruction.flow == FLOW_UNKNOWN)
+		if (calls_next || !flow__goes_on(instruction.flow))
 			return position < size;
 	}
 	return false;

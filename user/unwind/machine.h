@@ -13,7 +13,8 @@ enum flow {
 	FLOW_BRANCH, /* To the target, or on. */
 	FLOW_JUMP,
 	FLOW_RETURN,  /* Or a tail call. Its effects put the return address in REGISTER_PC. */
-	FLOW_UNKNOWN, /* A computed jump, or a trap. */
+	FLOW_REGISTER_JUMP, /* Its effect puts the target in REGISTER_PC. */
+	FLOW_UNKNOWN, /* Another computed jump, or a trap. */
 };
 
 enum effect_kind {
@@ -38,6 +39,7 @@ struct instruction {
 	struct effect effects[3]; /* In order. */
 	uint64_t clobbered;	  /* Registers that it changes in some other way. */
 	uint64_t target;	  /* 0 for a computed call. */
+	bool is_tail_call;	  /* Of a FLOW_RETURN. */
 };
 
 static inline void instruction__add(struct instruction *instruction, enum effect_kind kind,
@@ -45,6 +47,11 @@ static inline void instruction__add(struct instruction *instruction, enum effect
 {
 	instruction->effects[instruction->effect_count++] =
 		(struct effect){ kind, subject, base, (int32_t)offset };
+}
+
+static inline bool flow__goes_on(enum flow flow)
+{
+	return flow == FLOW_NEXT || flow == FLOW_PADDING || flow == FLOW_CALL || flow == FLOW_BRANCH;
 }
 
 enum idiom_kind {

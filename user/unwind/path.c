@@ -56,6 +56,9 @@ static bool is_worth_a_slot(const struct path *path, const struct effect *effect
 
 static bool store(struct path *path, const struct effect *effect, struct location address)
 {
+	if (effect->subject != REGISTER_NONE &&
+	    location__is_register(path->registers[effect->subject], effect->subject))
+		path->stored |= REGISTER_BIT(effect->subject);
 	if (address.kind != LOCATION_VALUE)
 		return true;
 	struct stack_slot *slot = find_slot(path, address);
@@ -100,6 +103,15 @@ bool path__is_aligned_with(const struct path *path, struct location sp)
 	       ((int64_t)sp.offset - earlier.offset) % CALL_ALIGNMENT == 0;
 }
 
+void path__pass_call(struct path *path, uint8_t size, uint64_t kept)
+{
+	const struct machine *machine = path->machine;
+
+	kept |= machine->callee_saved | REGISTER_BIT(machine->sp);
+	forget(path, (REGISTER_BIT(machine->register_count) - 1) & ~kept);
+	path->pc += size;
+}
+
 bool path__note_call(struct path *path)
 {
 	const struct machine *machine = path->machine;
@@ -109,8 +121,7 @@ bool path__note_call(struct path *path)
 		return false;
 	if (sp.kind == LOCATION_VALUE)
 		path->sp_at_call = sp;
-	forget(path, (REGISTER_BIT(machine->register_count) - 1) & ~machine->callee_saved &
-			     ~REGISTER_BIT(machine->sp));
+	path__pass_call(path, 0, 0);
 	return true;
 }
 

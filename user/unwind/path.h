@@ -22,6 +22,7 @@ struct path {
 	struct location registers[REGISTER_COUNT];
 	struct location reloaded;
 	struct location sp_at_call; /* At the latest one. */
+	uint64_t stored;	    /* The registers whose first values it has put anywhere. */
 	size_t slot_count;
 	struct stack_slot slots[PATH_SLOTS];
 };
@@ -29,6 +30,8 @@ struct path {
 struct path path__start(const struct machine *machine, uint64_t pc);
 /* Moves on to the next instruction in memory. False if the path cannot be a real one. */
 bool path__run(struct path *path, const struct instruction *instruction);
+/* The same for a call that is known to return, and so need not be aligned. It keeps `kept`. */
+void path__pass_call(struct path *path, uint8_t size, uint64_t kept);
 /* The word at a location, as the path has left it. */
 struct location path__load(struct path *path, struct location address);
 /* What a call does that has just returned; false as above. */

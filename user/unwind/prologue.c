@@ -1,12 +1,7 @@
 /* Rules from the instructions that have run, for a function that is not seen to return. */
-#include "binary/contents.h"
 #include "unwind/path_search.h"
+#include "unwind/starts.h"
 #include "unwind/trace.h"
-
-enum {
-	MAX_PROLOGUE_DISTANCE = 2048,
-	MAX_PROLOGUES_TRIED = 48,
-};
 
 /* Where a path from a function's start has left the caller's value of a register. */
 static struct location saved_location(const struct path *path, unsigned number)
@@ -69,12 +64,15 @@ static bool describe_prologue(struct rule *rule, const struct path *path)
 /*
  * How far a path shows that it began at a function's start, and not at some block in its middle.
  * A function builds a frame record, or brings the stack pointer into line before it calls; a block
- * does neither. The record weighs more, since code that has one need not keep to the ABI.
+ * does neither. The record weighs more, since code that has one need not keep to the ABI. A switch
+ * between coroutines saves every register of its caller's, and then leaves the stack.
  */
 enum evidence {
 	NO_EVIDENCE,
 	ALIGNED_CALL,
 	FRAME_RECORD,
+	SWITCH,
+	KNOWN_START,
 };
 
 static bool advance_from_start(struct path_search *search, enum evidence *evidence)
@@ -87,6 +85,9 @@ static bool advance_from_start(struct path_search *search, enum evidence *eviden
 	if (return_address_of(path).kind == LOCATION_UNKNOWN) {
 		/* No function calls before it has saved its link register. */
 		search->is_under_way = false;
+	} else if (!(path->machine->callee_saved & ~path->stored) &&
+		   !is_on_stack(path, path->machine->sp) && *evidence == NO_EVIDENCE) {
+		*evidence = SWITCH;
 	} else if (has_frame_record(path)) {
 		*evidence = FRAME_RECORD;
 		path->sp_at_call.kind = LOCATION_UNKNOWN;
@@ -106,11 +107,10 @@ static bool has_arrived(const struct path_search *search, uint64_t pc, enum arri
 }
 
 static enum evidence trace_from(struct path_search *search, uint64_t start, uint64_t pc,
-				enum arrival arrival, struct rule *rule)
+				enum arrival arrival, enum evidence evidence, struct rule *rule)
 {
 	const struct machine *machine = search->code->machine;
 	struct path path = path__start(machine, start);
-	enum evidence evidence = NO_EVIDENCE;
 
 	path.sp_at_call = location__value(machine->sp, machine__call_size(machine));
 	for (path_search__restart(search, &path); !has_arrived(search, pc, arrival);)
@@ -124,59 +124,39 @@ static enum evidence trace_from(struct path_search *search, uint64_t start, uint
 	return describe_prologue(rule, &path) ? evidence : NO_EVIDENCE;
 }
 
-/* The last few places up to `last` at which a function may start, since another may end there. */
-struct starts {
-	size_t count; /* The array is a ring. */
-	uint64_t addresses[MAX_PROLOGUES_TRIED];
-};
-
-static struct starts find_starts(struct code *code, uint64_t last)
-{
-	const struct elf_segment *segment =
-		elf_layout__segment_at(binary__layout(code->binary), last);
-	const uint8_t alignment = code->machine->instruction_alignment;
-	struct starts starts = { 0 };
-	struct instruction instruction;
-	bool may_start = true;
-
-	if (!segment)
-		return starts;
-	/* Decoding from any byte soon falls into step. */
-	const uint64_t distance =
-		MIN(last - segment->address, MAX_PROLOGUE_DISTANCE + last % alignment);
-
-	for (uint64_t offset = 0; offset <= distance; offset += instruction.size) {
-		const uint64_t address = last - distance + offset;
-
-		if (!code__decode(code, address, &instruction))
-			instruction = (struct instruction){ FLOW_UNKNOWN, .size = alignment };
-		if (instruction.flow == FLOW_PADDING)
-			continue;
-		if (may_start && instruction.flow != FLOW_UNKNOWN)
-			starts.addresses[starts.count++ % MAX_PROLOGUES_TRIED] = address;
-		may_start = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
-	}
-	return starts;
-}
-
-bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
+static bool trace_from_starts(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival, enum evidence least)
 {
 	AUTO(path_search__free) struct path_search search = { .code = code };
-	const struct starts starts = find_starts(code, arrival__instruction(arrival, pc));
+	const struct starts starts = starts__find(code, arrival__instruction(arrival, pc));
 	const struct rule blank = *rule;
 	enum evidence best = NO_EVIDENCE;
 
-	for (size_t back = 1;
-	     back <= MIN(starts.count, MAX_PROLOGUES_TRIED) && best != FRAME_RECORD; back++) {
-		const uint64_t start =
-			starts.addresses[(starts.count - back) % MAX_PROLOGUES_TRIED];
+	for (size_t back = 0; starts__get(&starts, back) && best < FRAME_RECORD; back++) {
 		struct rule found = blank;
-		const enum evidence evidence = trace_from(&search, start, pc, arrival, &found);
+		const enum evidence evidence = trace_from(&search, starts__get(&starts, back), pc, arrival, NO_EVIDENCE, &found);
 
-		if (evidence > best) {
+		if (evidence > best && evidence >= least) {
 			*rule = found;
 			best = evidence;
 		}
 	}
 	return best != NO_EVIDENCE;
+}
+
+bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
+{
+	return trace_from_starts(rule, code, pc, arrival, ALIGNED_CALL);
+}
+
+bool rule__from_switch(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival)
+{
+	return trace_from_starts(rule, code, pc, arrival, SWITCH);
+}
+
+bool rule__from_start(struct rule *rule, struct code *code, uint64_t start, uint64_t pc,
+		      enum arrival arrival)
+{
+	AUTO(path_search__free) struct path_search search = { .code = code };
+
+	return trace_from(&search, start, pc, arrival, KNOWN_START, rule) != NO_EVIDENCE;
 }

@@ -96,6 +96,18 @@ static inline void rule__set(struct rule *rule, unsigned target, struct location
 	}
 }
 
+static inline bool location__equals(struct location left, struct location right)
+{
+	return left.kind == right.kind && left.base == right.base && left.offset == right.offset;
+}
+
+/* Whether two rules with locations put the frame and its return address in the same places. */
+static inline bool rule__agrees(const struct rule *left, const struct rule *right)
+{
+	return location__equals(left->cfa, right->cfa) &&
+	       location__equals(left->return_address, right->return_address);
+}
+
 /* How a frame came to be at its pc. */
 enum arrival {
 	ARRIVAL_INTERRUPTED,

@@ -29,9 +29,15 @@ void rule_cache__free(struct rule_cache *cache);
 /* Starts afresh if it holds too much. Rules stay valid from one call of this to the next. */
 void rule_cache__trim(struct rule_cache *cache);
 
-static inline uint64_t place__position(uint64_t offset, enum arrival arrival)
+enum rule_choice {
+	FIRST_RULE,  /* From rule__search. */
+	SECOND_RULE, /* From rule__search_again. */
+};
+
+static inline uint64_t place__position(uint64_t offset, enum arrival arrival,
+				       enum rule_choice choice)
 {
-	return offset << 2 | arrival;
+	return offset << 3 | arrival << 1 | choice;
 }
 
 /* The slot of the index that has the place, or else the free one where it belongs. */
@@ -49,14 +55,14 @@ static inline uint32_t *rule_cache__slot(const struct rule_cache *cache, uint64_
 
 /* Works a place out, and keeps it if it has a rule. */
 struct place rule_cache__add(struct rule_cache *cache, struct binary *binary, uint64_t file,
-			     uint64_t offset, enum arrival arrival);
+			     uint64_t offset, enum arrival arrival, enum rule_choice choice);
 
 /* For a pc at an offset in the binary that `file` stands for. */
 static inline struct place rule_cache__find(struct rule_cache *cache, struct binary *binary,
-					    uint64_t file, uint64_t offset, enum arrival arrival)
+					    uint64_t file, uint64_t offset, enum arrival arrival, enum rule_choice choice)
 {
-	const uint32_t number = *rule_cache__slot(cache, file, place__position(offset, arrival));
+	const uint32_t number = *rule_cache__slot(cache, file, place__position(offset, arrival, choice));
 
 	return number ? cache->places.items[number - 1]
-		      : rule_cache__add(cache, binary, file, offset, arrival);
+		      : rule_cache__add(cache, binary, file, offset, arrival, choice);
 }

@@ -1,5 +1,6 @@
 #include "unwind/rule_search.h"
 
+#include <dwarf.h>
 #include <errno.h>
 
 #include "base/memory.h"
@@ -38,14 +39,54 @@ static void amend_for_idiom(struct rule *rule, const struct machine *machine, en
 	}
 }
 
+static bool is_on_same_stack(const struct rule *rule, const struct machine *machine)
+{
+	return rule->kind != RULE_LOCATIONS || rule->cfa.base == machine->sp ||
+	       rule->cfa.base == machine->fp;
+}
+
+/* Until a switch has left the stack, its caller is the one that it came from, not where it goes. */
+static bool rule__from_tracing(struct rule *rule, struct code *code, uint64_t pc,
+			       enum arrival arrival)
+{
+	struct rule behind = *rule;
+
+	if (!rule__from_epilogue(rule, code, pc, arrival))
+		return rule__from_prologue(rule, code, pc, arrival) ||
+		       rule__from_unusual_epilogue(rule, code, pc, arrival);
+	if (!is_on_same_stack(rule, code->machine) && rule__from_switch(&behind, code, pc, arrival))
+		*rule = behind;
+	return true;
+}
+
 static void rule__from_instructions(struct rule *rule, struct code *code, uint64_t pc,
 				    enum arrival arrival)
 {
 	if (code__is_entry(code, pc, arrival))
 		rule->kind = RULE_OUTERMOST;
-	else if (!rule__from_epilogue(rule, code, pc, arrival) &&
-		 !rule__from_prologue(rule, code, pc, arrival))
+	else if (!rule__from_tracing(rule, code, pc, arrival))
 		rule->kind = RULE_FRAME_POINTER;
+}
+
+static bool says_nothing(struct cursor instructions)
+{
+	while (cursor__left(&instructions))
+		if (cursor__u8(&instructions) != DW_CFA_nop)
+			return false;
+	return true;
+}
+
+/* Assembly often has an entry that only marks its ends, however it moves the stack pointer. The
+ * word that this points to may be an old return address, which no walk would find fault with. */
+static void correct_empty_entry(struct rule *rule, struct code *code, uint64_t pc,
+				enum arrival arrival)
+{
+	struct rule traced = { .is_pc_exact = rule->is_pc_exact };
+
+	if (rule__from_epilogue(&traced, code, pc, arrival) && traced.kind == RULE_LOCATIONS &&
+	    is_on_same_stack(&traced, code->machine) &&
+	    traced.return_address.kind == LOCATION_MEMORY && !rule__agrees(&traced, rule))
+		*rule = traced;
 }
 
 /* A planted return address is one that no call pushed. Only a few kinds are known to be frames. */
@@ -71,6 +112,9 @@ static void rule__from_tables(struct rule *rule, struct code *code, uint64_t pc,
 		rule->kind = RULE_NOT_CALLED;
 	else if (error || !rule__from_cfi(rule, code->machine, &function, address))
 		rule__from_instructions(rule, code, pc, arrival);
+	else if (rule->kind == RULE_LOCATIONS && !function.is_signal_frame &&
+		 says_nothing(function.instructions))
+		correct_empty_entry(rule, code, pc, arrival);
 }
 
 bool rule__search(struct rule *rule, struct binary *binary, uint64_t pc, enum arrival arrival)
@@ -97,5 +141,21 @@ bool rule__search(struct rule *rule, struct binary *binary, uint64_t pc, enum ar
 		rule__from_tables(rule, &code, pc, arrival, is_planted);
 	if (idiom)
 		amend_for_idiom(rule, machine, idiom->kind, arrival);
+	return !code.is_unreadable;
+}
+
+bool rule__search_again(struct rule *rule, struct binary *binary, uint64_t pc, enum arrival arrival)
+{
+	struct code code = { .binary = binary, .machine = machine__of(binary__architecture(binary)) };
+	AUTO(unwind_data__give_back) struct unwind_data *data = unwind_data__borrow(binary);
+	const uint64_t address = arrival__instruction(arrival, pc);
+	struct cfi_function function;
+	struct go_frame go_function;
+
+	if (!code.machine || (data->go && go_table__frame(data->go, address, &go_function)))
+		return true;
+	if (!rule__from_tracing(rule, &code, pc, arrival) &&
+	    cfi__find(data->cfi, address, &function) == 0)
+		rule__from_start(rule, &code, function.start, pc, arrival);
 	return !code.is_unreadable;
 }

@@ -5,3 +5,6 @@
 
 /* Fills in a zeroed rule for a link-time pc. False if the file cannot be read at present. */
 bool rule__search(struct rule *rule, struct binary *binary, uint64_t pc, enum arrival arrival);
+/* The same by the instructions alone, for where that rule has led to no caller. */
+bool rule__search_again(struct rule *rule, struct binary *binary, uint64_t pc,
+			enum arrival arrival);

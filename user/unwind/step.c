@@ -11,6 +11,7 @@ enum {
 	WORD = 8,
 	CALL_ALIGNMENT = 16,
 	MAX_JUMPS = 1024,
+	NEAR_TOP = 512,
 	LINK_REACH = 512, /* From a saved stack pointer to the CFA that it gives. */
 	GO_SWITCH_TAIL = 32, /* Bytes of code from a call in mcall or morestack to the new stack. */
 	CACHE_LINE = 64,
@@ -46,6 +47,7 @@ void walk__start(struct walk *walk, const struct machine *machine,
 	walk->goroutine_sp = snapshot->go.sp;
 	walk->system_sp = snapshot->go.system_sp;
 	walk->fp_slot = 0;
+	walk->has_met_zero = false;
 	walk->crossing = (struct stack_crossing){ 0 };
 	walk->widest = (struct wide_step){ .size = LARGE_FRAME_BYTES };
 	walk->jumps = walk->applied = walk->trail_length = 0;
@@ -170,6 +172,21 @@ static bool is_on_other_stack(const struct walk *walk, const struct rule *rule, 
 	return address - walk->floor > (is_deep ? MAX_FRAME_RECORD_DISTANCE : LARGE_FRAME_BYTES);
 }
 
+/* Not if a thread's stack is known to go on. A missing page may be the guard between two stacks. */
+static bool may_be_top(const struct stack_snapshot *snapshot, uint64_t cfa)
+{
+	const struct stack_segment *segment = &snapshot->segments[0];
+
+	if (cfa % CALL_ALIGNMENT)
+		return false;
+	if (!snapshot->is_top_known || !stack_segment__holds(segment, cfa + NEAR_TOP))
+		return true;
+	for (uint64_t above = cfa; stack_segment__holds(segment, above); above += SNAPSHOT_BLOCK)
+		if (!stack_segment__has_block(segment, above))
+			return true;
+	return false;
+}
+
 /* For a CFA that has just been found. */
 static void note_crossing(struct walk *walk, const struct rule *rule, uint64_t cfa)
 {
@@ -207,9 +224,10 @@ static bool follow_locations(struct walk *walk, const struct rule *rule)
 	frame__set(frame, REGISTER_CFA, cfa);
 	if (!fetch(frame, rule, rule->return_address, &pc))
 		return explain_failed_read(walk, rule);
-	/* Coroutine libraries start a stack with a return address of zero. */
-	if (!pc && !rule->interrupts_caller)
-		return frame__fail(frame, cfa % CALL_ALIGNMENT ? STACK_BAD_FRAME : STACK_WHOLE);
+	if (!pc && !rule->interrupts_caller) {
+		walk->has_met_zero = may_be_top(frame->snapshot, cfa);
+		return frame__fail(frame, STACK_BAD_FRAME);
+	}
 	restore_registers(frame, rule, cfa);
 	if (!frame__get(frame, sp_number, &sp)) {
 		/* As after a frame record, the walk can do without it; but only once. */

@@ -27,6 +27,7 @@ struct walk {
 	uint64_t fp, fp_slot; /* The value, unless it is in that slot of the stack. */
 	bool knows_sp_and_fp;
 	uint64_t address_mask;
+	bool has_met_zero; /* It failed at a zero where a coroutine's stack might begin. */
 	unsigned jumps;			  /* Steps that did not go up the stack. */
 	uint64_t goroutine_sp, system_sp; /* Where Go's stacks go on; 0 once used. */
 	struct stack_crossing crossing;

@@ -13,6 +13,15 @@
 /* Each fills in a zeroed rule, or returns false and leaves it. Their work is bounded. */
 bool rule__from_epilogue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival);
 bool rule__from_prologue(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival);
+/* As from a prologue, but only in a function that goes on to switch stacks. */
+bool rule__from_switch(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival);
+/* As from a prologue, in a function that is known to begin at `start`. */
+bool rule__from_start(struct rule *rule, struct code *code, uint64_t start, uint64_t pc,
+		      enum arrival arrival);
+/* As from an epilogue, for code that breaks conventions: it calls with its stack out of line, or
+ * leaves by a jump through a register. It costs more, so it is for when the others have failed. */
+bool rule__from_unusual_epilogue(struct rule *rule, struct code *code, uint64_t pc,
+				 enum arrival arrival);
 
 /* For generated code, of which only the next `size` bytes are known. If they go on to build a frame
  * record or to return, the frame pointer may still, or again, be the caller's. */

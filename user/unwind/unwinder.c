@@ -5,10 +5,25 @@
 #include "unwind/step.h"
 #include "unwind/trace.h"
 
+enum {
+	MAX_CORRECTIONS = 8
+};
+
+/* A frame's place in the process, and the rule that is followed from it. */
+struct site {
+	uint64_t pc;
+	enum arrival arrival;
+	const struct rule *rule;
+};
+
 struct unwinder {
 	struct rule_cache cache;
 	struct walk walk;
 	struct rule leaf_rule;
+	struct site last_site;
+	/* Where this stack is walked by the instructions, since the unwind data led nowhere. */
+	struct site corrections[MAX_CORRECTIONS];
+	size_t correction_count;
 	struct large_frame large_frame;
 	struct unwound_frame frames[UNWIND_MAX_FRAMES];
 };
@@ -54,7 +69,7 @@ static inline bool enter_mapping(struct address_space *space, uint64_t address)
 
 /* For a pc in the mapping that was entered last. It has no rule if the file cannot be read. */
 static inline struct place find_place(struct rule_cache *cache, const struct address_space *space,
-				      uint64_t pc, enum arrival arrival)
+				      uint64_t pc, enum arrival arrival, enum rule_choice choice)
 {
 	const struct mapped_file *file = space->mapping.file;
 	const uint64_t offset = pc - space->mapping.start + space->mapping.offset;
@@ -64,7 +79,7 @@ static inline struct place find_place(struct rule_cache *cache, const struct add
 				       .rule = &generated_code };
 	if (!file->binary)
 		return (struct place){ .address = arrival__instruction(arrival, offset) };
-	return rule_cache__find(cache, file->binary, space->file, offset, arrival);
+	return rule_cache__find(cache, file->binary, space->file, offset, arrival, choice);
 }
 
 static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder)
@@ -77,6 +92,15 @@ static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder)
 							    frame->snapshot->code, SNAPSHOT_CODE)
 		       ? &unwinder->leaf_rule
 		       : &generated_code;
+}
+
+static const struct rule *correction_at(const struct unwinder *unwinder, uint64_t pc,
+					enum arrival arrival)
+{
+	for (size_t i = 0; i < unwinder->correction_count; i++)
+		if (unwinder->corrections[i].pc == pc && unwinder->corrections[i].arrival == arrival)
+			return unwinder->corrections[i].rule;
+	return NULL;
 }
 
 /* A frame counts only once its return address has proved to be one. */
@@ -98,7 +122,7 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 				return STACK_MAPS_LOST;
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_UNMAPPED;
 		}
-		struct place place = find_place(&unwinder->cache, space, pc, walk->arrival);
+		struct place place = find_place(&unwinder->cache, space, pc, walk->arrival, FIRST_RULE);
 
 		if (place.rule && place.rule->kind == RULE_NOT_CALLED)
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_BAD_FRAME;
@@ -110,11 +134,63 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 			return STACK_FILE_UNREADABLE;
 		if (place.rule == &generated_code && *count == 1)
 			place.rule = rule_of_generated_leaf(unwinder);
+		if (unwinder->correction_count)
+			place.rule = correction_at(unwinder, pc, walk->arrival) ?: place.rule;
+		unwinder->last_site = (struct site){ pc, walk->arrival, place.rule };
 		if (!walk__step(walk, place.rule))
 			return walk->frame.failure;
 		by_frame_pointer = place.rule->kind == RULE_FRAME_POINTER;
 	}
 	return STACK_DEPTH_LIMIT;
+}
+
+/* What the instructions say of the frame at which a walk has failed; NULL if nothing. */
+static const struct rule *trace_last_frame(struct unwinder *unwinder, struct address_space *space)
+{
+	const struct site site = unwinder->last_site;
+
+	if (!site.rule || site.rule->kind != RULE_LOCATIONS || site.rule->interrupts_caller ||
+	    !enter_mapping(space, arrival__instruction(site.arrival, site.pc)))
+		return NULL;
+	const struct rule *traced =
+		find_place(&unwinder->cache, space, site.pc, site.arrival, SECOND_RULE).rule;
+
+	return traced && traced->kind == RULE_LOCATIONS ? traced : NULL;
+}
+
+/*
+ * Where unwind data leads to no return address, the walk is made again by the instructions.
+ * Coroutine libraries start a stack with a return address of zero, but so does wrong unwind data
+ * find many: a zero is the end only if the instructions, too, would return through it.
+ */
+static enum stack_end walk_and_correct(struct unwinder *unwinder, struct address_space *space,
+				       const struct stack_snapshot *snapshot, size_t *count)
+{
+	enum stack_end first_end = STACK_BAD_FRAME;
+	size_t first_count = 0;
+
+	for (unwinder->correction_count = 0;;) {
+		walk__start(&unwinder->walk, machine__of(snapshot->architecture), snapshot);
+		unwinder->last_site = (struct site){ 0 };
+		*count = 0;
+		const enum stack_end end = walk_frames(unwinder, space, count);
+		const struct site site = unwinder->last_site;
+
+		if (first_count && *count == first_count)
+			return unwinder->walk.has_met_zero ? STACK_WHOLE : first_end;
+		if (end != STACK_BAD_FRAME && end != STACK_UNMAPPED)
+			return end;
+		const struct rule *traced = trace_last_frame(unwinder, space);
+
+		if (!traced || unwinder->correction_count == MAX_CORRECTIONS)
+			return end;
+		if (rule__agrees(traced, site.rule))
+			return unwinder->walk.has_met_zero ? STACK_WHOLE : end;
+		unwinder->corrections[unwinder->correction_count++] =
+			(struct site){ site.pc, site.arrival, traced };
+		first_end = end;
+		first_count = *count;
+	}
 }
 
 static struct unwound_frame leaf_of(struct unwinder *unwinder, struct address_space *space,
@@ -124,7 +200,7 @@ static struct unwound_frame leaf_of(struct unwinder *unwinder, struct address_sp
 		return (struct unwound_frame){ NULL, pc };
 	return (struct unwound_frame){
 		space->mapping.file,
-		find_place(&unwinder->cache, space, pc, ARRIVAL_INTERRUPTED).address
+		find_place(&unwinder->cache, space, pc, ARRIVAL_INTERRUPTED, FIRST_RULE).address
 	};
 }
 
@@ -138,8 +214,7 @@ struct unwound_stack unwinder__walk(struct unwinder *unwinder,
 
 	rule_cache__trim(&unwinder->cache);
 	if (machine) {
-		walk__start(&unwinder->walk, machine, snapshot);
-		stack.end = walk_frames(unwinder, &space, &stack.count);
+		stack.end = walk_and_correct(unwinder, &space, snapshot, &stack.count);
 		stack.outermost_sp = unwinder->walk.floor;
 		stack.crossing = unwinder->walk.crossing;
 		stack.crossing.missed = unwinder->walk.frame.missed;

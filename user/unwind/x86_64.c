@@ -221,12 +221,17 @@ static enum flow describe_jump(const uint8_t *code, const ZydisDecodedInstructio
 {
 	if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		return FLOW_JUMP;
+	if (register_of(operand) != REGISTER_NONE) {
+		instruction__add(out, EFFECT_SET, REGISTER_PC, register_of(operand), 0);
+		return FLOW_REGISTER_JUMP;
+	}
 	/* Only a jump through the GOT is surely a tail call, and no switch. */
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.base != ZYDIS_REGISTER_RIP)
 		return FLOW_UNKNOWN;
 	if (enters_resolver(code, in, operand))
 		instruction__add(out, EFFECT_SET, RSP, RSP, (int64_t)2 * WORD);
 	add_pop(out, REGISTER_PC, WORD);
+	out->is_tail_call = true;
 	return FLOW_RETURN;
 }
 
