@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		units_size(value);
 	check_json_keeps_characters(text);
 	check_printable_has_no_controls(text);
-	const char *path = maps_line_parse(text, &(struct mapping_report){ 0 });
+	const char *path = maps_line_parse(text, &(struct mapping_report){ 0 }, &(bool){ false });
 
 	assert(!path || (path >= text && path + strlen(path) <= text + size));
 	return 0;

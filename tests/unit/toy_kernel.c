@@ -68,7 +68,7 @@ static bool side_band_delivers(struct toy_kernel *kernel)
 
 static struct mapping mapping_of(int slot, struct mapped_file *file, uint64_t since)
 {
-	return (struct mapping){ toy_address(slot), toy_address(slot + 1), 0, since, file };
+	return (struct mapping){ toy_address(slot), toy_address(slot + 1), 0, since, .file = file };
 }
 
 static void map_code(struct toy_kernel *kernel, struct toy_task *task, struct mapped_file *file)

@@ -98,8 +98,8 @@ static void walk_from(uint64_t pc)
 
 	map_group__add(group,
 		       &(struct mapping){ LOAD_ADDRESS + scene.mapped_from, LOAD_ADDRESS + 0x10000,
-					  scene.mapped_from, 0, &file });
-	map_group__add(group, &(struct mapping){ GENERATED, GENERATED + 0x1000, 0, 0, &generated });
+					  scene.mapped_from, .file = &file });
+	map_group__add(group, &(struct mapping){ GENERATED, GENERATED + 0x1000, .file = &generated });
 	scene.snapshot.pc = pc;
 	scene.snapshot.segments[0].present = scene.snapshot.segments[1].present = present;
 	const struct unwound_stack first = unwinder__walk(unwinder, &scene.snapshot, group, 1);

@@ -87,7 +87,7 @@ static void apply_mapping(struct pipeline *pipeline, const struct happening *hap
 
 	program__map(pipeline->model, program,
 		     &(struct mapping){ report->start, report->end, report->offset, happening->time,
-					file });
+					.file = file });
 	if (file->kind == MAPPED_JITDUMP)
 		generated_names__add_dump(&pipeline->generated, program, file->path);
 	if (report->inode)

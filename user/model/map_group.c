@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/search.h"
 #include "base/vector.h"
+#include "model/moved_text.h"
 
 enum {
 	/* Twice what Linux allows a process by default, so most of them have been unmapped. */
@@ -28,6 +29,12 @@ struct map_group {
 	uint32_t references;
 };
 
+void mapping__put(const struct mapping *mapping)
+{
+	mapped_file__put(mapping->file);
+	mapped_file__put(mapping->original.file);
+}
+
 static struct mapping_set *mapping_set__new(void)
 {
 	struct mapping_set *set = NEW(struct mapping_set);
@@ -41,7 +48,7 @@ static void mapping_set__put(struct mapping_set *set)
 	if (--set->references)
 		return;
 	vector_for_each(mapping, &set->mappings)
-		mapped_file__put(mapping->file);
+		mapping__put(mapping);
 	vector_free(&set->mappings);
 	free(set);
 }
@@ -84,6 +91,8 @@ static struct mapping part_of(const struct mapping *mapping, uint64_t start, uin
 	part.end = MIN(end, mapping->end);
 	part.offset += part.start - mapping->start;
 	mapped_file__get(part.file);
+	if (part.original.file)
+		mapped_file__get(part.original.file);
 	return part;
 }
 
@@ -178,7 +187,7 @@ static void clear_range(struct map_group *group, uint64_t start, uint64_t end, u
 			edges[edge_count++] = part_of(old, end, UINT64_MAX);
 		vector_push(&group->replaced,
 			    (struct replaced_mapping){ part_of(old, start, end), time });
-		mapped_file__put(old->file);
+		mapping__put(old);
 	}
 	mapping_set__splice(set, first, index - first, edges, edge_count);
 }
@@ -197,9 +206,24 @@ static bool already_has(const struct map_group *group, const struct mapping *map
 	const struct mapping *old =
 		mapping_set__first_in(group->current, mapping->start, mapping->end);
 
-	return old && old->file == mapping->file && old->start <= mapping->start &&
+	return old && old->file == mapping->file && !old->original.is_copied && old->start <= mapping->start &&
 	       old->end >= mapping->end &&
 	       old->start - old->offset == mapping->start - mapping->offset;
+}
+
+/* With a reference of its own. */
+static struct original_text original_at(const struct map_group *group, uint64_t start, uint64_t end)
+{
+	for (const struct mapping *old; (old = mapping_set__first_in(group->current, start, end));
+	     start = old->end) {
+		if (old->file->kind == MAPPED_FILE && old->file->binary)
+			return (struct original_text){ .file = mapped_file__get(old->file),
+						       .base = old->start - old->offset };
+		if (old->original.file)
+			return (struct original_text){ .file = mapped_file__get(old->original.file),
+						       .base = old->original.base };
+	}
+	return (struct original_text){ 0 };
 }
 
 void map_group__add(struct map_group *group, const struct mapping *mapping)
@@ -207,12 +231,25 @@ void map_group__add(struct map_group *group, const struct mapping *mapping)
 	if (mapping->start >= mapping->end || mapping->since < group->blind_until ||
 	    already_has(group, mapping))
 		return;
-	const struct mapping added = part_of(mapping, 0, UINT64_MAX);
+	struct mapping added = part_of(mapping, 0, UINT64_MAX);
 
+	if (!added.file->binary && !added.original.file)
+		added.original = original_at(group, added.start, added.end);
 	if (group->current->mappings.count >= MOST_MAPPINGS)
 		map_group__lose(group, added.since, added.since);
 	clear_range(group, added.start, added.end, added.since);
 	insert(group, added);
+}
+
+void map_group__compare_text(struct map_group *group, uint64_t pc, uint64_t time,
+			     const uint8_t *code, size_t size)
+{
+	/* A forked child shares the evidence with its parent, as it shares the bytes. */
+	struct mapping *mapping = (struct mapping *)map_group__find(group, pc, time);
+	struct mapping text;
+
+	if (mapping && mapping->original.file && moved_text__as_file(mapping, pc, &text))
+		mapping->original.is_copied = moved_text__matches(mapping, pc, code, size);
 }
 
 void map_group__move(struct map_group *group, uint64_t from, uint64_t to, uint64_t size,
@@ -293,7 +330,7 @@ bool map_group__prune(struct map_group *group, uint64_t time)
 		if (old->until > time)
 			group->replaced.items[kept++] = *old;
 		else
-			mapped_file__put(old->mapping.file);
+			mapping__put(&old->mapping);
 	}
 	group->replaced.count = kept;
 	if (!kept)

@@ -13,12 +13,23 @@
 
 #include "model/mapped_file.h"
 
+/* The file whose text was at a place before other memory took it; see moved_text.h. */
+struct original_text {
+	struct mapped_file *file; /* It has a binary. NULL if there was none. */
+	uint64_t base;		  /* Where its offset 0 would be. */
+	bool is_copied;		  /* The latest sample there ran the file's bytes. */
+};
+
 struct mapping {
 	uint64_t start, end;
 	uint64_t offset; /* In the file, of `start`. */
 	uint64_t since;
 	struct mapped_file *file;
+	struct original_text original;
 };
+
+/* Drops its references. */
+void mapping__put(const struct mapping *mapping);
 
 struct map_group;
 
@@ -37,6 +48,9 @@ const struct mapping *map_group__find(const struct map_group *group, uint64_t ad
 
 /* Replaces what it overlaps, from mapping->since on. Takes its own reference to the file. */
 void map_group__add(struct map_group *group, const struct mapping *mapping);
+/* Takes a sample's `code` at its pc as evidence of whether moved text is its original's. */
+void map_group__compare_text(struct map_group *group, uint64_t pc, uint64_t time,
+			     const uint8_t *code, size_t size);
 /* mremap: what was at `from` is at `to` from `time` on. */
 void map_group__move(struct map_group *group, uint64_t from, uint64_t to, uint64_t size,
 		     uint64_t time);

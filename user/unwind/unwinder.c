@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "base/memory.h"
+#include "model/moved_text.h"
 #include "unwind/rule_cache.h"
 #include "unwind/step.h"
 #include "unwind/trace.h"
@@ -32,6 +33,7 @@ struct unwinder {
 struct address_space {
 	const struct map_group *group;
 	uint64_t time;
+	const struct stack_snapshot *snapshot;
 	struct mapping mapping;
 	uint64_t file; /* The mapped binary, to the cache. */
 };
@@ -53,6 +55,22 @@ void unwinder__free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+/* The leaf's own bytes are at hand. Its callers go by what other samples have shown. */
+static void enter_moved_text(struct address_space *space, const struct mapping *mapping,
+			     uint64_t address)
+{
+	const struct stack_snapshot *snapshot = space->snapshot;
+	const bool is_copied =
+		snapshot->pc - address <= 1 && snapshot->code
+			? moved_text__matches(mapping, snapshot->pc, snapshot->code, SNAPSHOT_CODE)
+			: mapping->original.is_copied;
+
+	if (is_copied && moved_text__as_file(mapping, address, &space->mapping))
+		return;
+	/* The answer may differ at the next address. */
+	space->mapping.end = space->mapping.start;
+}
+
 static inline bool enter_mapping(struct address_space *space, uint64_t address)
 {
 	if (space->mapping.start <= address && address < space->mapping.end)
@@ -62,8 +80,10 @@ static inline bool enter_mapping(struct address_space *space, uint64_t address)
 	if (!mapping)
 		return false;
 	space->mapping = *mapping;
-	if (mapping->file->binary)
-		space->file = binary__identity(mapping->file->binary).words[0];
+	if (mapping->original.file)
+		enter_moved_text(space, mapping, address);
+	if (space->mapping.file->binary)
+		space->file = binary__identity(space->mapping.file->binary).words[0];
 	return true;
 }
 
@@ -163,9 +183,9 @@ static const struct rule *trace_last_frame(struct unwinder *unwinder, struct add
  * Coroutine libraries start a stack with a return address of zero, but so does wrong unwind data
  * find many: a zero is the end only if the instructions, too, would return through it.
  */
-static enum stack_end walk_and_correct(struct unwinder *unwinder, struct address_space *space,
-				       const struct stack_snapshot *snapshot, size_t *count)
+static enum stack_end walk_and_correct(struct unwinder *unwinder, struct address_space *space, size_t *count)
 {
+	const struct stack_snapshot *snapshot = space->snapshot;
 	enum stack_end first_end = STACK_BAD_FRAME;
 	size_t first_count = 0;
 
@@ -209,12 +229,12 @@ struct unwound_stack unwinder__walk(struct unwinder *unwinder,
 				    const struct map_group *group, uint64_t time)
 {
 	const struct machine *machine = machine__of(snapshot->architecture);
-	struct address_space space = { .group = group, .time = time };
+	struct address_space space = { .group = group, .time = time, .snapshot = snapshot };
 	struct unwound_stack stack = { .frames = unwinder->frames };
 
 	rule_cache__trim(&unwinder->cache);
 	if (machine) {
-		stack.end = walk_and_correct(unwinder, &space, snapshot, &stack.count);
+		stack.end = walk_and_correct(unwinder, &space, &stack.count);
 		stack.outermost_sp = unwinder->walk.floor;
 		stack.crossing = unwinder->walk.crossing;
 		stack.crossing.missed = unwinder->walk.frame.missed;

@@ -14,12 +14,13 @@ static void unescape(char *path)
 }
 
 /* "start-end perms offset major:minor inode   path" */
-char *maps_line_parse(char *line, struct mapping_report *report)
+char *maps_line_parse(char *line, struct mapping_report *report, bool *is_code)
 {
 	report->start = strtoull(line, &line, 16);
 	report->end = strtoull(line + (*line != 0), &line, 16);
-	if (strnlen(line, 6) < 6 || line[3] != 'x')
+	if (strnlen(line, 6) < 6)
 		return NULL;
+	*is_code = line[3] == 'x';
 	report->is_shared = line[4] == 's';
 	report->offset = strtoull(line + 6, &line, 16);
 	const unsigned major = strtoul(line, &line, 16);

@@ -3,5 +3,5 @@
 
 #include "capture/timeline.h"
 
-/* The path of an executable mapping, within `line`, which it changes; NULL for any other. */
-char *maps_line_parse(char *line, struct mapping_report *report);
+/* The mapping's path, within `line`, which it changes; NULL if that is too short. */
+char *maps_line_parse(char *line, struct mapping_report *report, bool *is_code);

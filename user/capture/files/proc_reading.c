@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/files/maps_line.h"
+#include "model/moved_text.h"
 
 #define LONGEST_MAPS (256 * MIB)
 enum {
@@ -17,21 +18,29 @@ enum {
 static bool add_mappings(struct proc_reading *reading, char *maps, const struct program *program,
 			 int32_t tid, struct file_cache *files)
 {
-	bool has_file = false;
+	struct mapping exe = { 0 }; /* Its first, since all of its text may have been moved. */
+	bool has_file = false, is_code;
 
 	for (char *line; (line = strsep(&maps, "\n")) && maps;) {
 		struct mapping_report report = { .pid = program->process->pid, .tid = tid };
-		const struct file_request request = { &report, maps_line_parse(line, &report), 0 };
+		const struct file_request request = { &report, maps_line_parse(line, &report, &is_code), 0 };
 
-		if (!request.path)
+		if (!request.path ||
+ (!is_code && (exe.file || strcmp(request.path, reading->exe) != 0)))
 			continue;
-		has_file |= report.inode != 0;
-		vector_push(&reading->mappings,
-			    (struct mapping){ .start = report.start,
+		const struct mapping mapping = { .start = report.start,
 					      .end = report.end,
 					      .offset = report.offset,
-					      .file = file_cache__get(files, program, &request) });
+					      .file = file_cache__get(files, program, &request) };
+
+		has_file |= is_code && report.inode;
+		if (is_code)
+			vector_push(&reading->mappings, mapping);
+		else
+			exe = mapping;
 	}
+	moved_text__find(reading->mappings.items, reading->mappings.count, exe.file ? &exe : NULL);
+	mapping__put(&exe);
 	return has_file;
 }
 
@@ -99,7 +108,7 @@ bool proc_reading__take(struct proc_reading *reading, const struct program *prog
 void proc_reading__free(struct proc_reading *reading)
 {
 	vector_for_each(mapping, &reading->mappings)
-		mapped_file__put(mapping->file);
+		mapping__put(mapping);
 	vector_free(&reading->mappings);
 	buffer__free(&reading->arguments);
 	free(TAKE(reading->exe));
