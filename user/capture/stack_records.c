@@ -109,6 +109,7 @@ static struct attribution prepare_walk(struct pipeline *pipeline, const struct s
 		note_of(&found.program->entity)->program.was_sampled = true;
 		make_sure_of_mappings(pipeline, record, found.program);
 		walk->group = found.program->group;
+		walk->keeps_records = found.program->keeps_frame_records;
 		map_group__compare_text(found.program->group, record->pc, record->time, record->code, sizeof(record->code));
 	}
 	return found;

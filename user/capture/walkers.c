@@ -72,8 +72,9 @@ size_t walkers__batch_size(const struct walkers *walkers)
 	return walkers->all.count > 1 ? walkers->all.count * BATCH_PER_THREAD : LONE_BATCH;
 }
 
-static struct stack_snapshot snapshot_of(const struct stack_record *record)
+static struct stack_snapshot snapshot_of(const struct stack_walk *walk)
 {
+	const struct stack_record *record = walk->record;
 	struct stack_snapshot snapshot = {
 		.architecture =
 			record->flags & IS_32_BIT ? ARCHITECTURE_OTHER : NATIVE_ARCHITECTURE,
@@ -82,6 +83,7 @@ static struct stack_snapshot snapshot_of(const struct stack_record *record)
 		.code = record->code,
 		.in_system_call = record->flags & IN_SYSTEM_CALL,
 		.is_top_known = !(record->flags & AWAY_FROM_HOME),
+		.keeps_records = walk->keeps_records,
 		.go = { record->go.low, record->go.high, record->go.sp, record->go.pc,
 			record->go.link, record->go.system_sp },
 	};
@@ -100,7 +102,7 @@ static struct stack_snapshot snapshot_of(const struct stack_record *record)
 static void walk_one(struct walker *walker, const struct locations *locations,
 		     struct stack_walk *walk)
 {
-	const struct stack_snapshot snapshot = snapshot_of(walk->record);
+	const struct stack_snapshot snapshot = snapshot_of(walk);
 	const struct unwound_stack stack =
 		unwinder__walk(walker->unwinder, &snapshot, walk->group, walk->record->time);
 

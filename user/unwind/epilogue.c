@@ -42,9 +42,12 @@ static bool describe_return(struct rule *rule, const struct path *path)
 	for (unsigned number = 0; number < machine->register_count; number++) {
 		if (number == machine->sp)
 			continue;
+		/* Assembly counts on its private helpers to leave other registers alone, too. */
+		if (location__is_register(path->registers[number], number) && number != machine->link)
+			continue;
 		if (!(machine->callee_saved & REGISTER_BIT(number)))
 			rule->lost |= REGISTER_BIT(number);
-		else if (!location__is_register(path->registers[number], number))
+		else
 			rule__set(rule, number, rebased(path->registers[number], rule->cfa));
 	}
 	return true;
@@ -147,7 +150,9 @@ bool rule__from_unusual_epilogue(struct rule *rule, struct code *code, uint64_t 
 	struct path start = path__start(code->machine, pc);
 	uint64_t kept;
 
-	if (arrival == ARRIVAL_AFTER_CALL && !has_left_returning_callee(&search, pc, &kept))
+	if (arrival == ARRIVAL_AFTER_CALL && has_left_returning_callee(&search, pc, &kept))
+		path__pass_call(&start, 0, kept);
+	else if (arrival == ARRIVAL_AFTER_CALL)
 		path__note_call(&start);
 	for (path_search__restart(&search, &start); path_search__advance(&search);)
 		if (search.flow == FLOW_RETURN ? describe_return(rule, &search.path)

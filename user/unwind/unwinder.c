@@ -3,11 +3,13 @@
 #include "base/memory.h"
 #include "model/moved_text.h"
 #include "unwind/rule_cache.h"
+#include "unwind/skipped_frames.h"
 #include "unwind/step.h"
 #include "unwind/trace.h"
 
 enum {
-	MAX_CORRECTIONS = 8
+	MAX_CORRECTIONS = 8,
+	PROOF_OF_RECORDS = 2, /* Compiled frames with one; a single one may be a stub. */
 };
 
 /* A frame's place in the process, and the rule that is followed from it. */
@@ -25,6 +27,8 @@ struct unwinder {
 	/* Where this stack is walked by the instructions, since the unwind data led nowhere. */
 	struct site corrections[MAX_CORRECTIONS];
 	size_t correction_count;
+	size_t sure_count; /* Frames before a step that seemed to skip compiled Java, or 0. */
+	size_t compiled_records;
 	struct large_frame large_frame;
 	struct unwound_frame frames[UNWIND_MAX_FRAMES];
 };
@@ -102,16 +106,54 @@ static inline struct place find_place(struct rule_cache *cache, const struct add
 	return rule_cache__find(cache, file->binary, space->file, offset, arrival, choice);
 }
 
-static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder)
+static enum code_kind code_at(void *closure, uint64_t address)
 {
-	const struct frame *frame = &unwinder->walk.frame;
+	const struct address_space *space = closure;
+	const struct mapping *mapping = map_group__find(space->group, address, space->time);
 
-	unwinder->leaf_rule = (struct rule){ 0 };
-	return frame->snapshot->code &&
-			       rule__from_next_instructions(&unwinder->leaf_rule, frame->machine,
-							    frame->snapshot->code, SNAPSHOT_CODE)
-		       ? &unwinder->leaf_rule
-		       : &generated_code;
+	if (!mapping)
+		return NO_CODE;
+	return mapping->file->binary || mapping->original.is_copied ? FILE_CODE : GENERATED_CODE;
+}
+
+static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder,
+						 struct address_space *space)
+{
+	struct walk *walk = &unwinder->walk;
+	const struct machine *machine = walk->frame.machine;
+	const struct record_step step = { &walk->frame, walk->floor, walk->fp, code_at, space };
+	const uint8_t *code = space->snapshot->code;
+	struct rule *rule = &unwinder->leaf_rule;
+
+	*rule = (struct rule){ 0 };
+	if (code && rule__from_next_instructions(rule, machine, code, SNAPSHOT_CODE))
+		return rule;
+	if (!record_step__is_from_bare_leaf(&step))
+		return &generated_code;
+	*rule = (struct rule){
+		.kind = RULE_LOCATIONS,
+		.cfa = location__value(machine->sp, machine__call_size(machine)),
+		.return_address = location__memory(REGISTER_CFA, -machine__call_size(machine)),
+	};
+	return rule;
+}
+
+/* For a step from `floor` that has just been taken out of the walk's last frame. */
+static bool has_skipped_frame(struct unwinder *unwinder, struct address_space *space, uint64_t floor,
+			      size_t count)
+{
+	struct walk *walk = &unwinder->walk;
+	const struct record_step step = { &walk->frame, floor, walk->floor - 2 * sizeof(uint64_t),
+					  code_at, space };
+	const enum step_verdict verdict = record_step__judge(&step);
+
+	/* The innermost generated frame may be a stub in any case. */
+	if (verdict == STEP_FROM_COMPILED && count > 1 &&
+	    !unwinder->frames[count - 2].file->binary)
+		unwinder->compiled_records++;
+	if (verdict == STEP_SKIPS_COMPILED && !unwinder->sure_count)
+		unwinder->sure_count = count;
+	return verdict == STEP_SKIPS;
 }
 
 static const struct rule *correction_at(const struct unwinder *unwinder, uint64_t pc,
@@ -153,12 +195,17 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 		if (!place.rule)
 			return STACK_FILE_UNREADABLE;
 		if (place.rule == &generated_code && *count == 1)
-			place.rule = rule_of_generated_leaf(unwinder);
+			place.rule = rule_of_generated_leaf(unwinder, space);
 		if (unwinder->correction_count)
 			place.rule = correction_at(unwinder, pc, walk->arrival) ?: place.rule;
 		unwinder->last_site = (struct site){ pc, walk->arrival, place.rule };
+		const uint64_t floor = walk->floor;
+
 		if (!walk__step(walk, place.rule))
 			return walk->frame.failure;
+		if (place.rule == &generated_code && !space->snapshot->keeps_records &&
+		    has_skipped_frame(unwinder, space, floor, *count))
+			return STACK_NO_UNWIND_DATA;
 		by_frame_pointer = place.rule->kind == RULE_FRAME_POINTER;
 	}
 	return STACK_DEPTH_LIMIT;
@@ -192,7 +239,7 @@ static enum stack_end walk_and_correct(struct unwinder *unwinder, struct address
 	for (unwinder->correction_count = 0;;) {
 		walk__start(&unwinder->walk, machine__of(snapshot->architecture), snapshot);
 		unwinder->last_site = (struct site){ 0 };
-		*count = 0;
+		*count = unwinder->sure_count = unwinder->compiled_records = 0;
 		const enum stack_end end = walk_frames(unwinder, space, count);
 		const struct site site = unwinder->last_site;
 
@@ -235,6 +282,10 @@ struct unwound_stack unwinder__walk(struct unwinder *unwinder,
 	rule_cache__trim(&unwinder->cache);
 	if (machine) {
 		stack.end = walk_and_correct(unwinder, &space, &stack.count);
+		if (unwinder->sure_count && unwinder->compiled_records < PROOF_OF_RECORDS) {
+			stack.count = unwinder->sure_count;
+			stack.end = STACK_NO_UNWIND_DATA;
+		}
 		stack.outermost_sp = unwinder->walk.floor;
 		stack.crossing = unwinder->walk.crossing;
 		stack.crossing.missed = unwinder->walk.frame.missed;
