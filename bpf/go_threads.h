@@ -26,7 +26,7 @@ enum {
 };
 
 struct go_thread {
-	uint64_t system_top; /* Of its own stack, if the runtime made that and no C library. */
+	uint64_t system_top;   /* Of its own stack, if the runtime made that and no C library. */
 	uint32_t used_at_vdso; /* Of the goroutine's stack, or more; 0 if unknown. */
 	bool is_goroutine_current; /* Or may be, beneath a signal handler. */
 };

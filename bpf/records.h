@@ -23,7 +23,7 @@ enum {
 	HINT_CALLERS = 56,
 	LINK_HINT_SLOTS = 1024,
 	HOME_STACK_COPY = 8 << 10, /* Of a thread's own stack, while it runs on another. */
-	WAITS_PER_STEP = 16, /* Of unfinished ones, reported before the rings are emptied. */
+	WAITS_PER_STEP = 16,	   /* Of unfinished ones, reported before the rings are emptied. */
 };
 
 enum filter_kind {
@@ -218,7 +218,8 @@ enum stack_flag {
 	WAITS_UNINTERRUPTIBLY = 1 << 6,
 	HAS_HOLE = 1 << 7, /* The first two segments are one stack, less a large frame's inside. */
 	CONTINUES_WAIT = 1 << 8, /* Its blocked part goes on from one that was reported. */
-	AWAY_FROM_HOME = 1 << 12, /* The first segment has no known top; the second is the thread's. */
+	AWAY_FROM_HOME =
+		1 << 12, /* The first segment has no known top; the second is the thread's. */
 };
 
 struct copied_segment {

@@ -165,7 +165,8 @@ static __always_inline void add_linked_ranges(struct copy_plan *plan,
 		(struct stack_range){ hint.window, MIN(hint.window_size, MAX_STACK_COPY) };
 	if (facts->flags & AWAY_FROM_HOME) {
 		const uint64_t top = (facts->thread_top ?: facts->main_top) + ABOVE_TOP;
-		const uint32_t size = MIN((uint64_t)hint.home_size + HOME_STACK_COPY, MAX_STACK_COPY);
+		const uint32_t size =
+			MIN((uint64_t)hint.home_size + HOME_STACK_COPY, MAX_STACK_COPY);
 
 		plan->ranges[1] = (struct stack_range){ top - size, size };
 		note_visit(thread, facts->sp);

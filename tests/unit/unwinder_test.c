@@ -14,7 +14,9 @@
 #define WORDS(...) (const uint32_t[]){ __VA_ARGS__ }, sizeof((const uint32_t[]){ __VA_ARGS__ })
 
 enum {
+	RCX = 2,
 	RBX = 3,
+	RDI = 5,
 	RBP = 6,
 	RSP = 7,
 	RIP = 16,
@@ -99,7 +101,8 @@ static void walk_from(uint64_t pc)
 	map_group__add(group,
 		       &(struct mapping){ LOAD_ADDRESS + scene.mapped_from, LOAD_ADDRESS + 0x10000,
 					  scene.mapped_from, .file = &file });
-	map_group__add(group, &(struct mapping){ GENERATED, GENERATED + 0x1000, .file = &generated });
+	map_group__add(group,
+		       &(struct mapping){ GENERATED, GENERATED + 0x1000, .file = &generated });
 	scene.snapshot.pc = pc;
 	scene.snapshot.segments[0].present = scene.snapshot.segments[1].present = present;
 	const struct unwound_stack first = unwinder__walk(unwinder, &scene.snapshot, group, 1);
@@ -240,7 +243,7 @@ TEST(a_cut_stack_says_why_and_invents_nothing)
 	scene.absent_blocks = 1;
 	assert_ends_after_middle(0, STACK_MISSING_PAGE);
 	begin(ARCHITECTURE_X86_64);
-	assert_ends_after_middle(0, STACK_WHOLE);
+	assert_ends_after_middle(0, STACK_BAD_FRAME);
 	begin(ARCHITECTURE_X86_64);
 	assert_walk(PC(0x800), STACK_NO_UNWIND_DATA, 0x800);
 	begin(ARCHITECTURE_X86_64);
@@ -323,6 +326,165 @@ TEST(tracing_does_not_run_on_past_a_call_that_never_returns)
 	code_image__put(&scene.image, LEAF, BYTES(0xff, 0xd0, 0x53, 0xff, 0xd0, 0x5b, 0xc3));
 	scene.stack[0] = PC(IN_ROOT); /* Left over from some earlier call. */
 	assert_walk(PC(LEAF), STACK_NO_UNWIND_DATA, LEAF);
+}
+
+static void begin_with_zeros_beneath(const uint8_t *code, size_t size)
+{
+	begin(ARCHITECTURE_X86_64);
+	add_leaf(BYTES(DW_CFA_def_cfa_offset, 16));
+	code_image__put(&scene.image, LEAF, code, size);
+}
+
+TEST(a_zero_ends_a_stack_only_where_the_instructions_would_return_through_it)
+{
+	/* push %rbx; pop %rbx; ret */
+	begin_with_zeros_beneath(BYTES(0x53, 0x5b, 0xc3));
+	assert_walk(PC(LEAF + 1), STACK_WHOLE, LEAF + 1);
+	/* push %rbx; 1: jmp 1b */
+	begin_with_zeros_beneath(BYTES(0x53, 0xeb, 0xfe));
+	assert_walk(PC(LEAF + 1), STACK_WHOLE, LEAF + 1);
+	/* The thread's stack is known to go on. */
+	begin_with_zeros_beneath(BYTES(0x53, 0x5b, 0xc3));
+	scene.snapshot.is_top_known = true;
+	assert_walk(PC(LEAF + 1), STACK_BAD_FRAME, LEAF + 1);
+	/* ud2, which tells nothing. */
+	begin_with_zeros_beneath(BYTES(0x0f, 0x0b, 0x0f, 0x0b));
+	assert_walk(PC(LEAF + 2), STACK_BAD_FRAME, LEAF + 2);
+}
+
+TEST(the_instructions_correct_unwind_data_that_leads_nowhere)
+{
+	const uint64_t words[] = { 0, 0x1234, PC(IN_ROOT + 1) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		/* add $24,%rsp; ret */
+		begin_with_zeros_beneath(BYTES(0x48, 0x83, 0xc4, 24, 0xc3));
+		scene.stack[1] = words[i];
+		scene.stack[3] = PC(IN_ROOT);
+		assert_walk(PC(LEAF), STACK_WHOLE, LEAF, IN_ROOT - 1);
+	}
+}
+
+TEST(an_empty_entry_does_not_lead_to_an_old_return_address)
+{
+	begin(ARCHITECTURE_X86_64);
+	add_leaf(BYTES(DW_CFA_nop));
+	/* add $16,%rsp; ret */
+	code_image__put(&scene.image, LEAF, BYTES(0x48, 0x83, 0xc4, 16, 0xc3));
+	scene.stack[0] = PC(IN_MIDDLE);
+	scene.stack[2] = PC(IN_ROOT);
+	assert_walk(PC(LEAF), STACK_WHOLE, LEAF, IN_ROOT - 1);
+}
+
+TEST(a_private_helper_may_be_called_out_of_line_and_keep_any_register)
+{
+	for (size_t realigns = 0; realigns <= 1; realigns++) {
+		begin(ARCHITECTURE_X86_64);
+		/* 1: ret; call 1b; call 1b; mov %rcx,%rsp or a nop; ret */
+		code_image__put(&scene.image, LEAF,
+				BYTES(0xc3, 0xe8, 0xfa, 0xff, 0xff, 0xff, 0xe8, 0xf5, 0xff, 0xff,
+				      0xff, 0x0f, 0x1f, 0x00, 0xc3));
+		if (realigns)
+			code_image__put(&scene.image, LEAF + 11, BYTES(0x48, 0x89, 0xcc));
+		scene.registers[RCX] = SLOT(9);
+		scene.stack[0] = PC(LEAF + 6);
+		scene.stack[realigns ? 9 : 1] = PC(IN_ROOT);
+		assert_walk(PC(LEAF), STACK_WHOLE, LEAF, LEAF + 5, IN_ROOT - 1);
+	}
+}
+
+TEST(a_jump_through_a_register_leaves_a_function_only_after_a_pop)
+{
+	/* ret; pop %rbx; jmp *%rax */
+	begin(ARCHITECTURE_X86_64);
+	code_image__put(&scene.image, LEAF, BYTES(0xc3, 0x5b, 0xff, 0xe0));
+	scene.stack[1] = PC(IN_ROOT);
+	assert_walk(PC(LEAF + 1), STACK_WHOLE, LEAF + 1, IN_ROOT - 1);
+	/* ret; pop %rax; jmp *%rax */
+	begin(ARCHITECTURE_X86_64);
+	code_image__put(&scene.image, LEAF, BYTES(0xc3, 0x58, 0xff, 0xe0));
+	scene.registers[0] = PC(IN_ROOT);
+	assert_walk(PC(LEAF + 2), STACK_WHOLE, LEAF + 2, IN_ROOT - 1);
+	/* ret; mov -8(%rsp),%rax; jmp *%rax */
+	begin(ARCHITECTURE_X86_64);
+	code_image__put(&scene.image, LEAF, BYTES(0xc3, 0x48, 0x8b, 0x44, 0x24, 0xf8, 0xff, 0xe0));
+	scene.registers[0] = scene.stack[0] = PC(IN_ROOT);
+	assert_walk(PC(LEAF + 6), STACK_NO_UNWIND_DATA, LEAF + 6);
+}
+
+TEST(a_switch_belongs_to_the_stack_that_it_is_on)
+{
+	begin(ARCHITECTURE_X86_64);
+	/* ret; six pushes; mov %rdi,%rsp; pop %rbx; ret */
+	code_image__put(&scene.image, LEAF,
+			BYTES(0xc3, 0x53, 0x55, 0x41, 0x54, 0x41, 0x55, 0x41, 0x56, 0x41, 0x57,
+			      0x48, 0x89, 0xfc, 0x5b, 0xc3));
+	scene.stack[2] = PC(IN_MIDDLE);
+	scene.stack[4] = scene.stack[21] = PC(IN_ROOT);
+	scene.registers[RDI] = SLOT(20);
+	assert_walk(PC(LEAF + 3), STACK_WHOLE, LEAF + 3, IN_MIDDLE - 1, IN_ROOT - 1);
+}
+
+TEST(a_stack_that_was_not_copied_is_told_from_one_that_is_too_deep)
+{
+	static const struct {
+		uint64_t link;
+		enum stack_end end;
+	} cases[] = { { SLOT(100), STACK_COPY_LIMIT },
+		      { 0x50000000, STACK_OTHER_STACK },
+		      { 0, STACK_BAD_FRAME } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		begin(ARCHITECTURE_X86_64);
+		add_leaf(BYTES(DW_CFA_def_cfa, RBX, 16));
+		scene.snapshot.segments[0].size = 64;
+		scene.registers[RBX] = cases[i].link;
+		assert_walk(PC(LEAF), cases[i].end, LEAF);
+	}
+}
+
+/* A leaf of compiled Java, in whose frame lie a saved frame pointer and a return address. */
+static void begin_beneath_java_record(bool is_interpreted)
+{
+	begin(ARCHITECTURE_X86_64);
+	scene.registers[RBP] = scene.stack[2] = SLOT(14);
+	scene.stack[3] = GENERATED + 0x21;
+	scene.stack[12] = is_interpreted ? SLOT(4) : 0;
+	scene.stack[13] = SLOT(16);
+	scene.stack[14] = SLOT(18);
+	scene.stack[15] = GENERATED + 0x41;
+	scene.stack[19] = PC(IN_ROOT);
+}
+
+TEST(a_frame_pointer_that_passes_over_a_frame_cuts_the_stack)
+{
+	begin_beneath_java_record(true);
+	assert_walk(GENERATED, STACK_NO_UNWIND_DATA, GENERATED);
+	begin_beneath_java_record(true);
+	scene.stack[12] = -UINT64_C(10);
+	assert_walk(GENERATED, STACK_NO_UNWIND_DATA, GENERATED);
+	/* In these two the words are left over from earlier calls. */
+	begin_beneath_java_record(false);
+	assert_walk(GENERATED, STACK_WHOLE, GENERATED, GENERATED + 0x40, IN_ROOT - 1);
+	begin_beneath_java_record(true);
+	scene.snapshot.keeps_records = true;
+	assert_walk(GENERATED, STACK_WHOLE, GENERATED, GENERATED + 0x40, IN_ROOT - 1);
+
+	begin(ARCHITECTURE_X86_64);
+	scene.registers[RBP] = SLOT(2);
+	scene.stack[1] = PC(IN_MIDDLE);
+	scene.stack[3] = PC(IN_ROOT);
+	assert_walk(GENERATED, STACK_NO_UNWIND_DATA, GENERATED);
+}
+
+TEST(a_generated_stub_with_no_frame_keeps_its_caller)
+{
+	begin(ARCHITECTURE_X86_64);
+	scene.registers[RSP] = SLOT(1);
+	scene.registers[RBP] = SLOT(4);
+	scene.stack[1] = GENERATED + 0x21;
+	scene.stack[5] = PC(IN_ROOT);
+	assert_walk(GENERATED, STACK_WHOLE, GENERATED, GENERATED + 0x20, IN_ROOT - 1);
 }
 
 TEST(after_clone_only_the_parent_has_a_caller)
@@ -561,6 +723,16 @@ int main(void)
 			a_generated_leaf_keeps_its_caller_before_and_after_its_frame_record),
 		cmocka_unit_test(a_frame_pointer_to_a_function_pointer_is_no_frame),
 		cmocka_unit_test(tracing_does_not_run_on_past_a_call_that_never_returns),
+		cmocka_unit_test(
+			a_zero_ends_a_stack_only_where_the_instructions_would_return_through_it),
+		cmocka_unit_test(the_instructions_correct_unwind_data_that_leads_nowhere),
+		cmocka_unit_test(an_empty_entry_does_not_lead_to_an_old_return_address),
+		cmocka_unit_test(a_private_helper_may_be_called_out_of_line_and_keep_any_register),
+		cmocka_unit_test(a_jump_through_a_register_leaves_a_function_only_after_a_pop),
+		cmocka_unit_test(a_switch_belongs_to_the_stack_that_it_is_on),
+		cmocka_unit_test(a_stack_that_was_not_copied_is_told_from_one_that_is_too_deep),
+		cmocka_unit_test(a_frame_pointer_that_passes_over_a_frame_cuts_the_stack),
+		cmocka_unit_test(a_generated_stub_with_no_frame_keeps_its_caller),
 		cmocka_unit_test(after_clone_only_the_parent_has_a_caller),
 		cmocka_unit_test(an_entry_is_outermost_unless_it_is_a_function),
 		cmocka_unit_test(

@@ -65,7 +65,8 @@ static enum stack_end explain_end(const struct stack_record *record, const struc
 {
 	if (end == STACK_UNMAPPED && map_group__is_blind(program->group, record->time))
 		return STACK_MAPS_LOST;
-	if ((end == STACK_COPY_LIMIT || end == STACK_OTHER_STACK) && (record->flags & CUT_BY_PRESSURE))
+	if ((end == STACK_COPY_LIMIT || end == STACK_OTHER_STACK) &&
+	    (record->flags & CUT_BY_PRESSURE))
 		return STACK_RING_PRESSURE;
 	return end;
 }
@@ -110,7 +111,8 @@ static struct attribution prepare_walk(struct pipeline *pipeline, const struct s
 		make_sure_of_mappings(pipeline, record, found.program);
 		walk->group = found.program->group;
 		walk->keeps_records = found.program->keeps_frame_records;
-		map_group__compare_text(found.program->group, record->pc, record->time, record->code, sizeof(record->code));
+		map_group__compare_text(found.program->group, record->pc, record->time,
+					record->code, sizeof(record->code));
 	}
 	return found;
 }

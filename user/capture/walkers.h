@@ -16,7 +16,7 @@ struct new_frame {
 struct stack_walk {
 	const struct stack_record *record;
 	const struct map_group *group; /* NULL if there is nothing to walk. */
-	bool keeps_records; /* As in a stack_snapshot. */
+	bool keeps_records;	       /* As in a stack_snapshot. */
 
 	/* The results, which last until the next batch. */
 	enum stack_end end;

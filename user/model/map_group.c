@@ -206,8 +206,8 @@ static bool already_has(const struct map_group *group, const struct mapping *map
 	const struct mapping *old =
 		mapping_set__first_in(group->current, mapping->start, mapping->end);
 
-	return old && old->file == mapping->file && !old->original.is_copied && old->start <= mapping->start &&
-	       old->end >= mapping->end &&
+	return old && old->file == mapping->file && !old->original.is_copied &&
+	       old->start <= mapping->start && old->end >= mapping->end &&
 	       old->start - old->offset == mapping->start - mapping->offset;
 }
 

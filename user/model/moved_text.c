@@ -41,8 +41,9 @@ static void try_file(struct mapping *mapping, const struct mapping *known, bool 
 
 		if (is_text(segment) && start < mapping->end &&
 		    mapping->start < start + segment->size) {
-			mapping->original = (struct original_text){ .file = mapped_file__get(known->file),
-								    .base = start - segment->offset };
+			mapping->original =
+				(struct original_text){ .file = mapped_file__get(known->file),
+							.base = start - segment->offset };
 			return;
 		}
 	}
@@ -71,9 +72,10 @@ bool moved_text__as_file(const struct mapping *mapping, uint64_t address, struct
 		const uint64_t start = original->base + segment->offset;
 
 		if (is_text(segment) && start <= address && address < start + segment->size) {
-			*as_file = (struct mapping){ .start = MAX(start, mapping->start),
-						     .end = MIN(start + segment->size, mapping->end),
-						     .file = original->file };
+			*as_file =
+				(struct mapping){ .start = MAX(start, mapping->start),
+						  .end = MIN(start + segment->size, mapping->end),
+						  .file = original->file };
 			as_file->offset = as_file->start - original->base;
 			return true;
 		}
@@ -92,6 +94,7 @@ bool moved_text__matches(const struct mapping *mapping, uint64_t address, const 
 		return false;
 	size = MIN(MIN(size, sizeof(expected)), text.end - address);
 	return memcmp(code, unread, size) != 0 &&
-	       binary__read(text.file->binary, address - mapping->original.base, expected, size) == 0 &&
+	       binary__read(text.file->binary, address - mapping->original.base, expected, size) ==
+		       0 &&
 	       memcmp(code, expected, size) == 0;
 }

@@ -14,6 +14,7 @@ void moved_text__find(struct mapping *mappings, size_t count, const struct mappi
  * borrows the file. False if the file has no text there. */
 bool moved_text__as_file(const struct mapping *mapping, uint64_t address, struct mapping *as_file);
 
-/* Whether the process's `code` at `address` is that of the mapping's original. It reads the file. */
+/* Whether the process's `code` at `address` is that of the mapping's original. It reads the file.
+ */
 bool moved_text__matches(const struct mapping *mapping, uint64_t address, const uint8_t *code,
 			 size_t size);

@@ -43,7 +43,8 @@ static bool describe_return(struct rule *rule, const struct path *path)
 		if (number == machine->sp)
 			continue;
 		/* Assembly counts on its private helpers to leave other registers alone, too. */
-		if (location__is_register(path->registers[number], number) && number != machine->link)
+		if (location__is_register(path->registers[number], number) &&
+		    number != machine->link)
 			continue;
 		if (!(machine->callee_saved & REGISTER_BIT(number)))
 			rule->lost |= REGISTER_BIT(number);
@@ -146,7 +147,8 @@ static bool has_left_returning_callee(struct path_search *search, uint64_t pc, u
 bool rule__from_unusual_epilogue(struct rule *rule, struct code *code, uint64_t pc,
 				 enum arrival arrival)
 {
-	AUTO(path_search__free) struct path_search search = { .code = code, .call_depth = CALLEE_DEPTH };
+	AUTO(path_search__free)
+	struct path_search search = { .code = code, .call_depth = CALLEE_DEPTH };
 	struct path start = path__start(code->machine, pc);
 	uint64_t kept;
 
@@ -155,9 +157,9 @@ bool rule__from_unusual_epilogue(struct rule *rule, struct code *code, uint64_t 
 	else if (arrival == ARRIVAL_AFTER_CALL)
 		path__note_call(&start);
 	for (path_search__restart(&search, &start); path_search__advance(&search);)
-		if (search.flow == FLOW_RETURN ? describe_return(rule, &search.path)
-					       : search.flow == FLOW_REGISTER_JUMP &&
-							 describe_jump(rule, &search))
+		if (search.flow == FLOW_RETURN
+			    ? describe_return(rule, &search.path)
+			    : search.flow == FLOW_REGISTER_JUMP && describe_jump(rule, &search))
 			return true;
 	return false;
 }

@@ -12,9 +12,9 @@ enum flow {
 	FLOW_CALL,
 	FLOW_BRANCH, /* To the target, or on. */
 	FLOW_JUMP,
-	FLOW_RETURN,  /* Or a tail call. Its effects put the return address in REGISTER_PC. */
+	FLOW_RETURN,	    /* Or a tail call. Its effects put the return address in REGISTER_PC. */
 	FLOW_REGISTER_JUMP, /* Its effect puts the target in REGISTER_PC. */
-	FLOW_UNKNOWN, /* Another computed jump, or a trap. */
+	FLOW_UNKNOWN,	    /* Another computed jump, or a trap. */
 };
 
 enum effect_kind {
@@ -51,7 +51,8 @@ static inline void instruction__add(struct instruction *instruction, enum effect
 
 static inline bool flow__goes_on(enum flow flow)
 {
-	return flow == FLOW_NEXT || flow == FLOW_PADDING || flow == FLOW_CALL || flow == FLOW_BRANCH;
+	return flow == FLOW_NEXT || flow == FLOW_PADDING || flow == FLOW_CALL ||
+	       flow == FLOW_BRANCH;
 }
 
 enum idiom_kind {

@@ -38,7 +38,10 @@ bool path_search__sees_return(struct path_search *search, uint64_t target, uint6
 		return false;
 	const struct machine *machine = search->code->machine;
 	AUTO(path_search__free)
-	struct path_search callee = { .code = search->code, .call_depth = search->call_depth - 1, .steps = search->steps, .is_in_callee = true };
+	struct path_search callee = { .code = search->code,
+				      .call_depth = search->call_depth - 1,
+				      .steps = search->steps,
+				      .is_in_callee = true };
 	const struct path start = path__start(machine, target);
 	bool returns = false;
 

@@ -10,7 +10,7 @@
 struct path_search {
 	struct code *code;
 	unsigned call_depth; /* How far to look into callees, to see whether they return. */
-	unsigned steps; /* Limited, over all restarts. */
+	unsigned steps;	     /* Limited, over all restarts. */
 	bool is_in_callee;
 	struct table visited;
 	VECTOR(struct path) pending;

@@ -124,7 +124,8 @@ static enum evidence trace_from(struct path_search *search, uint64_t start, uint
 	return describe_prologue(rule, &path) ? evidence : NO_EVIDENCE;
 }
 
-static bool trace_from_starts(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival, enum evidence least)
+static bool trace_from_starts(struct rule *rule, struct code *code, uint64_t pc,
+			      enum arrival arrival, enum evidence least)
 {
 	AUTO(path_search__free) struct path_search search = { .code = code };
 	const struct starts starts = starts__find(code, arrival__instruction(arrival, pc));
@@ -133,7 +134,8 @@ static bool trace_from_starts(struct rule *rule, struct code *code, uint64_t pc,
 
 	for (size_t back = 0; starts__get(&starts, back) && best < FRAME_RECORD; back++) {
 		struct rule found = blank;
-		const enum evidence evidence = trace_from(&search, starts__get(&starts, back), pc, arrival, NO_EVIDENCE, &found);
+		const enum evidence evidence = trace_from(&search, starts__get(&starts, back), pc,
+							  arrival, NO_EVIDENCE, &found);
 
 		if (evidence > best && evidence >= least) {
 			*rule = found;

@@ -84,12 +84,14 @@ struct place rule_cache__add(struct rule_cache *cache, struct binary *binary, ui
 			     uint64_t offset, enum arrival arrival, enum rule_choice choice)
 {
 	const uint64_t instruction = arrival__instruction(arrival, offset);
-	struct place place = { file, place__position(offset, arrival, choice), .address = instruction };
+	struct place place = { file, place__position(offset, arrival, choice),
+			       .address = instruction };
 	struct rule rule = { 0 };
 
 	if (!binary__address_of(binary, instruction, &place.address))
 		rule.kind = RULE_FRAME_POINTER; /* Data that the process made executable. */
-	else if (!(choice == FIRST_RULE ? rule__search : rule__search_again)(&rule, binary, place.address + (offset - instruction), arrival))
+	else if (!(choice == FIRST_RULE ? rule__search : rule__search_again)(
+			 &rule, binary, place.address + (offset - instruction), arrival))
 		return place;
 	if (rule.is_pc_exact && arrival != ARRIVAL_INTERRUPTED)
 		place.address++;

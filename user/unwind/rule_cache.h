@@ -59,9 +59,11 @@ struct place rule_cache__add(struct rule_cache *cache, struct binary *binary, ui
 
 /* For a pc at an offset in the binary that `file` stands for. */
 static inline struct place rule_cache__find(struct rule_cache *cache, struct binary *binary,
-					    uint64_t file, uint64_t offset, enum arrival arrival, enum rule_choice choice)
+					    uint64_t file, uint64_t offset, enum arrival arrival,
+					    enum rule_choice choice)
 {
-	const uint32_t number = *rule_cache__slot(cache, file, place__position(offset, arrival, choice));
+	const uint32_t number =
+		*rule_cache__slot(cache, file, place__position(offset, arrival, choice));
 
 	return number ? cache->places.items[number - 1]
 		      : rule_cache__add(cache, binary, file, offset, arrival, choice);

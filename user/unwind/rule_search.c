@@ -51,9 +51,9 @@ static bool rule__from_tracing(struct rule *rule, struct code *code, uint64_t pc
 {
 	struct rule behind = *rule;
 
-	if (!rule__from_epilogue(rule, code, pc, arrival))
-		return rule__from_prologue(rule, code, pc, arrival) ||
-		       rule__from_unusual_epilogue(rule, code, pc, arrival);
+	if (!rule__from_epilogue(rule, code, pc, arrival) &&
+	    !rule__from_unusual_epilogue(rule, code, pc, arrival))
+		return rule__from_prologue(rule, code, pc, arrival);
 	if (!is_on_same_stack(rule, code->machine) && rule__from_switch(&behind, code, pc, arrival))
 		*rule = behind;
 	return true;
@@ -146,7 +146,8 @@ bool rule__search(struct rule *rule, struct binary *binary, uint64_t pc, enum ar
 
 bool rule__search_again(struct rule *rule, struct binary *binary, uint64_t pc, enum arrival arrival)
 {
-	struct code code = { .binary = binary, .machine = machine__of(binary__architecture(binary)) };
+	struct code code = { .binary = binary,
+			     .machine = machine__of(binary__architecture(binary)) };
 	AUTO(unwind_data__give_back) struct unwind_data *data = unwind_data__borrow(binary);
 	const uint64_t address = arrival__instruction(arrival, pc);
 	struct cfi_function function;

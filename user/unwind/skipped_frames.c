@@ -36,7 +36,7 @@ static uint64_t sp_of_interpreter(const struct record_step *step)
 	const uint64_t sp = -noted < INTERPRETER_REACH / WORD ? step->record + noted * WORD : noted;
 
 	return word_at(step, step->record - WORD) - step->record < INTERPRETER_REACH &&
-			       step->record - sp < INTERPRETER_REACH && sp >= step->floor
+			       sp < step->record && sp >= step->floor
 		       ? sp
 		       : 0;
 }
@@ -65,8 +65,8 @@ enum step_verdict record_step__judge(const struct record_step *step)
 	const bool is_entry = code_in(step, step->record + WORD) == FILE_CODE;
 	const bool is_small = step->record - step->floor <= SMALL_FRAME;
 
-	for (uint64_t slot = step->floor; (is_small || is_entry) && slot - step->floor < SMALL_FRAME;
-	     slot += WORD)
+	for (uint64_t slot = step->floor;
+	     (is_small || is_entry) && slot - step->floor < SMALL_FRAME; slot += WORD)
 		if (is_return_slot(step, slot) && (is_small || code_in(step, slot) == FILE_CODE))
 			return STEP_SKIPS;
 	const uint64_t interpreter_sp = sp_of_interpreter(step);
@@ -74,7 +74,7 @@ enum step_verdict record_step__judge(const struct record_step *step)
 	if (!interpreter_sp && !is_entry)
 		return STEP_FROM_COMPILED;
 	return is_saved_below(step, interpreter_sp ?: step->record) ? STEP_SKIPS_COMPILED
-								     : STEP_UNREMARKABLE;
+								    : STEP_UNREMARKABLE;
 }
 
 bool record_step__is_from_bare_leaf(const struct record_step *step)

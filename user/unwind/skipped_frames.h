@@ -25,9 +25,10 @@ struct record_step {
 
 enum step_verdict {
 	STEP_UNREMARKABLE,
-	STEP_SKIPS,	      /* It passed over a return address. */
-	STEP_SKIPS_COMPILED, /* It passed over compiled Java, unless that keeps records after all. */
-	STEP_FROM_COMPILED,   /* The record is no interpreter's, and no entry stub's. */
+	STEP_SKIPS,	     /* It passed over a return address. */
+	STEP_SKIPS_COMPILED, /* It passed over compiled Java, unless that keeps records after all.
+			      */
+	STEP_FROM_COMPILED,  /* The record is no interpreter's, and no entry stub's. */
 };
 
 enum step_verdict record_step__judge(const struct record_step *step);

@@ -18,8 +18,7 @@ struct starts starts__find(struct code *code, uint64_t last)
 	if (!segment)
 		return starts;
 	/* Decoding from any byte soon falls into step. */
-	const uint64_t distance =
-		MIN(last - segment->address, MAX_DISTANCE + last % alignment);
+	const uint64_t distance = MIN(last - segment->address, MAX_DISTANCE + last % alignment);
 
 	for (uint64_t offset = 0; offset <= distance; offset += instruction.size) {
 		const uint64_t address = last - distance + offset;
@@ -29,7 +28,7 @@ struct starts starts__find(struct code *code, uint64_t last)
 		if (instruction.flow == FLOW_PADDING)
 			continue;
 		if (may_start && instruction.flow != FLOW_UNKNOWN &&
- instruction.flow != FLOW_REGISTER_JUMP)
+		    instruction.flow != FLOW_REGISTER_JUMP)
 			starts.addresses[starts.count++ % MAX_STARTS] = address;
 		may_start = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
 	}

@@ -12,7 +12,7 @@ enum {
 	CALL_ALIGNMENT = 16,
 	MAX_JUMPS = 1024,
 	NEAR_TOP = 512,
-	LINK_REACH = 512, /* From a saved stack pointer to the CFA that it gives. */
+	LINK_REACH = 512,    /* From a saved stack pointer to the CFA that it gives. */
 	GO_SWITCH_TAIL = 32, /* Bytes of code from a call in mcall or morestack to the new stack. */
 	CACHE_LINE = 64,
 	PREFETCHED_LEAF_BYTES = 2048,

@@ -28,7 +28,7 @@ struct walk {
 	bool knows_sp_and_fp;
 	uint64_t address_mask;
 	bool has_met_zero; /* It failed at a zero where a coroutine's stack might begin. */
-	unsigned jumps;			  /* Steps that did not go up the stack. */
+	unsigned jumps;	   /* Steps that did not go up the stack. */
 	uint64_t goroutine_sp, system_sp; /* Where Go's stacks go on; 0 once used. */
 	struct stack_crossing crossing;
 	struct frame frame;	 /* As it was before the steps of the trail from `applied` on. */

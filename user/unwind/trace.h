@@ -19,7 +19,7 @@ bool rule__from_switch(struct rule *rule, struct code *code, uint64_t pc, enum a
 bool rule__from_start(struct rule *rule, struct code *code, uint64_t start, uint64_t pc,
 		      enum arrival arrival);
 /* As from an epilogue, for code that breaks conventions: it calls with its stack out of line, or
- * leaves by a jump through a register. It costs more, so it is for when the others have failed. */
+ * leaves by a jump through a register. It costs more, so it is for when that has failed. */
 bool rule__from_unusual_epilogue(struct rule *rule, struct code *code, uint64_t pc,
 				 enum arrival arrival);
 

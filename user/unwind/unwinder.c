@@ -139,8 +139,8 @@ static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder,
 }
 
 /* For a step from `floor` that has just been taken out of the walk's last frame. */
-static bool has_skipped_frame(struct unwinder *unwinder, struct address_space *space, uint64_t floor,
-			      size_t count)
+static bool has_skipped_frame(struct unwinder *unwinder, struct address_space *space,
+			      uint64_t floor, size_t count)
 {
 	struct walk *walk = &unwinder->walk;
 	const struct record_step step = { &walk->frame, floor, walk->floor - 2 * sizeof(uint64_t),
@@ -148,8 +148,7 @@ static bool has_skipped_frame(struct unwinder *unwinder, struct address_space *s
 	const enum step_verdict verdict = record_step__judge(&step);
 
 	/* The innermost generated frame may be a stub in any case. */
-	if (verdict == STEP_FROM_COMPILED && count > 1 &&
-	    !unwinder->frames[count - 2].file->binary)
+	if (verdict == STEP_FROM_COMPILED && count > 1 && !unwinder->frames[count - 2].file->binary)
 		unwinder->compiled_records++;
 	if (verdict == STEP_SKIPS_COMPILED && !unwinder->sure_count)
 		unwinder->sure_count = count;
@@ -160,7 +159,8 @@ static const struct rule *correction_at(const struct unwinder *unwinder, uint64_
 					enum arrival arrival)
 {
 	for (size_t i = 0; i < unwinder->correction_count; i++)
-		if (unwinder->corrections[i].pc == pc && unwinder->corrections[i].arrival == arrival)
+		if (unwinder->corrections[i].pc == pc &&
+		    unwinder->corrections[i].arrival == arrival)
 			return unwinder->corrections[i].rule;
 	return NULL;
 }
@@ -184,7 +184,8 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 				return STACK_MAPS_LOST;
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_UNMAPPED;
 		}
-		struct place place = find_place(&unwinder->cache, space, pc, walk->arrival, FIRST_RULE);
+		struct place place =
+			find_place(&unwinder->cache, space, pc, walk->arrival, FIRST_RULE);
 
 		if (place.rule && place.rule->kind == RULE_NOT_CALLED)
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_BAD_FRAME;
@@ -230,7 +231,8 @@ static const struct rule *trace_last_frame(struct unwinder *unwinder, struct add
  * Coroutine libraries start a stack with a return address of zero, but so does wrong unwind data
  * find many: a zero is the end only if the instructions, too, would return through it.
  */
-static enum stack_end walk_and_correct(struct unwinder *unwinder, struct address_space *space, size_t *count)
+static enum stack_end walk_and_correct(struct unwinder *unwinder, struct address_space *space,
+				       size_t *count)
 {
 	const struct stack_snapshot *snapshot = space->snapshot;
 	enum stack_end first_end = STACK_BAD_FRAME;

@@ -41,7 +41,7 @@ struct stack_snapshot {
 	/* The first holds the stack pointer. The others are stacks that were left for it: the one
 	 * that a signal interrupted, and a Go thread's other one. */
 	struct stack_segment segments[SNAPSHOT_SEGMENTS];
-	bool is_top_known; /* The first segment ends where that stack does. */
+	bool is_top_known;  /* The first segment ends where that stack does. */
 	bool keeps_records; /* Its generated code is known to keep frame records. */
 	struct go_state go;
 	const uint8_t *code; /* SNAPSHOT_CODE bytes from the pc on, or NULL. */
@@ -70,7 +70,7 @@ struct unwound_stack {
 	const struct unwound_frame *frames; /* Leaf first; valid until the next walk. */
 	size_t count;
 	enum stack_end end;
-	uint64_t outermost_sp;		       /* Or the least that it can be. */
+	uint64_t outermost_sp; /* Or the least that it can be. */
 	struct stack_crossing crossing;
 	const struct large_frame *large_frame; /* Or NULL; valid until the next walk. */
 };

@@ -23,15 +23,17 @@ static bool add_mappings(struct proc_reading *reading, char *maps, const struct 
 
 	for (char *line; (line = strsep(&maps, "\n")) && maps;) {
 		struct mapping_report report = { .pid = program->process->pid, .tid = tid };
-		const struct file_request request = { &report, maps_line_parse(line, &report, &is_code), 0 };
+		const struct file_request request = { &report,
+						      maps_line_parse(line, &report, &is_code), 0 };
 
 		if (!request.path ||
- (!is_code && (exe.file || strcmp(request.path, reading->exe) != 0)))
+		    (!is_code && (exe.file || strcmp(request.path, reading->exe) != 0)))
 			continue;
 		const struct mapping mapping = { .start = report.start,
-					      .end = report.end,
-					      .offset = report.offset,
-					      .file = file_cache__get(files, program, &request) };
+						 .end = report.end,
+						 .offset = report.offset,
+						 .file = file_cache__get(files, program,
+									 &request) };
 
 		has_file |= is_code && report.inode;
 		if (is_code)
