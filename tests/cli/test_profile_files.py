@@ -247,3 +247,21 @@ def test_a_recording_in_format_version_1_opens_whole():
     assert len(facts) == 2740 + 1894
     digest = hashlib.sha256(repr(sorted(facts, key=repr)).encode()).hexdigest()
     assert digest.startswith("57c626d7665e787c")
+
+
+def test_a_recording_in_format_version_2_opens_whole():
+    profile = bpfthr.Profile(ROOT / "tests/fixtures/version-2.data")
+    assert bpfthr.run("info", "-i", profile.path).stderr == ""
+    expected = {"format_version": 2, "finished": True, "host": "example", "samples": 3359,
+                "waits": 276, "processes": 5, "frames": 41366, "named_frames": 15433}
+    assert {key: profile.info[key] for key in expected} == expected
+    assert [(each["event"], each["value_unit"], each["value"])
+            for each in profile.info["events"]] == [
+        ("page-faults", "count", 2770), ("cpu-clock", "nanoseconds", 97291873),
+        ("syscalls:sys_enter_write", "count", 492)]
+    facts = [(sample.time, sample.cpu, sample.tid, sample.exe, sample.event, sample.value,
+              sample.stack_end, sample.off_cpu and sample.off_cpu["waker_tid"],
+              [[frame[key] for key in ("address", "module", "line")] for frame in sample.frames])
+             for sample in profile.samples]
+    digest = hashlib.sha256(repr(sorted(facts, key=repr)).encode()).hexdigest()
+    assert digest.startswith("3cf10582803a6dbd")

@@ -9,6 +9,7 @@ enum {
 	MOST_FUNCTIONS = 15,
 	MOST_PATH_LINES = 8,
 	WALL_FUNCTIONS = 8,
+	LEAST_BODY_LINES = 13,
 	SLIGHT_SHARE = 50,
 };
 
@@ -240,7 +241,11 @@ int overview_print(const struct report *report, struct page *page)
 		return 0;
 	}
 	page__end_line(page);
-	print_body(report, SCREEN_LINES - page->line_count - advice_lines - 2, page);
+	/* The names of very many events may have filled the screen already. */
+	const size_t used =
+		MIN(page->line_count + advice_lines + 2, SCREEN_LINES - LEAST_BODY_LINES);
+
+	print_body(report, SCREEN_LINES - used, page);
 	page__end_line(page);
 	advice__print(&report->advice, page, MOST_ADVICE_LINES);
 	page__line(page, STYLE_FAINT, "%s", next_steps(report->query));
