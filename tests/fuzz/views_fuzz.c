@@ -42,7 +42,8 @@ static void add_owner(struct profile_writer *writer, profile_ref ref, struct cur
 	const uint32_t module = profile_writer__add_module(
 		writer, &(struct profile_module){ .kind = take_ref(in) % (MODULE_KERNEL + 1),
 						  .path = name });
-	const struct profile_frame frames[] = { { name, "", id }, { "main", name, 1 } };
+	const struct profile_frame frames[] = { { name, "", id, FRAME_NATIVE },
+						{ "main", name, 1, FRAME_NATIVE } };
 
 	profile_writer__set_process(
 		writer, ref,
