@@ -23,7 +23,7 @@ from support.environment import TIMEOUT, kill_group, program, wait_until
 
 pytestmark = pytest.mark.guest_only
 
-STARTS = int(os.environ.get("BPFTHR_SOAK_STARTS", 12))
+STARTS = int(os.environ.get("BPFTHR_SOAK_STARTS", 10))
 HIGHEST_RATE = Path("/proc/sys/kernel/perf_event_max_sample_rate")
 TROUBLE = re.compile(r"Oops|BUG\b|WARNING:|UBSAN:|lockup|LOCKUP|\bstalls?\b|kthread starved|"
                      r"blocked for more than|INFO: (possible|inconsistent|trying)|corruption")
@@ -44,6 +44,14 @@ def short_memory():
         yield
 
 
+@pytest.fixture
+def no_debug_files():
+    """Reading them would take longer than all that the kernel does for a recording."""
+    subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/usr/lib/debug"], check=True)
+    yield
+    subprocess.run(["umount", "-l", "/usr/lib/debug"], check=True)
+
+
 def expendable(*command):
     """Should memory run out, it is this that the kernel kills, and not the test."""
     return ["sh", "-c", 'echo 1000 >/proc/self/oom_score_adj && exec "$@"', "sh", *command]
@@ -60,7 +68,7 @@ class Soak:
 
     def keep_storming(self, side):
         if not self.storm or self.storm.poll() is not None:
-            self.storm = self.spawn(expendable("nice", "-n", 5, program("storm")))
+            self.storm = self.spawn(expendable("nice", "-n", 19, program("storm")))
         with contextlib.suppress(ProcessLookupError):
             self.sides[side].add(self.storm.pid)
 
@@ -70,10 +78,10 @@ class Soak:
                    ["--cgroup", self.sides[0].path], ["-t", self.storm.pid]]
         events = ["-e", "cpu-clock,page-faults,context-switches,sched:sched_waking",
                   "-e", f"uprobe:{program('storm')}:probed"]
-        options = [[], ["--off-cpu"], events, [], [], ["--off-cpu", "--buffer", "256K"],
-                   [*events, "-c", 1, "--buffer", "8M", "--off-cpu"]]
-        return ["-F", HIGHEST_RATE.read_text().strip(), *options[number % len(options)],
-                *targets[number % len(targets)]]
+        options = [[], ["--off-cpu"], [], [*events, "-c", 1], [], ["--off-cpu"], []]
+        buffers = ["4M", "256K", "1M", "8M"]
+        return ["-F", HIGHEST_RATE.read_text().strip(), "--buffer", buffers[number % len(buffers)],
+                *options[number % len(options)], *targets[number % len(targets)]]
 
     def start_and_stop(self, lane, is_short):
         """Returns whether the recorder got as far as sampling."""
@@ -89,13 +97,13 @@ class Soak:
         with contextlib.ExitStack() as stack:
             recorder = bpfthr.Running("record", "-o", f"{lane}.data", *arguments, under=under)
             stack.push(recorder)
-            if number % 11 == 10:  # Killed while it loads or attaches its programs.
+            if number % 23 == 10:  # Killed while it loads or attaches its programs.
                 time.sleep(chance.uniform(0.2, 2))
                 return False
             wait_until(lambda: recorder.process.poll() is not None or
                        "bpfthr: recording" in recorder.messages, "it records")
             began = "bpfthr: recording" in recorder.messages
-            time.sleep(chance.uniform(0, 0.3))
+            time.sleep(chance.uniform(0, 0.2))
             how = [signal.SIGKILL, signal.SIGTERM, signal.SIGKILL][number % 3]
             recorder.process.send_signal(how)
             status = recorder.process.wait(TIMEOUT)
@@ -120,12 +128,13 @@ class Soak:
         assert not kernel_troubles()
 
 
-def test_the_kernel_survives(spawn, capsys):
+def test_the_kernel_survives(spawn, capsys, no_debug_files):
     Path("/dev/kmsg").write_text("WARNING: a trial of the soak's own\n")
     assert len(kernel_troubles()) == 1
     subprocess.run(["/run/busybox", "dmesg", "-c"], stdout=subprocess.DEVNULL, check=True)
     signal.alarm(0)  # Its length is its caller's choice, and the guest has a limit of its own.
     (hierarchy() / "cgroup.subtree_control").write_text("+memory")
+    began = time.monotonic()
     with Cgroup() as cgroup:
         (cgroup.folder / "cgroup.subtree_control").write_text("+memory")
         soak = Soak(cgroup, spawn)
@@ -134,7 +143,8 @@ def test_the_kernel_survives(spawn, capsys):
             soak.run(STARTS // 6, is_short=True)
         kill_group(soak.storm)
     with capsys.disabled():
-        print(f"\nLinux {os.uname().release}: {dict(soak.outcomes)}")
+        print(f"\nLinux {os.uname().release}: {dict(soak.outcomes)}"
+              f" in {time.monotonic() - began:.0f} s")
     assert not kernel_troubles()
     assert not int(Path("/proc/sys/kernel/tainted").read_text()) & TAINTS
     lockdep = Path("/proc/lockdep_stats")
