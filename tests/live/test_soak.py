@@ -33,7 +33,8 @@ SPARE_BYTES = 160 << 20
 
 def kernel_troubles():
     log = subprocess.run(["/run/busybox", "dmesg"], capture_output=True, text=True, check=True)
-    return [line for line in log.stdout.splitlines() if TROUBLE.search(line)]
+    return [line for line in log.stdout.splitlines()
+            if TROUBLE.search(line) and "command line" not in line.lower()]
 
 
 @contextlib.contextmanager
