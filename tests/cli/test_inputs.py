@@ -40,6 +40,11 @@ def test_every_input_is_read_once(words, count):
     assert sum(int(line.split()[-1]) for line in folded.splitlines()) == count
 
 
+@pytest.mark.parametrize("reader", ["report", "info"])
+def test_the_time_between_inputs_does_not_thin_their_rate(reader):
+    assert "1.00 cores" in bpfthr.run(reader, "-i", "b.data", "-i", "day").stdout
+
+
 def test_a_mixture_of_targets_is_pointed_out():
     assert "different targets" in " ".join(info("-i", "a.data", "-i", "b.data")["warnings"])
 

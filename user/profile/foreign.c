@@ -1,5 +1,6 @@
 #include "profile/foreign.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <zlib.h>
@@ -100,7 +101,7 @@ static const struct packing *packing_of(const struct head *head)
 static bool is_text(const struct head *head)
 {
 	for (size_t i = 0; i < head->size; i++)
-		if ((unsigned char)head->bytes[i] < ' ' && !memchr("\t\r\n", head->bytes[i], 3))
+		if ((unsigned char)head->bytes[i] < ' ' && !isspace(head->bytes[i]))
 			return false;
 	return true;
 }

@@ -45,6 +45,17 @@ static inline uint64_t query__start_unix_ns(const struct query *query)
 	return query->profile->start_unix_ns + (query->start - query->profile->start);
 }
 
+/* How much of its time was recorded, for rates. Where the gaps lie is not kept, so a part that
+ * --time chooses counts whole. */
+static inline uint64_t query__recorded_ns(const struct query *query)
+{
+	const uint64_t length = query->end - query->start;
+
+	return query->filter->from || query->filter->to
+		       ? length
+		       : length - MIN(query->profile->unrecorded_ns, length);
+}
+
 /* Whether only a period was loaded. What is counted by the file, not by the sample, covers more. */
 static inline bool query__is_of_period(const struct query *query)
 {

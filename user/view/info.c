@@ -50,7 +50,7 @@ static void print_samples(const struct query *query, const struct profile_totals
 			continue;
 		page__prose(field(page, label), STYLE_PLAIN, "%s: %s, %s%s",
 			    units_count(total->samples).text, value,
-			    unit_rate(measure.unit, total->value, query->end - query->start).text,
+			    unit_rate(measure.unit, total->value, query__recorded_ns(query)).text,
 			    measure.unit == UNIT_NANOSECONDS ? " busy" : "");
 		label = "";
 	}

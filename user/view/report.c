@@ -153,7 +153,8 @@ void print_amounts(const struct report *report, struct page *page)
 	page__add(page, STYLE_PLAIN, "%s in %s", value, units_duration(duration).text);
 	if (query->measure.kind == MEASURE_EVENT)
 		page__add(page, STYLE_PLAIN, " (%s), %s sample%s",
-			  unit_rate(query->measure.unit, total->value, duration).text,
+			  unit_rate(query->measure.unit, total->value, query__recorded_ns(query))
+				  .text,
 			  units_count(total->samples).text, plural_s(total->samples));
 	if (query->measure.kind == MEASURE_EVENT && report->stats.processes > 1)
 		page__add(page, STYLE_PLAIN, ", %s processes",
