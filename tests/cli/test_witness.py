@@ -1,5 +1,6 @@
 """The scorer that the live tests trust tells right from vague from wrong."""
 
+import contextlib
 import subprocess
 
 import pytest
@@ -37,3 +38,13 @@ def test_an_admitted_gap_is_vague(changes):
     {"names": ["outer", "inner"], "complete": False}, {"pid": -1, "comm": "sh"}])
 def test_a_false_claim_is_wrong(changes):
     assert score_of(**changes) == (0, 0, 1)
+
+
+@pytest.mark.parametrize("count, passes", [(997, True), (960, True), (780, False), (500, False)])
+def test_missing_samples_are_not_exact(count, passes):
+    window = witness.Window(pid=7, tid=7, start=0, end=10**9, cpu_ns=10**9, comm="a", exe="/a",
+                            stack=[])
+    samples = [Sample({"time": time, "pid": 7, "tid": 7, "comm": "a", "exe": "/a", "frames": [],
+                       "complete": True}) for time in range(count)]
+    with contextlib.nullcontext() if passes else pytest.raises(AssertionError, match="were due"):
+        witness.score(samples, among=[window]).assert_exact()

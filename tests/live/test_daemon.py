@@ -14,7 +14,7 @@ import pytest
 from support import bpfthr
 from support.cgroups import Cgroup
 from support.daemon import Daemon
-from support.environment import IN_GUEST, program, require, stolen_seconds, wait_until
+from support.environment import IN_GUEST, STEAL, program, require, wait_until
 
 SAMPLES, FILES = "bpfthr_samples_total", "bpfthr_closed_files_total"
 UNWRITTEN = 'bpfthr_lost_samples_total{cause="unwritten"}'
@@ -22,17 +22,16 @@ UNWRITTEN = 'bpfthr_lost_samples_total{cause="unwritten"}'
 
 @pytest.mark.guest
 def test_rotation_keeps_every_sample_once_and_each_file_opens_alone():
-    before = stolen_seconds()
     with Cgroup() as cgroup, Daemon("--cgroup", cgroup.folder, "--rotate", "200ms") as daemon:
         subprocess.run(cgroup.command(program("spin"), 1200), check=True)
         folder = daemon.stop(signal.SIGTERM)
-    stolen = stolen_seconds() - before
+    stolen = STEAL.share_of(1.2)
     alone = [bpfthr.Profile(path).samples for path in daemon.files]
     times = [sample.time for samples in alone for sample in samples]
     assert len(alone) >= 4 and len(times) == len(set(times))
     assert sorted(times) == [sample.time for sample in folder.samples]
     assert len(times) + folder.info["lost_samples"] == folder.info["seen_samples"]
-    assert IN_GUEST or len(times) / bpfthr.RATE == pytest.approx(1.2, abs=0.15 * 1.2 + stolen)
+    assert IN_GUEST or len(times) / bpfthr.RATE == pytest.approx(1.2, rel=0.05 + stolen)
     assert sum(any("inner" in sample.names for sample in samples) for samples in alone) >= 3
     assert len({sample.pid for sample in folder.samples}) == 1
     assert bpfthr.run("info", "-i", folder.path).stderr == ""
@@ -196,7 +195,6 @@ def test_a_disk_that_keeps_failing_does_not_fill_the_log(busy, small_disk):
 
 
 def test_over_the_cpu_budget_the_rate_falls_and_times_stay_right():
-    before = stolen_seconds()
     with Cgroup() as cgroup, Daemon("--cgroup", cgroup.folder, "--max-cpu", 0.001) as daemon:
         spin = subprocess.Popen(cgroup.command(program("spin"), 1e6))
         daemon.wait_for_message("lowering the rate to 498 Hz")
@@ -205,9 +203,9 @@ def test_over_the_cpu_budget_the_rate_falls_and_times_stay_right():
         usage = os.wait4(spin.pid, 0)[2]
         assert daemon.metrics()["bpfthr_sample_rate_hertz"] <= 498
         folder = daemon.stop()
-    used_s, stolen = usage.ru_utime + usage.ru_stime, stolen_seconds() - before
+    used_s = usage.ru_utime + usage.ru_stime
     assert len(folder.samples) < 0.95 * used_s * bpfthr.RATE
-    assert folder.info["cpu_ns"] / 1e9 == pytest.approx(used_s, abs=0.1 * used_s + stolen)
+    assert folder.info["cpu_ns"] / 1e9 == pytest.approx(used_s, rel=0.1 + STEAL.share_of(used_s))
     assert "--max-cpu" in folder.text("info")
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from support import bpfthr
 from support.cgroups import Cgroup, mounts
-from support.environment import IN_GUEST, program, require, stolen_seconds, wait_until
+from support.environment import IN_GUEST, STEAL, program, require, wait_until
 
 pytestmark = [pytest.mark.guest, pytest.mark.matrix]
 MS = 1_000_000
@@ -65,7 +65,7 @@ def test_a_wait_for_another_thread(kind, state, ender):
         and ender in [frame["name"] for frame in wait.off_cpu["waker_frames"]]))
 
 
-@pytest.mark.parametrize("kind, count", [("sleep", 10), ("briefly", 100_000)])
+@pytest.mark.parametrize("kind, count", [("sleep", 100), ("briefly", 100_000)])
 def test_sleeps_are_ended_by_a_timer(kind, count):
     profile, truths = record(kind, count)
     check_totals(profile, truths)
@@ -74,9 +74,9 @@ def test_sleeps_are_ended_by_a_timer(kind, count):
     if kind == "sleep":
         assert len(sleeps) == count, "every long wait is kept"
         assert mostly(sleeps, lambda wait: wait.off_cpu["state"] == "sleep")
-        # Some kernels leave a few wake-ups in a thousand unreported, which may be among only ten.
+        # Some kernels leave a few wake-ups in a thousand unreported.
         sleeps = [wait for wait in sleeps if wait.off_cpu["waker"] != "none"]
-        assert len(sleeps) >= 0.7 * count
+        assert len(sleeps) >= 0.96 * count
     else:
         assert len(waits) <= truths[0].off_cpu_ns / MS + 2, "short waits are sampled"
     assert mostly(sleeps, lambda wait: (
@@ -225,11 +225,10 @@ def test_the_scheduler_is_hooked_only_on_request(spawn, options, hooked):
 
 
 def test_running_and_waiting_add_up_to_a_threads_life():
-    before = stolen_seconds()
     profile, _ = record("lock")
-    stolen_ns = (stolen_seconds() - before) * 1e9
     process, = profile.json("threads")["processes"]
     assert len(process["threads"]) == 2
     for thread in process["threads"]:
         life = thread["life_ns"]
-        assert 0.95 * life - stolen_ns <= sum(thread["activity_ns"].values()) <= 1.05 * life
+        accounted = sum(thread["activity_ns"].values()) / life
+        assert 0.95 - STEAL.share_of(life / 1e9) <= accounted <= 1.05

@@ -44,9 +44,27 @@ def wait_until(condition, what):
     return value
 
 
-def stolen_seconds():
-    """Taken from this machine's CPUs by its hypervisor so far. A timer skips periods in it."""
-    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+class Steal:
+    """Time that the hypervisor takes from this machine's CPUs. A timer skips periods in it."""
+
+    MOST = 0.15  # Of any amount. A machine that loses more is too busy to count samples on.
+
+    def __init__(self):
+        self.reset()
+
+    @staticmethod
+    def so_far():
+        return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+    def reset(self):
+        self.before = self.so_far()
+
+    def share_of(self, seconds):
+        """How much of so many seconds it may have cost during this test, up to MOST."""
+        return min((self.so_far() - self.before) / max(seconds, 1e-9), self.MOST)
+
+
+STEAL = Steal()
 
 
 def kill_group(process):

@@ -1,12 +1,13 @@
 """Scores samples against what a program said of itself through tests/programs/witness/."""
 
+import math
 import os
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from support.bpfthr import RATE
-from support.environment import IN_GUEST, wait_until
+from support.environment import IN_GUEST, STEAL, wait_until
 
 
 @dataclass
@@ -60,6 +61,7 @@ class Score:
     """Samples are right, vague (they admit to not knowing something) or wrong."""
 
     due: float  # How many the windows' CPU time calls for.
+    slack: float  # How far from that a count may honestly be.
     right: int = 0
     vague: Counter = field(default_factory=Counter)
     wrong: Counter = field(default_factory=Counter)
@@ -94,9 +96,20 @@ class Score:
         self.assert_never_wrong()
         assert self.vague.total() <= self.judged / 200, \
             f"of {self.judged} samples: {self.vague.most_common(3)}"
-        # A timer that comes late, on a busy host or under emulation, skips periods.
-        assert self.judged > self.due * (0.1 if IN_GUEST else 0.5), \
-            f"{self.judged} samples, where {self.due:.0f} were due"
+        # Under emulation the timer comes late, and skips most periods.
+        assert self.judged > (0.1 * self.due if IN_GUEST else max(self.due - self.slack, 0)), \
+            f"{self.judged} samples, where {self.due:.0f} were due, give or take {self.slack:.0f}"
+
+
+def chance(among, rate):
+    """Four standard deviations of the count, for where the timer's ticks happen to fall.
+
+    A stretch on a CPU gains or loses up to one. A thread that was kept waiting may have had a new
+    stretch for each period of that, and at worst every sample is a matter of chance.
+    """
+    variance = sum(min(0.25 * (1 + max(window.end - window.start - window.cpu_ns, 0) * rate / 1e9),
+                       window.cpu_ns * rate / 1e9) for window in among)
+    return 4 * math.sqrt(variance)
 
 
 def score(samples, among=None, rate=RATE, rooted=True):
@@ -104,7 +117,9 @@ def score(samples, among=None, rate=RATE, rooted=True):
     everything = windows()
     among = everything if among is None else among
     witnessed = {name for window in everything for name in window.stack}
-    result = Score(due=sum(window.cpu_ns for window in among) * rate / 1e9)
+    seconds = sum(window.cpu_ns for window in among) / 1e9
+    result = Score(due=seconds * rate,
+                   slack=(0.05 + STEAL.share_of(seconds)) * seconds * rate + chance(among, rate))
     for sample, window in pair(samples, among):
         result.add(sample, window, witnessed, rooted)
     return result
