@@ -165,3 +165,9 @@ def test_recorders_go_on_and_end_while_their_output_does_not_answer(busy, remote
         assert daemon.process.communicate(timeout=TIMEOUT)[0] == b"", "no process holds its pipe"
         assert "has not answered" in daemon.wait(status=1).messages
     assert bpfthr.Profile("backing/profiles").samples
+
+
+def test_a_command_that_hangs_in_its_exec_does_not_outlast_the_duration(remote):
+    remote.stop_answering()
+    with bpfthr.Running("record", "-d", "200ms", "--", "mount/spin", under=remote.inside) as run:
+        assert run.wait().info["finished"]

@@ -1,7 +1,6 @@
 #include "base/file_client.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
@@ -13,6 +12,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/polling.h"
 
 #define PATIENCE (5 * SECOND)
 #define BRIEF_PATIENCE (500 * MILLISECOND)
@@ -51,14 +51,7 @@ static __thread uint64_t own_timeouts;
 
 static bool is_readable_by(int fd, uint64_t deadline)
 {
-	int ready;
-
-	do {
-		const struct timespec left = timespec_of(deadline - MIN(clock_now(), deadline));
-
-		ready = ppoll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, &left, NULL);
-	} while (ready < 0 && errno == EINTR);
-	return ready > 0;
+	return poll_until(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, deadline);
 }
 
 static void channel__close(struct channel *channel)

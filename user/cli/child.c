@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/polling.h"
 
 enum {
 	STATUS_NOT_EXECUTABLE = 126,
@@ -52,14 +53,17 @@ int child__fork(struct child *child, char *const *command, const struct invoker 
 	return error;
 }
 
-int child__release(struct child *child)
+int child__release(struct child *child, int wake_fd, uint64_t deadline)
 {
 	AUTO_CLOSE int channel = take_fd(&child->channel);
+	struct pollfd ends[] = { { .fd = channel, .events = POLLIN },
+				 { .fd = wake_fd, .events = POLLIN } };
 	int error = 0;
 
 	send(channel, "", 1, MSG_NOSIGNAL);
+	poll_until(ends, ARRAY_SIZE(ends), deadline);
 	/* A successful exec closes the other end. */
-	if (read(channel, &error, sizeof(error)) != sizeof(error))
+	if (recv(channel, &error, sizeof(error), MSG_DONTWAIT) != sizeof(error))
 		return 0;
 	waitpid(child->pid, NULL, 0);
 	child->pid = 0;

@@ -17,8 +17,10 @@ struct child {
 /* `user` may be NULL; `mask` is the signal mask that it gets. Logs its failure. */
 int child__fork(struct child *child, char *const *command, const struct invoker *user,
 		const sigset_t *mask);
-/* Lets it exec. Returns 0, or logs why it could not and gives a shell's status for that. */
-int child__release(struct child *child);
+/* Lets it exec. Returns 0, or logs why it could not and gives a shell's status for that. An exec
+ * may hang on its filesystem, so this also returns 0 at `deadline`, or once `wake_fd` is readable.
+ */
+int child__release(struct child *child, int wake_fd, uint64_t deadline);
 /* Whether it has ended; does not wait. */
 bool child__reap(struct child *child);
 /* One that was never released ends without running anything. */

@@ -253,7 +253,9 @@ int session__start(struct session *session, const struct recorder_file *file)
 {
 	recorder__start(session->recorder, file);
 	session->end_time = session->duration_ns ? clock_now() + session->duration_ns : END_OF_TIME;
-	const int status = session->child.pid ? child__release(&session->child) : 0;
+	const int status = session->child.pid ? child__release(&session->child, session->signal_fd,
+							       session->end_time)
+					      : 0;
 
 	if (status)
 		recorder__stop(session->recorder);
