@@ -59,6 +59,10 @@ def check_that_others_are_recorded(recorder, cgroup):
     return profile
 
 
+def check_that_stacks_say_so(profile, pid):
+    assert {sample.stack_end for sample in profile.script("-p", pid)} == {"file_not_answering"}
+
+
 def test_a_filesystem_that_answers_gives_whole_stacks_and_names(remote):
     profile = bpfthr.record([*remote.inside, remote.mount / "spin", 300])
     witness.score(profile.samples).assert_exact()
@@ -81,9 +85,7 @@ def test_a_program_whose_file_does_not_answer(spawn, remote, cgroup, through_ove
         remote.stop_answering()
         cgroup.add(pid)
         profile = check_that_others_are_recorded(recorder, cgroup)
-    samples = profile.script("-p", pid)
-    assert samples and not any(sample.complete or "inner" in sample.names for sample in samples)
-    assert "ENDCHECK"
+    check_that_stacks_say_so(profile, pid)
 
 
 def test_a_file_that_stops_answering_once_it_is_open(spawn, remote, cgroup):
@@ -96,8 +98,7 @@ def test_a_file_that_stops_answering_once_it_is_open(spawn, remote, cgroup):
         process.stdin.write(b"\n")
         process.stdin.close()
         profile = check_that_others_are_recorded(recorder, cgroup)
-    assert not any(sample.complete for sample in profile.script("-p", process.pid))
-    assert "ENDCHECK"
+    check_that_stacks_say_so(profile, process.pid)
 
 
 def test_stacks_are_whole_again_once_it_answers(spawn, remote):

@@ -17,7 +17,7 @@ from support.environment import BUILD
 
 ENDS = ["whole", "no_user", "copy_limit", "ring_pressure", "missing_page", "no_unwind_data",
         "file_unreadable", "unmapped", "maps_lost", "32_bit", "bad_frame", "depth_limit",
-        "other_stack"]
+        "other_stack", "file_not_answering"]
 WAITS = ["runnable", "lock", "disk", "io", "sleep", "other"]
 WAKERS = ["none", "thread", "interrupt", "timer"]
 UNITS = ["nanoseconds", "count", "bytes"]

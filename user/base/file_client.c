@@ -5,8 +5,8 @@
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -64,7 +64,7 @@ static void channel__close(struct channel *channel)
 /* So that it has let go of its files, and is no orphan, when this process is seen to end. */
 static void stop(void)
 {
-	AUTO_CLOSE int process = pidfd_open(client.server, 0);
+	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, client.server, 0);
 
 	close(client.control);
 	if (is_readable_by(process, clock_now() + TIME_TO_EXIT))

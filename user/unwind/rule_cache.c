@@ -91,7 +91,8 @@ struct place rule_cache__add(struct rule_cache *cache, struct binary *binary, ui
 	if (!binary__address_of(binary, instruction, &place.address))
 		rule.kind = RULE_FRAME_POINTER; /* Data that the process made executable. */
 	else if (!(choice == FIRST_RULE ? rule__search : rule__search_again)(
-			 &rule, binary, place.address + (offset - instruction), arrival))
+			 &rule, binary, place.address + (offset - instruction), arrival) ||
+		 binary__is_stalled(binary)) /* A table that did not answer may know better. */
 		return place;
 	if (rule.is_pc_exact && arrival != ARRIVAL_INTERRUPTED)
 		place.address++;

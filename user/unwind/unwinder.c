@@ -116,6 +116,13 @@ static enum code_kind code_at(void *closure, uint64_t address)
 	return mapping->file->binary || mapping->original.is_copied ? FILE_CODE : GENERATED_CODE;
 }
 
+static enum stack_end why_unread(const struct mapped_file *file)
+{
+	return file->kind == MAPPED_STALLED || (file->binary && binary__is_stalled(file->binary))
+		       ? STACK_FILE_STALLED
+		       : STACK_FILE_UNREADABLE;
+}
+
 static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder,
 						 struct address_space *space)
 {
@@ -190,11 +197,11 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 		if (place.rule && place.rule->kind == RULE_NOT_CALLED)
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_BAD_FRAME;
 		if (!place.rule && by_frame_pointer)
-			return STACK_FILE_UNREADABLE;
+			return why_unread(space->mapping.file);
 		unwinder->frames[(*count)++] =
 			(struct unwound_frame){ space->mapping.file, place.address };
 		if (!place.rule)
-			return STACK_FILE_UNREADABLE;
+			return why_unread(space->mapping.file);
 		if (place.rule == &generated_code && *count == 1)
 			place.rule = rule_of_generated_leaf(unwinder, space);
 		if (unwinder->correction_count)

@@ -37,7 +37,7 @@ static void keep_records(void *list, const struct stack_record *const *records, 
 static void capture(struct pipeline *pipeline, struct child *child, record_list *records)
 {
 	feed__start(pipeline->feed);
-	child__release(child);
+	child__release(child, -1, END_OF_TIME);
 	for (bool ended = false; !ended;) {
 		ended = child__reap(child);
 		feed__wait(pipeline->feed, clock_now() + 10 * MILLISECOND, -1);
