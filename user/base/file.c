@@ -73,7 +73,7 @@ int file_cached_status_at(int directory, const char *path, struct stat *status)
  * is read by the file server. */
 static ssize_t read_remotely(int fd, uint64_t offset, void *bytes, size_t size)
 {
-	struct stat status;
+	struct stat status = { 0 };
 
 	if (errno != EBADF || !file_client__is_started())
 		return -errno;
