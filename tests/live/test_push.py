@@ -13,11 +13,10 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr, protobuf
-from support.daemon import Daemon
 from support.environment import TIMEOUT, program, require, wait_until
 from support.receivers import HANG_UP, STALL, Collector, Pyroscope, PyroscopeByOtlp
 from support.synthetic import sample, wait, write_random
-from support.unsent import await_delivery, leave_unsent
+from support.unsent import await_delivery, daemon_starter, leave_unsent
 
 MS = 1_000_000
 HOUR = 3_600_000 * MS
@@ -27,20 +26,9 @@ each_protocol = pytest.mark.parametrize("kind", [Pyroscope, Collector])
 each_route = pytest.mark.parametrize("kind", [Pyroscope, PyroscopeByOtlp])
 
 
-@pytest.fixture(autouse=True)
-def no_proxy(monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
-
-
 @pytest.fixture
-def daemon(spawn):
-    """Starts one on an idle process, so that it sends only the files that the test left."""
-    idle = spawn(["sleep", "1000"])
-
-    def start(receiver, *options, pid=idle.pid):
-        return Daemon("-p", pid, receiver.option, receiver.url, *options, folder="dir")
-
-    return start
+def daemon(spawn, monkeypatch):
+    return daemon_starter(spawn, monkeypatch)
 
 
 def counter(running, name, kind=Collector):

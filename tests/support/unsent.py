@@ -3,8 +3,20 @@
 import time
 from pathlib import Path
 
+from support.daemon import Daemon
 from support.environment import wait_until
 from support.synthetic import write
+
+
+def daemon_starter(spawn, monkeypatch):
+    """Its daemons watch an idle process, so that they send only the files that the test left."""
+    monkeypatch.setenv("no_proxy", "*")
+    idle = spawn(["sleep", "1000"])
+
+    def start(server, *options, pid=idle.pid):
+        return Daemon("-p", pid, server.option, server.url, *options, folder="dir")
+
+    return start
 
 
 def mark_unsent(kind, name):
