@@ -85,7 +85,8 @@ class Pyroscope(_Server):
             "-usage-stats.enabled=false", "-self-profiling.disable-push", "-tracing.enabled=false",
             "-symbolizer.enabled=false", f"-compaction-worker.temp-dir={self.folder}",
             "-compaction-worker.job-poll-interval=500ms",
-            f"-target={'all' if has_storage else 'distributor'}", "-architecture.storage=v2", *options]
+            f"-target={'all' if has_storage else 'distributor'}",
+            "-architecture.storage=v2", *options]
 
     def _get(self, path, question=None):
         # It otherwise hides the labels that have a dot.

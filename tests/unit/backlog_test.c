@@ -19,13 +19,13 @@ TEST(a_restart_goes_on_from_the_marks)
 	assert_int_equal(backlog__open(&backlog, "resumed", "otlp"), 0);
 	struct unsent_file *file = backlog__add(&backlog, "a");
 
-	file->lanes[PUSH_LANES - 1] = (struct lane){ 7, 2 };
+	file->lanes[PUSH_LANES - 1] = (struct lane_progress){ 7, 2 };
 	backlog__save_progress(&backlog, file);
 	backlog__free(&backlog);
 
 	assert_int_equal(backlog__open(&backlog, "resumed", "otlp"), 0);
 	assert_memory_equal(&backlog__next(&backlog)->lanes[PUSH_LANES - 1],
-			    (&(struct lane){ 7, 2 }), sizeof(struct lane));
+			    (&(struct lane_progress){ 7, 2 }), sizeof(struct lane_progress));
 	assert_int_equal(backlog__remove_deleted(&backlog, BACKLOG_OLDEST), 1);
 	assert_false(exists("resumed/unsent/otlp/a"));
 	backlog__free(&backlog);

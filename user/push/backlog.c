@@ -79,7 +79,7 @@ static void resume(struct backlog *backlog, int marks, const char *name)
 
 	/* An earlier bpfthr had one lane, and noted only its cells. */
 	for (size_t i = 0; i < PUSH_LANES; i++) {
-		struct lane *lane = &file->lanes[i];
+		struct lane_progress *lane = &file->lanes[i];
 
 		lane->next_cell = take_count(&rest, file->lanes[0].next_cell);
 		lane->pieces = take_count(&rest, lane->next_cell != 0);

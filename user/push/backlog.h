@@ -10,19 +10,13 @@
 #include <stdint.h>
 
 #include "base/vector.h"
-#include "push/options.h"
-
-/* A file's tally is cut into a lane for each request that is made at once. */
-struct lane {
-	uint64_t next_cell; /* The lane's cells before it are delivered, or refused for good. */
-	uint64_t pieces;    /* The requests that those took. */
-};
+#include "push/lanes.h"
 
 struct unsent_file {
 	char *name;
 	bool closed, being_sent;
 	int mark_error; /* Why it has no mark, or 0. */
-	struct lane lanes[PUSH_LANES];
+	struct lane_progress lanes[PUSH_LANES];
 	uint64_t rejected_samples;
 };
 

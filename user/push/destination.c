@@ -90,52 +90,17 @@ static bool goes_on(struct destination *destination)
 	return in_time;
 }
 
-/* Gives each lane about as many whole series. Lane i has the cells from starts[i] to the next. */
-static void cut_into_lanes(const struct batch *all, size_t starts[PUSH_LANES + 1])
-{
-	VECTOR(size_t) series = { 0 };
-
-	for (struct batch rest = *all; rest.count;
-	     batch__skip(&rest, batch__first_part(&rest, true).count))
-		vector_push(&series, all->count - rest.count);
-	vector_push(&series, all->count);
-	for (size_t i = 0; i <= PUSH_LANES; i++)
-		starts[i] = series.items[i * (series.count - 1) / PUSH_LANES];
-	vector_free(&series);
-}
-
-/* One for each lane that has cells left. Returns how many. */
-static size_t list_uploads(const struct unsent_file *file, const struct batch *all,
-			   const size_t *starts, struct upload uploads[PUSH_LANES])
-{
-	size_t listed = 0;
-
-	for (size_t i = 0; i < PUSH_LANES; i++) {
-		const uint64_t first = MAX(file->lanes[i].next_cell, starts[i]);
-
-		if (first >= starts[i + 1])
-			continue;
-		uploads[listed] =
-			(struct upload){ *all, .piece = file->lanes[i].pieces * PUSH_LANES + i };
-		uploads[listed].batch.count = starts[i + 1];
-		batch__skip(&uploads[listed++].batch, first);
-	}
-	return listed;
-}
-
-static void settle(struct destination *destination, struct unsent_file *file,
-		   const struct batch *all, const struct upload *upload)
+static void settle(struct destination *destination, struct unsent_file *file, struct lanes *lanes,
+		   const struct upload *upload)
 {
 	const bool accepted = upload->verdict == VERDICT_ACCEPTED;
-	struct lane *lane = &file->lanes[upload->piece % PUSH_LANES];
 	uint64_t rejected = 0;
 
 	for (size_t i = 0; !accepted && i < upload->cells_done; i++)
 		rejected += upload->batch.cells[i].amount.samples;
 	file->rejected_samples += rejected;
 	if (upload->cells_done) {
-		lane->next_cell = (size_t)(upload->batch.cells - all->cells) + upload->cells_done;
-		lane->pieces++;
+		lanes__advance(lanes, upload);
 		backlog__save_progress(&destination->backlog, file);
 	}
 	pthread_mutex_lock(&destination->counters_lock);
@@ -159,15 +124,14 @@ static enum outcome send_tally(struct destination *destination, struct unsent_fi
 		.with_threads = destination->server->with_threads,
 	};
 	struct upload uploads[PUSH_LANES];
-	size_t starts[PUSH_LANES + 1];
+	struct lanes lanes = lanes__cut(all, file->lanes);
 
-	cut_into_lanes(&all, starts);
-	for (size_t listed, made = 0; (listed = list_uploads(file, &all, starts, uploads));) {
+	for (size_t listed, made = 0; (listed = lanes__list_uploads(&lanes, uploads));) {
 		if (made && !goes_on(destination))
 			return OUTCOME_LATER;
 		made = uploader__send(&destination->uploader, uploads, listed);
 		for (size_t i = 0; i < made; i++)
-			settle(destination, file, &all, &uploads[i]);
+			settle(destination, file, &lanes, &uploads[i]);
 	}
 	return all.count ? OUTCOME_DONE : OUTCOME_EMPTY;
 }
