@@ -113,6 +113,17 @@ def test_stacks_are_whole_again_once_it_answers(spawn, remote):
     assert all(sample.time > since and "inner" in sample.names for sample in whole)
 
 
+def test_a_slow_filesystem_is_read_in_the_end_and_costs_no_sample(spawn, remote):
+    pid = start_spinning(spawn, [*remote.inside, remote.mount / "spin"])
+    remote.answer_slowly()
+    with bpfthr.attach("-p", pid) as recorder:
+        wait_until(lambda: any(sample.complete and "inner" in sample.names
+                               for sample in samples_so_far()), "a stack is whole and named")
+        profile = recorder.stop()
+    assert profile.info["lost_samples"] == 0
+    assert {sample.stack_end for sample in profile.samples} <= {"whole", "file_not_answering"}
+
+
 @pytest.mark.parametrize("answers", [True, False])
 def test_a_perf_map_on_it(spawn, remote, cgroup, answers):
     Path("root/tmp").mkdir(parents=True)

@@ -32,6 +32,9 @@ class FailingFilesystem:
     def stop_answering(self):
         self.switch.touch()
 
+    def answer_slowly(self):
+        self.switch.with_suffix(".slow").touch()
+
     def answer_again(self):
         self.switch.unlink()
 
@@ -60,6 +63,8 @@ def serve(backing, mount, switch):
         def __call__(self, name, path, *arguments):
             while os.path.exists(switch):
                 time.sleep(0.01)
+            if os.path.exists(f"{switch}.slow"):
+                time.sleep(0.04)
             if name not in operations:
                 return super().__call__(name, path, *arguments)
             try:
