@@ -19,6 +19,8 @@ static __always_inline void describe(struct task_event *event, enum event_kind k
 	event->text_size = 0;
 	identify(&event->who, task);
 	event->cpu_ns = task->se.sum_exec_runtime;
+	event->runnable_ns =
+		bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
 	event->uid = FOLLOW(task, cred, fsuid.val);
 	event->gid = FOLLOW(task, cred, fsgid.val);
 	const bool is_ending = kind == EVENT_EXIT || kind == EVENT_FREE;

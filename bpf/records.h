@@ -179,6 +179,7 @@ struct task_event {
 	uint32_t text_size; /* The bytes that follow. */
 	struct task_identity who;
 	uint64_t cpu_ns;
+	uint64_t runnable_ns; /* Spent waiting for a CPU; 0 without CONFIG_SCHED_INFO. */
 	uint32_t uid, gid;
 	int32_t inner_pid;
 	uint32_t mount_namespace; /* Its inode number; 0 for a task that is ending. */

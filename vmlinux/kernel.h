@@ -153,6 +153,10 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+struct sched_info {
+	__u64 run_delay;
+};
+
 struct task_struct {
 	unsigned int __state, flags;
 	int on_cpu, exit_state, exit_code;
@@ -162,6 +166,7 @@ struct task_struct {
 	__u64 start_time, self_exec_id;
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct mm_struct *mm;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;

@@ -59,3 +59,14 @@ def test_the_cut_stacks_of_waits_are_not_hidden_by_whole_samples():
     assert profile.info["wait_stacks"]["no_unwind_data"] == 1
     for warnings in profile.info["warnings"], profile.json("report", "--wall")["warnings"]:
         assert warnings[0].startswith("100% of the waits' stacks are cut short (no unwind data)")
+
+
+@pytest.mark.parametrize("runnable_ms, options, words", [
+    (10, [], "mostly idle or waiting"), (9700, [], "starved of CPU"),
+    (2000, [], "2.00 s waiting for a CPU"),
+    (9700, ["--since", "@1700000000.1"], "idle, waiting, or kept from a CPU")])
+def test_little_cpu_time_is_put_down_to_what_the_scheduler_saw(runnable_ms, options, words):
+    profile = profile_of(sample("spin", count=200), duration=10_000 * MS,
+                         runnable_ns=runnable_ms * MS, start_unix_ns=1_700_000_000 * 10**9)
+    (warning,) = profile.json("report", *options)["warnings"]
+    assert words in warning

@@ -117,24 +117,48 @@ def test_more_threads_than_cpus():
 
 
 @pytest.fixture
-def quarter_of_a_cpu():
-    """A command prefix that enters a cgroup with that quota."""
+def under_quota():
+    """A command prefix that enters a cgroup with a quota of a fifth of a CPU."""
     root = next(folder for folder, _ in mounts() if (folder / "cpu.cfs_quota_us").exists()
                 or (folder / "cgroup.controllers").exists()
                 and "cpu" in (folder / "cgroup.controllers").read_text().split())
     folder = root / f"bpfthr-test-{uuid.uuid4().hex[:8]}"
     folder.mkdir()
     if (folder / "cpu.cfs_quota_us").exists():
-        (folder / "cpu.cfs_quota_us").write_text("25000")
+        (folder / "cpu.cfs_quota_us").write_text("20000")
     else:
         (root / "cgroup.subtree_control").write_text("+cpu")
-        (folder / "cpu.max").write_text("25000 100000")
+        (folder / "cpu.max").write_text("20000 100000")
     yield ["sh", "-c", f'echo $$ >{folder}/cgroup.procs && exec "$@"', "sh"]
     folder.rmdir()
 
 
-def test_a_throttled_thread_is_runnable(quarter_of_a_cpu):
-    check_only_runnable(*record("turn", 5, under=quarter_of_a_cpu))
+def test_a_throttled_thread_is_runnable(under_quota):
+    check_only_runnable(*record("turn", 5, under=under_quota))
+
+
+SPIN = ["sh", "-c", "while :; do :; done"]
+
+
+def check_called_starved(command):
+    profile = bpfthr.record(command, "-d", 2)
+    for text in profile.messages, " ".join(profile.info["warnings"]):
+        assert "starved of CPU" in text and "idle" not in text, text
+
+
+def test_a_throttled_loop_is_called_starved_without_off_cpu(under_quota):
+    check_called_starved([*under_quota, *SPIN])
+
+
+def test_a_crowded_out_loop_is_called_starved_without_off_cpu(spawn):
+    one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    for _ in range(7):
+        spawn([*one_cpu, *SPIN])
+    check_called_starved([*one_cpu, *SPIN])
+
+
+def test_a_sleeper_is_not_called_starved():
+    assert "starved" not in bpfthr.record(["sleep", "1"]).messages
 
 
 def is_asleep(pid):

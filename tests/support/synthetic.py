@@ -5,8 +5,8 @@
 
 Times are nanoseconds from the start. Any text may be bytes, to hold invalid UTF-8. Other keyword
 arguments of both describe the recording: rate_hz (1000), duration, start, start_unix_ns, id, host,
-target, architecture, boot_id, cpu_count, notes, lost, a list by enum loss_cause, and events, a list
-of event()s.
+target, architecture, boot_id, cpu_count, notes, runnable_ns, lost, a list by enum loss_cause, and
+events, a list of event()s.
 """
 
 import json

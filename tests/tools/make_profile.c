@@ -87,7 +87,8 @@ static int finish(struct maker *maker, const json_t *description)
 {
 	const json_t *lost = json_object_get(description, "lost");
 	const json_t *notes = json_object_get(description, "notes");
-	struct profile_counters counters = { 0 };
+	struct profile_counters counters = { .runnable_ns =
+						     number_in(description, "runnable_ns", 0) };
 
 	for (size_t i = 0; i < json_array_size(notes); i++)
 		profile_writer__add_note(maker->writer, text_of(maker, json_array_get(notes, i)));

@@ -37,6 +37,7 @@ struct profile_counters accounting__count(const struct accounting *accounting)
 	struct profile_counters counters = { .own_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID),
 					     .own_peak_bytes = accounting->peak_bytes };
 
+	counters.runnable_ns = model__runnable_ns(accounting->pipeline->model);
 	feed__count(accounting->pipeline->feed, &counters);
 	return counters;
 }
@@ -70,6 +71,7 @@ void profile_counters__add(struct profile_counters *counters, const struct profi
 {
 	counters->seen_samples += times * other->seen_samples;
 	counters->own_cpu_ns += times * other->own_cpu_ns;
+	counters->runnable_ns += times * other->runnable_ns;
 	for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
 		counters->lost[cause] += times * other->lost[cause];
 }

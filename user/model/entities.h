@@ -70,6 +70,7 @@ struct thread {
 	uint64_t owns_task_from, freed_at; /* The address in `task` is used again and again. */
 	uint64_t cpu_ns;		   /* Since it was first followed. */
 	uint64_t cpu_before_ns;		   /* UINT64_MAX until an event tells. */
+	uint64_t runnable_ns;		   /* As the latest event had it. */
 	struct thread *earlier_owner;	   /* Of the same address. */
 	struct thread *next_sibling, **sibling_link;
 };

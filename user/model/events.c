@@ -136,8 +136,14 @@ static void learn_details(struct model *model, const struct task_event *event,
 {
 	struct process *process = thread->process;
 
-	if (thread->cpu_before_ns == UINT64_MAX)
+	if (thread->cpu_before_ns == UINT64_MAX) {
 		thread->cpu_before_ns = event->cpu_ns;
+		thread->runnable_ns = event->runnable_ns;
+	}
+	if (event->runnable_ns > thread->runnable_ns) {
+		model->runnable_ns += event->runnable_ns - thread->runnable_ns;
+		thread->runnable_ns = event->runnable_ns;
+	}
 	const uint64_t cpu_ns = event->cpu_ns - MIN(thread->cpu_before_ns, event->cpu_ns);
 
 	if (cpu_ns > thread->cpu_ns || strncmp(thread->comm, event->who.comm, COMM_BYTES) != 0)

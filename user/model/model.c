@@ -130,3 +130,8 @@ struct model_size model__size(const struct model *model)
 {
 	return model->size;
 }
+
+uint64_t model__runnable_ns(const struct model *model)
+{
+	return model->runnable_ns;
+}

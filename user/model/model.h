@@ -82,3 +82,5 @@ struct model_size {
 };
 
 struct model_size model__size(const struct model *model);
+/* How long threads have waited for a CPU while followed, as far as their events have told. */
+uint64_t model__runnable_ns(const struct model *model);

@@ -20,6 +20,7 @@ struct model {
 	VECTOR(struct process *) with_leftovers;
 	VECTOR(struct program *) abandoned; /* In no process's list. */
 	struct model_size size;
+	uint64_t runnable_ns;
 	uint64_t gap_end; /* Of the latest loss in the side band. */
 	/* When the side band last spoke of any pid in the bucket. A process that is discovered late
 	 * has missed no record after that. */

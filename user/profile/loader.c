@@ -139,6 +139,7 @@ static struct profile_counters counters_in_period(const struct decoder *decoder)
 	struct profile_counters counters = decoder->throughout.counters;
 
 	counters.seen_samples = increase(before->seen_samples, counters.seen_samples);
+	counters.runnable_ns = increase(before->runnable_ns, counters.runnable_ns);
 	counters.own_cpu_ns = increase(before->own_cpu_ns, counters.own_cpu_ns);
 	for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
 		counters.lost[cause] = increase(before->lost[cause], counters.lost[cause]);

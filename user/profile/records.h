@@ -207,6 +207,8 @@ struct profile_counters {
 	uint64_t lost[LOSS_CAUSE_COUNT];
 	uint64_t own_cpu_ns; /* The recorder's, in user space and its system calls. */
 	uint64_t own_peak_bytes;
+	/* The target's waiting for a CPU, by the scheduler. It is whole only at the file's end. */
+	uint64_t runnable_ns;
 };
 
 static inline uint64_t profile_counters__lost_samples(const struct profile_counters *counters)

@@ -96,6 +96,7 @@ static const struct field progress_fields[] = {
 	NUMBER(profile_progress, counters.lost[LOSS_MAPPINGS]),
 	NUMBER(profile_progress, counters.lost[LOSS_THROTTLED]),
 	NUMBER(profile_progress, counters.lost[LOSS_UNMARKED_TASKS]),
+	NUMBER(profile_progress, counters.runnable_ns),
 };
 
 _Static_assert(ARRAY_SIZE(progress_fields) * sizeof(uint64_t) == sizeof(struct profile_progress),

@@ -218,6 +218,29 @@ static bool is_exact(const struct evidence *evidence)
 	return !evidence->has_cpu_time;
 }
 
+static char *explain_little_cpu(const struct evidence *evidence)
+{
+	const uint64_t cpu_ns = evidence->totals->cpu_ns;
+	const uint64_t runnable_ns = evidence->counters->runnable_ns;
+	const struct short_text share = units_share(cpu_ns, evidence->duration_ns);
+
+	if (evidence->lacks_runnable_time)
+		return string_format(
+			"The target used only %s of one core: it was idle, waiting, or kept from a CPU. Record with --off-cpu to see which.",
+			share.text);
+	if (runnable_ns > evidence->duration_ns / 2)
+		return string_format(
+			"The target was starved of CPU: it used %s of one core, and its threads spent %s ready to run. Look for other work on its CPUs, a low priority, or a cgroup's CPU quota.",
+			share.text, units_duration(runnable_ns).text);
+	if (runnable_ns > MAX(cpu_ns, evidence->duration_ns / 10))
+		return string_format(
+			"The target used only %s of one core. Its threads spent %s waiting for a CPU; record with --off-cpu to see what else they waited for.",
+			share.text, units_duration(runnable_ns).text);
+	return string_format(
+		"The target was mostly idle or waiting (it used %s of one core). Record with --off-cpu to see what it waited for.",
+		share.text);
+}
+
 static void advise_on_amount(struct advice *advice, const struct evidence *evidence)
 {
 	const struct profile_totals *totals = evidence->totals;
@@ -226,11 +249,7 @@ static void advise_on_amount(struct advice *advice, const struct evidence *evide
 		return;
 	if (evidence->has_cpu_time && evidence->duration_ns >= 100 * MILLISECOND &&
 	    totals->cpu_ns < evidence->duration_ns / 4)
-		vector_push(
-			&advice->items,
-			string_format(
-				"The target was mostly idle or waiting (it used %s of one core). Record with --off-cpu to see what it waited for.",
-				units_share(totals->cpu_ns, evidence->duration_ns).text));
+		vector_push(&advice->items, explain_little_cpu(evidence));
 	else if (totals->samples < FEW_SAMPLES && !is_exact(evidence))
 		vector_push(
 			&advice->items,
@@ -267,19 +286,22 @@ void advice__gather_for_query(struct advice *advice, const struct query *query,
 			string_format(
 				"Nothing was being recorded for %s between the files, so that time is unknown, not idle.",
 				units_duration(profile->unrecorded_ns).text));
-	advice__gather(advice, &(struct evidence){
-				       .totals = &stats->totals,
-				       .counters = &profile->counters,
-				       .recording = &profile->recording,
-				       .events = profile->events.items + FIRST_EVENT,
-				       .event_count = profile->events.count - FIRST_EVENT,
-				       .has_cpu_time = query__cpu_event(query),
-				       .duration_ns = filter__is_empty(query->filter)
-							      ? query->end - query->start -
-									profile->unrecorded_ns
-							      : 0,
-				       .least_named_modules = stats->least_named_modules,
-			       });
+	advice__gather(
+		advice,
+		&(struct evidence){
+			.totals = &stats->totals,
+			.counters = &profile->counters,
+			.recording = &profile->recording,
+			.events = profile->events.items + FIRST_EVENT,
+			.event_count = profile->events.count - FIRST_EVENT,
+			.lacks_runnable_time = profile->format_version < 2 || !profile->finished ||
+					       query__is_of_period(query),
+			.has_cpu_time = query__cpu_event(query),
+			.duration_ns = filter__is_empty(query->filter)
+					       ? query->end - query->start - profile->unrecorded_ns
+					       : 0,
+			.least_named_modules = stats->least_named_modules,
+		});
 	vector_for_each(note, &profile->notes)
 		vector_push(&advice->items, string_copy(*note));
 }

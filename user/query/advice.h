@@ -15,8 +15,9 @@ struct evidence {
 	const struct profile_recording *recording;
 	const struct profile_event *events; /* In the order of the totals'. */
 	size_t event_count;
-	bool has_cpu_time;    /* In the totals. */
-	uint64_t duration_ns; /* 0 if `totals` are of only a part of the target. */
+	bool has_cpu_time;	  /* In the totals. */
+	bool lacks_runnable_time; /* The counters' is not that of the duration. */
+	uint64_t duration_ns;	  /* 0 if `totals` are of only a part of the target. */
 	const char *const *least_named_modules; /* As in sample_stats; NULL if unknown. */
 };
 
