@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr
-from support.environment import require
+from support.environment import ROOT, require
 from support.names import SOURCES, tool
 
 JAVASCRIPT = """function hotFunction(n) {
@@ -40,9 +40,11 @@ def without_maps(profile):
     return profile
 
 
-def share_with(profile, text):
-    return sum(any(text in (name or "") for name in sample.names)
-               for sample in profile.samples) / len(profile.samples)
+def assert_whole_with(profile, text):
+    named = [sample for sample in profile.samples
+             if any(text in (name or "") for name in sample.names)]
+    cut = [sample for sample in named if not sample.complete]
+    assert len(named) > 0.3 * len(profile.samples) and len(cut) <= len(named) / 100, cut[:5]
 
 
 def test_names_are_right_across_execs_in_a_container():
@@ -60,13 +62,13 @@ def test_names_are_right_across_execs_in_a_container():
 
 def test_node_with_a_perf_map():
     profile = record(require("node"), "--perf-basic-prof", "-e", JAVASCRIPT)
-    assert share_with(profile, "hotFunction") > 0.3
+    assert_whole_with(profile, "hotFunction")
     assert "--perf-basic-prof" not in profile.messages.split("\n", 1)[1]
 
 
 def test_node_with_a_jitdump():
     profile = record(require("node"), "--perf-prof", "-e", JAVASCRIPT)
-    assert share_with(profile, "hotFunction") > 0.3
+    assert_whole_with(profile, "hotFunction")
     lines = [frame["line"] for sample in profile.samples for frame in sample.frames[:1]
              if "hotFunction" in (frame["name"] or "")]
     assert lines.count(3) > len(lines) / 2
@@ -76,7 +78,28 @@ def test_node_with_a_jitdump():
 def test_java_with_a_map_written_at_exit():
     tool("javac", "-d", ".", SOURCES / "Spin.java")
     profile = record(require("java"), *JAVA_FLAGS, "Spin")
-    assert share_with(profile, "Spin.") > 0.3
+    assert_whole_with(profile, "Spin.")
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("flag", ["argument", "file", "absent"])
+def test_java_stacks_are_whole_only_with_every_frame(flag):
+    tool("javac", "-d", ".", ROOT / "tests/programs/stacks/Chain.java")
+    Path("flags").write_text(JAVA_FLAGS[0])
+    given = {"argument": JAVA_FLAGS[:1], "file": ["@flags"], "absent": []}[flag]
+    profile = record(require("java"), *given, *JAVA_FLAGS[1:], "-XX:TieredStopAtLevel=1",
+                     "-XX:-Inline", "Chain")
+    inner = [sample for sample in profile.samples
+             if "Chain.inner" in (sample.frames[0]["name"] or "")]
+    assert len(inner) > 100
+    whole = [sample for sample in inner if sample.complete]
+    # Three methods, compiled or not, and the stub that C calls.
+    depths = {[frame["module"] for frame in sample.frames].count("[jit]") for sample in whole}
+    assert depths <= {4}
+    if flag == "absent":
+        assert "PreserveFramePointer" in profile.messages.split("\n", 1)[1]
+    else:
+        assert len(whole) > 0.98 * len(inner)
 
 
 @pytest.mark.unsanitized
@@ -90,7 +113,7 @@ def test_java_that_the_recording_ends(ending):
         with bpfthr.attach("--", *command) as recorder:
             recorder.wait_for_message("warm")
             profile = without_maps(recorder.stop(signal.SIGTERM, 128 + signal.SIGTERM))
-    assert share_with(profile, "Spin.") > 0.3
+    assert_whole_with(profile, "Spin.")
     assert "wrote no names" not in profile.messages
 
 
@@ -110,6 +133,7 @@ def test_python_and_the_code_that_its_child_inherits():
     hot = [sample.names for sample in profile.samples
            if "py::hot_function:<string>" in sample.names]
     assert len(hot) > len(profile.samples) / 3
+    assert_whole_with(profile, "py::hot_function")
     assert sum("py::start:<string>" in names for names in hot) > 0.9 * len(hot)
 
 

@@ -2,9 +2,11 @@
 
 import os
 import platform
+import random
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -152,6 +154,23 @@ def test_gdb_sees_the_same_stack(shape, spawn):
 def test_hand_written_assembly_in_openssl():
     command = [require("openssl"), "speed", "-seconds", 1, "-bytes", 4096, "sha512"]
     assert_nearly_all_whole(bpfthr.record(command).samples)
+
+
+def test_assembly_with_private_helpers_in_x264():
+    Path("noise.yuv").write_bytes(random.Random(1).randbytes(176 * 144 * 3 // 2 * 40))
+    command = [require("x264"), "--quiet", "--preset", "slow", "--input-res", "176x144",
+               "-o", "noise.264", "noise.yuv"]
+    assert_nearly_all_whole(bpfthr.record(command).samples)
+
+
+def test_boost_fibers_that_do_little_but_switch():
+    subprocess.run([require("g++"), "-O2", ROOT / "tests/programs/stacks/fibers.cc",
+                    "-lboost_context"], check=True, timeout=TIMEOUT)
+    samples = bpfthr.record(["./a.out"], *SLOW_RECORDER).samples
+    assert_nearly_all_whole(samples)
+    callers = {"main" in sample.names for sample in samples
+               if sample.names[:1] == ["jump_fcontext"]}
+    assert callers == {True, False}
 
 
 def test_a_shell_loop_of_short_commands():

@@ -2,7 +2,8 @@
 
 enum {
 	MAX_COPY_DOUBLINGS = 5,
-	LINK_HINT_USES = 1 << 14,
+	MOST_LINK_USES = 1 << 14,
+	USES_PER_WALK = 32,    /* A stray register may pass for a link, and must not cost much. */
 	LINK_MARGIN = 4 << 10, /* The next walk may arrive at a deeper place. */
 	WINDOW_REACH = 256 << 10,
 };
@@ -51,9 +52,11 @@ static void learn_link(struct controls *controls, const struct stack_walk *walk,
 	const bool is_away = record->flags & AWAY_FROM_HOME;
 	const uint64_t home_depth = second->address + second->size - missed;
 
-	if (hint->thread != thread)
+	if (hint->thread != thread || !hint->uses_left)
 		*hint = (struct link_hint){ .thread = thread };
-	hint->uses_left = LINK_HINT_USES;
+	hint->uses_left = walk->end == STACK_WHOLE
+				  ? MOST_LINK_USES
+				  : MIN(hint->uses_left + USES_PER_WALK, MOST_LINK_USES);
 	if (!is_away && holds(first, walk->crossing.link)) {
 		hint->slot = walk->crossing.link;
 		if (holds(first, walk->outermost_sp))

@@ -25,7 +25,7 @@ LINKINGS += $(if $(shell command -v musl-gcc),musl musl-static)
 PROGRAMS += $(STACKS_DIR)/spin32 $(STACKS_DIR)/segmented
 endif
 PROGRAMS += $(if $(shell command -v go),$(STACKS_DIR)/go)
-PROGRAMS += $(STACKS_DIR)/linked
+PROGRAMS += $(STACKS_DIR)/linked $(STACKS_DIR)/moved_text
 PROGRAMS += $(LINKINGS:%=$(STACKS_DIR)/shapes-%)
 PROGRAMS += $(patsubst %,$(STACKS_DIR)/tour-%,$(filter lld static musl-static,$(LINKINGS)))
 
@@ -38,7 +38,7 @@ $(STACKS_DIR)/shapes-%: tests/programs/stacks/shapes.c $(WITNESS)
 $(STACKS_DIR)/tour-%: tests/programs/stacks/tour.c
 	$(BUILD_PROGRAM)
 
-$(STACKS_DIR)/linked: tests/programs/stacks/linked.c $(WITNESS)
+$(STACKS_DIR)/linked $(STACKS_DIR)/moved_text: $(STACKS_DIR)/%: tests/programs/stacks/%.c $(WITNESS)
 	$(BUILD_PROGRAM)
 
 $(STACKS_DIR)/segmented: tests/programs/stacks/segmented.c

@@ -202,10 +202,12 @@ static bool entry__is_current(struct entry *entry, uint64_t mapped_at)
 	return true;
 }
 
-/* Shared anonymous memory has an inode. Once it is given a name, /proc shows that instead. */
+/* Shared or huge anonymous memory has an inode. Once it is given a name, /proc shows that instead.
+ */
 static bool is_anonymous(const struct file_request *request)
 {
 	return !request->report->inode || strcmp(request->path, "/dev/zero (deleted)") == 0 ||
+	       strcmp(request->path, "/anon_hugepage (deleted)") == 0 ||
 	       strncmp(request->path, "[anon_shmem:", strlen("[anon_shmem:")) == 0;
 }
 
