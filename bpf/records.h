@@ -94,8 +94,9 @@ struct link_hint {
 	uint64_t slot;	 /* A word of its own stack that holds another's stack pointer, or 0. */
 	uint64_t window; /* Any further place. */
 	uint32_t window_size;
-	uint32_t home_size; /* What to copy of its own stack besides HOME_STACK_COPY. */
-	uint32_t uses_left; /* BPF counts this down, so a hint that no walk needs lapses. */
+	uint32_t home_size;  /* What to copy of its own stack besides HOME_STACK_COPY. */
+	uint32_t uses_left;  /* BPF counts this down, so a hint that no walk needs lapses. */
+	uint32_t slot_votes; /* Only for user space. */
 };
 
 static inline uint64_t link_hint__slot(uint64_t thread)

@@ -3,7 +3,8 @@
 enum {
 	MAX_COPY_DOUBLINGS = 5,
 	MOST_LINK_USES = 1 << 14,
-	USES_PER_WALK = 32,    /* A stray register may pass for a link, and must not cost much. */
+	USES_PER_WALK = 32, /* A stray register may pass for a link, and must not cost much. */
+	MOST_VOTES = 8,
 	LINK_MARGIN = 4 << 10, /* The next walk may arrive at a deeper place. */
 	WINDOW_REACH = 256 << 10,
 };
@@ -42,6 +43,18 @@ static void move_window(struct link_hint *hint, uint64_t address)
 	hint->window_size = MIN(high - low, MAX_STACK_COPY);
 }
 
+/* A rare way of crossing must not displace the usual one. Returns whether the hint has the slot. */
+static bool vote_for_slot(struct link_hint *hint, uint64_t slot)
+{
+	if (hint->slot != slot && hint->slot_votes) {
+		hint->slot_votes--;
+		return false;
+	}
+	hint->slot = slot;
+	hint->slot_votes = MIN(hint->slot_votes + 1, MOST_VOTES);
+	return true;
+}
+
 /* For a walk that has left its first stack, or has tried to. */
 static void learn_link(struct controls *controls, const struct stack_walk *walk, bool was_short)
 {
@@ -57,11 +70,9 @@ static void learn_link(struct controls *controls, const struct stack_walk *walk,
 	hint->uses_left = walk->end == STACK_WHOLE
 				  ? MOST_LINK_USES
 				  : MIN(hint->uses_left + USES_PER_WALK, MOST_LINK_USES);
-	if (!is_away && holds(first, walk->crossing.link)) {
-		hint->slot = walk->crossing.link;
-		if (holds(first, walk->outermost_sp))
-			return;
-	}
+	if (!is_away && holds(first, walk->crossing.link) &&
+	    vote_for_slot(hint, walk->crossing.link) && holds(first, walk->outermost_sp))
+		return;
 	if (!was_short)
 		return;
 	if (is_away && home_depth < MAX_STACK_COPY)
