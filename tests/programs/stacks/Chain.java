@@ -13,7 +13,7 @@ public class Chain {
 	}
 
 	public static void main(String[] arguments) {
-		for (int i = 0; i < 4000; i++)
+		for (int i = 0; i < 8000; i++)
 			outer();
 	}
 }
