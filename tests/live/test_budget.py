@@ -1,4 +1,4 @@
-"""No flag starves a CPU, and a full task table is admitted. The harsher cases run in guests only."""
+"""No flag starves a CPU, and a full task table is admitted."""
 
 import re
 from pathlib import Path
