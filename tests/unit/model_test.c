@@ -38,7 +38,7 @@ static void ignore_change(UNUSED void *closure, UNUSED struct entity *entity)
 static void judge_release(void *closure, struct entity *entity)
 {
 	const struct trial *trial = closure;
-	const char *expected = entity->note;
+	const char *expected = entity->attachments;
 
 	check(trial, !entity->changed, "released with a change not taken");
 	if (!expected)
@@ -100,9 +100,11 @@ static void judge(struct trial *trial, const struct toy_sample *sample)
 	if (program) {
 		/* Under loss, an exec's first moments cannot be told from its program's last. */
 		if (trial->is_lossless || !(sample->who.flags & TASK_HAS_NO_IMAGE)) {
-			check(trial, !program->entity.note || program->entity.note == sample->exe,
+			check(trial,
+			      !program->entity.attachments ||
+				      program->entity.attachments == sample->exe,
 			      "two programs are one");
-			program->entity.note = (void *)sample->exe;
+			program->entity.attachments = (void *)sample->exe;
 		}
 		if (map_group__wants_repair(program->group, sample->time))
 			toy_kernel__repair(&trial->kernel, program);

@@ -45,7 +45,7 @@ struct profile_counters accounting__count(const struct accounting *accounting)
 static void note_thinning(struct accounting *accounting, size_t event, const char *name)
 {
 	struct pipeline *pipeline = accounting->pipeline;
-	const uint64_t passed_over = programs__passed_over(feed__programs(pipeline->feed), event);
+	const uint64_t passed_over = bpf_side__passed_over(feed__bpf_side(pipeline->feed), event);
 
 	if (passed_over == accounting->passed_over[event])
 		return;

@@ -1,5 +1,7 @@
 #include "capture/copy_hints.h"
 
+#include "capture/attachments.h"
+
 enum {
 	MAX_COPY_DOUBLINGS = 5,
 	MOST_LINK_USES = 1 << 14,
@@ -116,7 +118,8 @@ void copy_hints__learn(struct controls *controls, const struct stack_walk *walk,
 	struct frame_hint *hint = &controls->frame_hints[frame_hint__slot(start)];
 	const bool was_short = (walk->end == STACK_COPY_LIMIT || walk->end == STACK_OTHER_STACK) &&
 			       !(record->flags & CUT_BY_PRESSURE);
-	bool *needs_all = &note_of(&thread->entity)->thread.needs_whole_copies;
+	/* Set once leaving a frame out has cut one of its stacks. */
+	bool *needs_all = attachment__get(&thread->entity, FOR_COPY_HINTS, sizeof(bool));
 
 	if (was_short && walk->end == STACK_COPY_LIMIT)
 		grow_copy(controls, record);

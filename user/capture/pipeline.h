@@ -13,7 +13,7 @@
 
 struct pipeline {
 	const struct recorder_options *options;
-	struct timeline timeline;
+	struct reorder_queue queue;
 	struct feed *feed;
 	struct controls *controls; /* The feed's. */
 	struct model *model;
@@ -56,12 +56,3 @@ void pipeline__end_file(struct pipeline *pipeline, bool is_last);
 
 /* Brings the model up to now, takes the stack records up to then, and lets go of what is past. */
 void pipeline__run_round(struct pipeline *pipeline);
-
-/* A round's parts, for the pipeline's other files and for replaying records. */
-
-/* Brings the model up to now. */
-void pipeline__catch_up(struct pipeline *pipeline);
-/* Reads the program's mappings from /proc, unless that has just failed. */
-void pipeline__repair(struct pipeline *pipeline, struct program *program);
-void pipeline__take_records(struct pipeline *pipeline, const struct stack_record *const *records,
-			    size_t count);

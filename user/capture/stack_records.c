@@ -1,11 +1,11 @@
-/* The pipeline's work on stack records: whose each is, its frames, and what it stands for. */
+#include "capture/stack_records.h"
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/copy_hints.h"
-#include "capture/pipeline.h"
+#include "capture/upkeep.h"
 #include "capture/wait_kinds.h"
 
-#define DOUBT_INTERVAL SECOND
 enum {
 	PREFETCH_DISTANCE = 4
 };
@@ -40,24 +40,6 @@ static void name_kernel_stack(struct pipeline *pipeline, const struct stack_reco
 
 	stack->count -= ours;
 	memmove(stack->symbols, stack->symbols + ours, stack->count * sizeof(*stack->symbols));
-}
-
-/* Code that runs where nothing is mapped shows that a change went unreported. */
-static void make_sure_of_mappings(struct pipeline *pipeline, const struct stack_record *record,
-				  struct program *program)
-{
-	struct note *note = note_of(&program->entity);
-
-	if (map_group__wants_repair(program->group, record->time)) {
-		pipeline__repair(pipeline, program);
-	} else if (!record->kernel_frames && !program->end &&
-		   pipeline->horizon >= note->program.next_doubt &&
-		   !map_group__find(program->group, record->pc, record->time) &&
-		   !map_group__is_blind(program->group, record->time)) {
-		note->program.next_doubt = pipeline->horizon + DOUBT_INTERVAL;
-		model__doubt(pipeline->model, program, pipeline->horizon);
-		pipeline__repair(pipeline, program);
-	}
 }
 
 static enum stack_end explain_end(const struct stack_record *record, const struct program *program,
@@ -107,8 +89,8 @@ static struct attribution prepare_walk(struct pipeline *pipeline, const struct s
 		return found;
 	walk->end = STACK_MAPS_LOST;
 	if (found.program) {
-		note_of(&found.program->entity)->program.was_sampled = true;
-		make_sure_of_mappings(pipeline, record, found.program);
+		generated_names__meet_sampled(found.program);
+		upkeep__check_mappings(pipeline, record, found.program);
 		walk->group = found.program->group;
 		walk->keeps_records = found.program->keeps_frame_records;
 		map_group__compare_text(found.program->group, record->pc, record->time,
@@ -233,8 +215,8 @@ static void take_walked(struct pipeline *pipeline, const struct attribution *fou
 			    record->kind);
 }
 
-void pipeline__take_records(struct pipeline *pipeline, const struct stack_record *const *records,
-			    size_t count)
+void stack_records__take(struct pipeline *pipeline, const struct stack_record *const *records,
+			 size_t count)
 {
 	vector_resize(&pipeline->walks, count);
 	vector_resize(&pipeline->attributions, count);

@@ -34,7 +34,7 @@ void wait_pacing__report(struct wait_pacing *pacing, bool all)
 
 	if (!pipeline->options->off_cpu)
 		return;
-	AUTO_CLOSE int iterator = programs__open_wait_report(feed__programs(pipeline->feed),
+	AUTO_CLOSE int iterator = bpf_side__open_wait_report(feed__bpf_side(pipeline->feed),
 							     clock_now() - (all ? 0 : LONG_WAIT));
 	char step[WAITS_PER_STEP];
 	uint64_t reported = 0;

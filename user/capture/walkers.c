@@ -3,8 +3,8 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "capture/crew.h"
 #include "capture/native.h"
+#include "capture/thread_pool.h"
 
 enum {
 	/* About half of what a thread takes of the deepest stacks that we know, clang's. */
@@ -36,7 +36,7 @@ struct walker {
 struct walkers {
 	const struct locations *locations;
 	VECTOR(struct walker) all;
-	struct crew *crew;
+	struct thread_pool *pool;
 
 	struct stack_walk *walks;
 	size_t count;
@@ -56,7 +56,7 @@ void walkers__free(struct walkers *walkers)
 {
 	if (!walkers)
 		return;
-	crew__free(walkers->crew);
+	thread_pool__free(walkers->pool);
 	vector_for_each(walker, &walkers->all) {
 		unwinder__free(walker->unwinder);
 		vector_free(&walker->locations);
@@ -149,8 +149,9 @@ void walkers__walk(struct walkers *walkers, struct stack_walk *walks, size_t cou
 	walkers->count = count;
 	walkers->taken = 0;
 	if (walkers->all.count > 1 && count >= SMALLEST_SHARED_BATCH) {
-		walkers->crew = walkers->crew ?: crew__new(walkers->all.count, "bpfthr-unwind");
-		crew__run(walkers->crew, walk_until_done, walkers);
+		walkers->pool =
+			walkers->pool ?: thread_pool__new(walkers->all.count, "bpfthr-unwind");
+		thread_pool__run(walkers->pool, walk_until_done, walkers);
 	} else {
 		walk_until_done(walkers, 0);
 	}

@@ -8,6 +8,7 @@
 
 #include "base/vector.h"
 #include "cli/command.h"
+#include "session/chosen_target.h"
 
 struct given_option {
 	const struct option_spec *spec;
@@ -25,11 +26,6 @@ struct arguments {
 
 struct string_list {
 	const char **items;
-	size_t count, capacity;
-};
-
-struct id_list {
-	int32_t *items;
 	size_t count, capacity;
 };
 

@@ -6,10 +6,10 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "cli/invoker.h"
 #include "cli/output_watch.h"
 #include "cli/push_options.h"
-#include "cli/session.h"
+#include "cli/sampling_options.h"
+#include "session/invoker.h"
 
 #define SHORTEST_ROTATION (100 * MILLISECOND)
 #define LONGEST_ROTATION (24 * 3600 * SECOND)
@@ -180,7 +180,7 @@ static int start(const struct arguments *arguments, const struct daemon_options 
 
 	if (output_watch__open(&watch, options->archive.path))
 		return EXIT_FAILURE;
-	int status = session__new(arguments, &defaults, &session);
+	int status = sampling_options_open(arguments, &defaults, &session);
 
 	if (!status && daemon__new(options, session__recorder(session),
 				   session__description(session), &daemon) != 0)

@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/checks.h"
 #include "cli/container_options.h"
+#include "doctor/checks.h"
 
 #define ROW "%-8s %-14s "
 

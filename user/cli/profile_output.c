@@ -11,8 +11,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "cli/invoker.h"
 #include "profile/chunk_reader.h"
+#include "session/invoker.h"
 
 /* For a profile whose folder has gone. */
 #define LAST_RESORT "/var/tmp/bpfthr.data"

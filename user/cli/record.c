@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "cli/output_watch.h"
 #include "cli/profile_output.h"
-#include "cli/session.h"
+#include "cli/sampling_options.h"
 #include "view/summary.h"
 
 #define FLUSH_INTERVAL SECOND
@@ -103,7 +103,7 @@ static int run_record(const struct arguments *arguments)
 	}
 	if (output_watch__open(&watch, path) || profile_output__claim_stdout(&output))
 		return EXIT_FAILURE;
-	int status = session__new(arguments, &interactive_defaults, &session);
+	int status = sampling_options_open(arguments, &interactive_defaults, &session);
 
 	if (status)
 		return status;

@@ -97,19 +97,6 @@ static int check_one_target(const struct arguments *arguments, bool defaults_to_
 		count && arguments->operand_count ? " For a time limit, use -d." : "");
 }
 
-int chosen_target__find_cgroup(struct chosen_target *chosen, struct container_resolver *containers)
-{
-	uint64_t id = 0;
-	const int error =
-		chosen->cgroup
-			? container_resolver__find_cgroup(containers, chosen->cgroup, &id)
-			: container_resolver__find_container(containers, chosen->container, &id);
-
-	if (!error)
-		chosen->target.cgroup_id = id;
-	return error;
-}
-
 int chosen_target__read(struct chosen_target *chosen, const struct arguments *arguments,
 			struct container_resolver *containers, bool defaults_to_host)
 {
@@ -141,10 +128,4 @@ int chosen_target__read(struct chosen_target *chosen, const struct arguments *ar
 	else
 		buffer__add_string(&chosen->description, "the whole host");
 	return 0;
-}
-
-void chosen_target__free(struct chosen_target *chosen)
-{
-	vector_free(&chosen->ids);
-	buffer__free(&chosen->description);
 }

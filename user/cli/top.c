@@ -8,7 +8,7 @@
 #include "base/thread.h"
 #include "cli/container_options.h"
 #include "cli/reader.h"
-#include "cli/session.h"
+#include "cli/sampling_options.h"
 #include "cli/top_save.h"
 #include "view/top/screen.h"
 #include "view/top/snapshots.h"
@@ -116,7 +116,7 @@ static int open_session(const struct arguments *arguments, bool keeps_keyboard,
 
 	if (nothing >= 0)
 		dup2(nothing, STDIN_FILENO);
-	const int status = session__new(arguments, &interactive_defaults, session);
+	const int status = sampling_options_open(arguments, &interactive_defaults, session);
 
 	if (nothing >= 0)
 		dup2(keyboard, STDIN_FILENO);

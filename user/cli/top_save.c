@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
-#include "cli/invoker.h"
+#include "session/invoker.h"
 
 enum {
 	MOST_NAMES = 10000

@@ -1,6 +1,6 @@
 /*
  * Threads, processes and programs. The model owns and changes them; others only read them, apart
- * from `note`. A pointer to one stays valid until the next model__retire.
+ * from `attachments`. A pointer to one stays valid until the next model__retire.
  */
 #pragma once
 
@@ -18,8 +18,8 @@ enum entity_kind {
 struct entity {
 	enum entity_kind kind;
 	bool changed;
-	uint64_t serial; /* Never reused, and never 0. */
-	void *note;	 /* The observer's. */
+	uint64_t serial;   /* Never reused, and never 0. */
+	void *attachments; /* The observer's. */
 };
 
 /* What a process runs from one exec to the next. */

@@ -10,8 +10,9 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "capture/events/spelling.h"
-#include "capture/pipeline.h"
-#include "cli/child.h"
+#include "capture/stack_records.h"
+#include "capture/upkeep.h"
+#include "session/child.h"
 
 enum {
 	RATE_HZ = 997,
@@ -41,7 +42,7 @@ static void capture(struct pipeline *pipeline, struct child *child, record_list 
 	for (bool ended = false; !ended;) {
 		ended = child__reap(child);
 		feed__wait(pipeline->feed, clock_now() + 10 * MILLISECOND, -1);
-		pipeline__catch_up(pipeline);
+		upkeep__begin_round(pipeline);
 		feed__take_records(pipeline->feed, pipeline->horizon, 1, keep_records, records);
 	}
 	feed__stop(pipeline->feed);
@@ -84,8 +85,8 @@ static double replay(struct pipeline *pipeline, const record_list *records, size
 		const uint64_t start = clock_now();
 
 		for (size_t first = 0; first < count; first += batch_size)
-			pipeline__take_records(pipeline, copies + first,
-					       MIN(batch_size, count - first));
+			stack_records__take(pipeline, copies + first,
+					    MIN(batch_size, count - first));
 		spent += clock_now() - start;
 	}
 	for (size_t cpu = 0; cpu < cpus; cpu++)

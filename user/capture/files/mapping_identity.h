@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/timeline.h"
+#include "capture/reorder_queue.h"
 
 /* Whether perf gives a mapping of `fd` the report's device and inode. False if it cannot tell.
  * This may wait for an RCU grace period, so try stat first. */

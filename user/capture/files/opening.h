@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/origin.h"
-#include "capture/timeline.h"
+#include "capture/reorder_queue.h"
 
 struct file_request {
 	const struct mapping_report *report;

@@ -257,13 +257,13 @@ void cpu_events__set_sampling(struct cpu_events *events, bool on)
 				      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static void reopen_cpu(struct cpu_events *events, uint32_t cpu, struct timeline *timeline)
+static void reopen_cpu(struct cpu_events *events, uint32_t cpu, struct reorder_queue *queue)
 {
 	struct side_band *band = &events->cpus[cpu].band;
 	const struct event *failed;
 
 	if (band->header)
-		side_band__drain(band, 0, timeline, &events->losses);
+		side_band__drain(band, 0, queue, &events->losses);
 	close_cpu(&events->cpus[cpu]);
 	const int error = open_cpu(events, cpu, &failed);
 
@@ -271,10 +271,11 @@ static void reopen_cpu(struct cpu_events *events, uint32_t cpu, struct timeline 
 		log_warning("CPU %u has come online, but cannot be sampled: %s.", cpu,
 			    strerror(-error));
 	/* It ran for a moment with no side band. */
-	timeline__add(timeline, HAPPENING_GAP, events->drained_at, NULL, 0)->gap_end = clock_now();
+	reorder_queue__add(queue, HAPPENING_GAP, events->drained_at, NULL, 0)->gap_end =
+		clock_now();
 }
 
-void cpu_events__follow_hotplug(struct cpu_events *events, struct timeline *timeline)
+void cpu_events__follow_hotplug(struct cpu_events *events, struct reorder_queue *queue)
 {
 	char news[128];
 
@@ -291,11 +292,11 @@ void cpu_events__follow_hotplug(struct cpu_events *events, struct timeline *time
 
 		for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++)
 			if (missed_some || cpu == online)
-				reopen_cpu(events, cpu, timeline);
+				reopen_cpu(events, cpu, queue);
 	}
 }
 
-void cpu_events__drain(struct cpu_events *events, uint64_t now, struct timeline *timeline)
+void cpu_events__drain(struct cpu_events *events, uint64_t now, struct reorder_queue *queue)
 {
 	const int64_t suspended = time_suspended();
 
@@ -303,11 +304,11 @@ void cpu_events__drain(struct cpu_events *events, uint64_t now, struct timeline 
 	if (suspended > events->time_suspended + (int64_t)SHORTEST_SUSPEND) {
 		events->time_suspended = suspended;
 		for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++)
-			reopen_cpu(events, cpu, timeline);
+			reopen_cpu(events, cpu, queue);
 	}
 	for (uint32_t cpu = 0; cpu < events->options.cpu_count; cpu++)
 		if (events->cpus[cpu].band.header)
-			side_band__drain(&events->cpus[cpu].band, now, timeline, &events->losses);
+			side_band__drain(&events->cpus[cpu].band, now, queue, &events->losses);
 	events->drained_at = now;
 }
 

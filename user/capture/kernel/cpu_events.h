@@ -29,7 +29,7 @@ int cpu_events__set_rate(struct cpu_events *events, uint32_t rate_hz);
 void cpu_events__set_sampling(struct cpu_events *events, bool on);
 
 /* Opens events anew on CPUs that have come online. */
-void cpu_events__follow_hotplug(struct cpu_events *events, struct timeline *timeline);
+void cpu_events__follow_hotplug(struct cpu_events *events, struct reorder_queue *queue);
 /* `now` is from before the call. */
-void cpu_events__drain(struct cpu_events *events, uint64_t now, struct timeline *timeline);
+void cpu_events__drain(struct cpu_events *events, uint64_t now, struct reorder_queue *queue);
 struct side_band_losses cpu_events__losses(const struct cpu_events *events);

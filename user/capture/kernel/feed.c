@@ -21,9 +21,9 @@ enum {
 
 struct feed {
 	const struct recorder_options *options;
-	struct timeline *timeline;
+	struct reorder_queue *queue;
 	struct buffer_sizes sizes;
-	struct programs *programs;
+	struct bpf_side *side;
 	struct cpu_events *cpu_events;
 	struct hooks hooks;
 	struct ring event_ring;
@@ -48,13 +48,13 @@ static int open_rings(struct feed *feed)
 {
 	const struct buffer_sizes *sizes = &feed->sizes;
 	const size_t stack_bytes = MIN(sizes->sample_ring / 4, MAX_STACK_COPY);
-	int error = watch_ring(feed, &feed->event_ring, programs__event_ring_fd(feed->programs),
+	int error = watch_ring(feed, &feed->event_ring, bpf_side__event_ring_fd(feed->side),
 			       sizes->event_ring, sizeof(struct task_event) + MAX_EVENT_TEXT);
 
 	vector_resize(&feed->sample_rings, sizes->sample_ring_count);
 	for (uint32_t i = 0; !error && i < sizes->sample_ring_count; i++)
 		error = watch_ring(feed, &feed->sample_rings.items[i],
-				   programs__sample_ring_fd(feed->programs, i), sizes->sample_ring,
+				   bpf_side__sample_ring_fd(feed->side, i), sizes->sample_ring,
 				   stack_bytes + 2 * (size_t)COPY_BLOCK);
 	return error;
 }
@@ -78,16 +78,16 @@ static int run_iterator(int fd, struct buffer *output)
 static int list_tasks(struct feed *feed)
 {
 	AUTO(buffer__free) struct buffer listing = { 0 };
-	const int error = run_iterator(programs__open_census(feed->programs), &listing);
+	const int error = run_iterator(bpf_side__open_census(feed->side), &listing);
 	const struct task_event *events = (const struct task_event *)listing.bytes;
 	int marked = 0;
 
 	for (size_t i = 0; i < listing.size / sizeof(*events); i++) {
-		timeline__add(feed->timeline, HAPPENING_TASK_EVENT, events[i].time, NULL, 0)
+		reorder_queue__add(feed->queue, HAPPENING_TASK_EVENT, events[i].time, NULL, 0)
 			->event = events[i];
 		marked += events[i].origin.newly_marked;
 		if (events[i].origin.newly_marked && feed->options->target.kind == TARGET_THREADS)
-			programs__add_root_process(feed->programs, events[i].who.pid);
+			bpf_side__add_root_process(feed->side, events[i].who.pid);
 	}
 	return error ?: marked;
 }
@@ -98,7 +98,7 @@ static int adopt_waiting_tasks(struct feed *feed)
 
 	if (!feed->options->off_cpu)
 		return 0;
-	return run_iterator(programs__open_wait_adoption(feed->programs), &nothing);
+	return run_iterator(bpf_side__open_wait_adoption(feed->side), &nothing);
 }
 
 static int mark_target(struct feed *feed)
@@ -108,7 +108,7 @@ static int mark_target(struct feed *feed)
 	/* A task may be listed before its parent is marked, or be forked meanwhile. */
 	for (int pass = 1; marked > 0 && pass < MAX_MARKING_PASSES; pass++)
 		marked = list_tasks(feed);
-	programs__close_roots(feed->programs);
+	bpf_side__close_roots(feed->side);
 	return marked < 0 ? marked : adopt_waiting_tasks(feed);
 }
 
@@ -130,8 +130,7 @@ static int open_feed(struct feed *feed)
 		log_warning("--buffer is cut to %s, since a CPU's ring holds at most %s.",
 			    units_size(feed__ring_bytes(feed)).text,
 			    units_size(feed->sizes.sample_ring).text);
-	error = programs__new(options, &feed->sizes, cpu_count, &feed->programs)
-			?: open_rings(feed);
+	error = bpf_side__new(options, &feed->sizes, cpu_count, &feed->side) ?: open_rings(feed);
 	if (error)
 		return error;
 
@@ -141,21 +140,21 @@ static int open_feed(struct feed *feed)
 		.rate_hz = options->rate_hz,
 		.cpu_count = cpu_count,
 		.side_band_size = feed->sizes.side_band,
-		.program_fd = bpf_program__fd(programs__sampler(feed->programs, SOURCE_TIMER)),
+		.program_fd = bpf_program__fd(bpf_side__sampler(feed->side, SOURCE_TIMER)),
 		.epoll_fd = feed->epoll_fd,
 	};
 
 	/* The side band first, so that it covers every task that the programs report. */
 	return cpu_events__new(&events, &feed->cpu_events)
-		?: programs__attach(feed->programs) ?: hooks__attach(&feed->hooks, &options->events, feed->programs) ?: mark_target(feed);
+		?: bpf_side__attach(feed->side) ?: hooks__attach(&feed->hooks, &options->events, feed->side) ?: mark_target(feed);
 }
 
-int feed__new(const struct recorder_options *options, struct timeline *timeline,
+int feed__new(const struct recorder_options *options, struct reorder_queue *queue,
 	      struct feed **result)
 {
 	struct feed *feed = NEW(struct feed);
 
-	*feed = (struct feed){ .options = options, .timeline = timeline, .epoll_fd = -1 };
+	*feed = (struct feed){ .options = options, .queue = queue, .epoll_fd = -1 };
 	const int error = open_feed(feed);
 
 	if (error)
@@ -176,14 +175,14 @@ void feed__free(struct feed *feed)
 	vector_free(&feed->sample_rings);
 	vector_free(&feed->batch);
 	ring__close(&feed->event_ring);
-	programs__free(feed->programs);
+	bpf_side__free(feed->side);
 	cleanup_close(&feed->epoll_fd);
 	free(feed);
 }
 
-struct programs *feed__programs(struct feed *feed)
+struct bpf_side *feed__bpf_side(struct feed *feed)
 {
-	return feed->programs;
+	return feed->side;
 }
 
 uint64_t feed__ring_bytes(const struct feed *feed)
@@ -193,7 +192,7 @@ uint64_t feed__ring_bytes(const struct feed *feed)
 
 void feed__start(struct feed *feed)
 {
-	struct controls *controls = programs__controls(feed->programs);
+	struct controls *controls = bpf_side__controls(feed->side);
 
 	controls->waits_from = clock_now();
 	__atomic_store_n(&controls->period_ns, SECOND / feed->options->rate_hz, __ATOMIC_SEQ_CST);
@@ -205,14 +204,14 @@ int feed__set_rate(struct feed *feed, uint32_t rate_hz)
 	const int error = cpu_events__set_rate(feed->cpu_events, rate_hz);
 
 	if (!error)
-		programs__controls(feed->programs)->period_ns = SECOND / rate_hz;
+		bpf_side__controls(feed->side)->period_ns = SECOND / rate_hz;
 	return error;
 }
 
 void feed__stop(struct feed *feed)
 {
-	programs__controls(feed->programs)->period_ns = 0;
-	programs__controls(feed->programs)->long_wait_ns = 0;
+	bpf_side__controls(feed->side)->period_ns = 0;
+	bpf_side__controls(feed->side)->long_wait_ns = 0;
 	cpu_events__set_sampling(feed->cpu_events, false);
 	hooks__detach(&feed->hooks);
 }
@@ -228,7 +227,7 @@ bool feed__wait(struct feed *feed, uint64_t deadline, int wake_fd)
 		return false;
 	while (epoll_wait(feed->epoll_fd, woken, ARRAY_SIZE(woken), 0) == ARRAY_SIZE(woken))
 		;
-	cpu_events__follow_hotplug(feed->cpu_events, feed->timeline);
+	cpu_events__follow_hotplug(feed->cpu_events, feed->queue);
 	return true;
 }
 
@@ -241,21 +240,21 @@ static bool drain_events(struct feed *feed)
 
 	for (const struct task_event *event;
 	     !ring__has_passed(ring, end) && (event = ring__peek(ring)); ring__advance(ring)) {
-		timeline__add(feed->timeline, HAPPENING_TASK_EVENT, event->time,
-			      (const char *)(event + 1), event->text_size)
+		reorder_queue__add(feed->queue, HAPPENING_TASK_EVENT, event->time,
+				   (const char *)(event + 1), event->text_size)
 			->event = *event;
 		latest = MAX(latest, event->time);
 		/* Its siblings are not marked yet, and any of them may be waiting already. */
 		feed->wants_census |= event->kind == EVENT_ENTER_CGROUP && feed->options->off_cpu;
 	}
 	ring__release(ring);
-	const uint64_t lost = programs__counters(feed->programs).lost_events;
+	const uint64_t lost = bpf_side__counters(feed->side).lost_events;
 
 	/* A lost event may have moved code, or made a process that shares its parent's memory. */
 	if (lost != feed->lost_events) {
 		feed->lost_events = lost;
 		feed__take_census(feed);
-		timeline__add(feed->timeline, HAPPENING_GAP, latest, NULL, 0)->gap_end =
+		reorder_queue__add(feed->queue, HAPPENING_GAP, latest, NULL, 0)->gap_end =
 			clock_now();
 	}
 	return ring__has_passed(ring, end);
@@ -266,7 +265,7 @@ uint64_t feed__drain(struct feed *feed)
 	const uint64_t now = clock_now();
 	const bool complete = drain_events(feed);
 
-	cpu_events__drain(feed->cpu_events, now, feed->timeline);
+	cpu_events__drain(feed->cpu_events, now, feed->queue);
 	if (complete)
 		feed->horizon = now;
 	return feed->horizon;
@@ -315,15 +314,15 @@ int feed__take_census(struct feed *feed)
 	feed->wants_census = false;
 	if (marked < 0)
 		return marked;
-	timeline__add(feed->timeline, HAPPENING_CENSUS_END, clock_now(), NULL, 0)->census_start =
+	reorder_queue__add(feed->queue, HAPPENING_CENSUS_END, clock_now(), NULL, 0)->census_start =
 		start;
 	return adopt_waiting_tasks(feed);
 }
 
 void feed__look_for_skips(struct feed *feed)
 {
-	const uint64_t skipped = programs__skipped_runs(feed->programs);
-	const uint64_t failed_marks = programs__counters(feed->programs).failed_marks;
+	const uint64_t skipped = bpf_side__skipped_runs(feed->side);
+	const uint64_t failed_marks = bpf_side__counters(feed->side).failed_marks;
 
 	feed->wants_census |= skipped != feed->skipped_runs || failed_marks != feed->failed_marks;
 	feed->failed_marks = failed_marks;
@@ -337,7 +336,7 @@ bool feed__wants_census(const struct feed *feed)
 
 void feed__count(struct feed *feed, struct profile_counters *counters)
 {
-	const struct cpu_counters counted = programs__counters(feed->programs);
+	const struct cpu_counters counted = bpf_side__counters(feed->side);
 	const struct side_band_losses side_band = cpu_events__losses(feed->cpu_events);
 
 	counters->seen_samples = counted.seen_samples;

@@ -2,19 +2,19 @@
  * logged. */
 #pragma once
 
-#include "capture/kernel/programs.h"
-#include "capture/timeline.h"
+#include "capture/kernel/bpf_side.h"
+#include "capture/reorder_queue.h"
 #include "profile/records.h"
 
 struct feed;
 
-/* Follows the target from now on, and puts its present tasks on the timeline, which it keeps. */
-int feed__new(const struct recorder_options *options, struct timeline *timeline,
+/* Follows the target from now on, and puts its present tasks on the queue, which it keeps. */
+int feed__new(const struct recorder_options *options, struct reorder_queue *queue,
 	      struct feed **result);
 /* Accepts NULL. */
 void feed__free(struct feed *feed);
 
-struct programs *feed__programs(struct feed *feed);
+struct bpf_side *feed__bpf_side(struct feed *feed);
 /* Of all sample rings together. */
 uint64_t feed__ring_bytes(const struct feed *feed);
 
@@ -25,8 +25,8 @@ void feed__stop(struct feed *feed);
 /* Returns at `deadline`, or when `wake_fd` is readable; true if instead the kernel wants a round.
  */
 bool feed__wait(struct feed *feed, uint64_t deadline, int wake_fd);
-/* Moves what has happened to the timeline. Returns the horizon: all that a stack record up to that
- * time depends on is then on the timeline. */
+/* Moves what has happened to the queue. Returns the horizon: all that a stack record up to that
+ * time depends on is then on the queue. */
 uint64_t feed__drain(struct feed *feed);
 
 typedef void record_taker(void *closure, const struct stack_record *const *records, size_t count);
@@ -36,7 +36,7 @@ typedef void record_taker(void *closure, const struct stack_record *const *recor
 bool feed__take_records(struct feed *feed, uint64_t horizon, size_t batch_size, record_taker *take,
 			void *closure);
 
-/* Lists the target's live tasks on the timeline, followed by a HAPPENING_CENSUS_END. */
+/* Lists the target's live tasks on the queue, followed by a HAPPENING_CENSUS_END. */
 int feed__take_census(struct feed *feed);
 /* Asks the kernel whether it has skipped a lifecycle program or failed to mark a task. */
 void feed__look_for_skips(struct feed *feed);

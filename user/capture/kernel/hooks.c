@@ -55,13 +55,13 @@ static int keep(struct hooks *hooks, struct bpf_link *link, const struct event *
 			 event->name, strerror(-error), fix);
 }
 
-int hooks__attach(struct hooks *hooks, const struct event_list *events, struct programs *programs)
+int hooks__attach(struct hooks *hooks, const struct event_list *events, struct bpf_side *side)
 {
 	int error = 0;
 
 	for (size_t i = 0; !error && i < events->count; i++) {
 		const struct event *event = &events->items[i];
-		const struct bpf_program *program = programs__sampler(programs, event->source);
+		const struct bpf_program *program = bpf_side__sampler(side, event->source);
 
 		if (event->source == SOURCE_TRACEPOINT)
 			error = keep(hooks, attach_tracepoint(program, event, i), event);

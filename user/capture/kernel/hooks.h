@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/events/event.h"
-#include "capture/kernel/programs.h"
+#include "capture/kernel/bpf_side.h"
 
 /* Zeroed, it has none. */
 struct hooks {
@@ -10,6 +10,6 @@ struct hooks {
 };
 
 /* Attaches those of `events` that are of these kinds. Logs its failure. */
-int hooks__attach(struct hooks *hooks, const struct event_list *events, struct programs *programs);
+int hooks__attach(struct hooks *hooks, const struct event_list *events, struct bpf_side *side);
 /* No run of their programs is under way when this returns. Leaves it empty and usable. */
 void hooks__detach(struct hooks *hooks);

@@ -16,7 +16,7 @@ struct new_code {
 };
 
 struct kernel_names {
-	struct programs *programs;
+	struct bpf_side *side;
 	struct string_pool strings;
 	const char *kernel_module;
 	struct symbol_cache built_in, loadable;
@@ -37,11 +37,11 @@ static const struct kernel_symbol *symbol_cache__find(const struct symbol_cache 
 	return index ? &cache->symbols.items[index - 1] : NULL;
 }
 
-struct kernel_names *kernel_names__new(struct programs *programs)
+struct kernel_names *kernel_names__new(struct bpf_side *side)
 {
 	struct kernel_names *names = NEW(struct kernel_names);
 
-	names->programs = programs;
+	names->side = side;
 	names->kernel_module = string_pool__keep(&names->strings, "[kernel]");
 	return names;
 }
@@ -74,7 +74,7 @@ static struct kernel_symbol unknown_symbol(const struct kernel_names *names)
 
 static struct kernel_symbol ask_kernel(struct kernel_names *names, uint64_t address)
 {
-	const char *text = programs__describe_address(names->programs, address);
+	const char *text = bpf_side__describe_address(names->side, address);
 	const char *plus = strstr(text, "+0x"), *module = strstr(text, " [");
 
 	if (!plus)

@@ -1,7 +1,7 @@
 /* Names for kernel addresses: the kernel's own, its modules' and BPF programs'. */
 #pragma once
 
-#include "capture/kernel/programs.h"
+#include "capture/kernel/bpf_side.h"
 
 /* The strings are interned, and last as long as the names. */
 struct kernel_symbol {
@@ -12,7 +12,7 @@ struct kernel_symbol {
 
 struct kernel_names;
 
-struct kernel_names *kernel_names__new(struct programs *programs);
+struct kernel_names *kernel_names__new(struct bpf_side *side);
 /* Accepts NULL. */
 void kernel_names__free(struct kernel_names *names);
 

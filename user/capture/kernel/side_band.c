@@ -53,7 +53,7 @@ void side_band__close(struct side_band *band)
 	band->header = NULL;
 }
 
-static void add_mapping(struct cursor *body, uint64_t time, struct timeline *timeline)
+static void add_mapping(struct cursor *body, uint64_t time, struct reorder_queue *queue)
 {
 	struct mapping_report report;
 
@@ -71,20 +71,20 @@ static void add_mapping(struct cursor *body, uint64_t time, struct timeline *tim
 	const char *path = cursor__string(body);
 
 	if (!body->failed)
-		timeline__add(timeline, HAPPENING_MAPPING, time, path, strlen(path))->mapping =
+		reorder_queue__add(queue, HAPPENING_MAPPING, time, path, strlen(path))->mapping =
 			report;
 }
 
-static void add_fork(struct cursor *body, uint64_t time, struct timeline *timeline)
+static void add_fork(struct cursor *body, uint64_t time, struct reorder_queue *queue)
 {
 	const uint32_t pid = cursor__u32(body);
 
 	cursor__u32(body); /* The parent's pid. */
 	if (cursor__u32(body) == pid)
-		timeline__add(timeline, HAPPENING_FORK_MARK, time, NULL, 0)->pid = (int32_t)pid;
+		reorder_queue__add(queue, HAPPENING_FORK_MARK, time, NULL, 0)->pid = (int32_t)pid;
 }
 
-static void add_kernel_code(struct cursor *body, uint64_t time, struct timeline *timeline)
+static void add_kernel_code(struct cursor *body, uint64_t time, struct reorder_queue *queue)
 {
 	const uint64_t start = cursor__u64(body);
 	const uint32_t size = cursor__u32(body);
@@ -92,14 +92,14 @@ static void add_kernel_code(struct cursor *body, uint64_t time, struct timeline 
 	cursor__u16(body); /* Its type. */
 	if (cursor__u16(body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
 		return;
-	struct happening *placed = timeline__add(timeline, HAPPENING_KERNEL_CODE, time, NULL, 0);
+	struct happening *placed = reorder_queue__add(queue, HAPPENING_KERNEL_CODE, time, NULL, 0);
 
 	placed->range.start = start;
 	placed->range.end = start + size;
 }
 
 /* Lost records leave a gap that begins at the last one read. */
-static void check_for_loss(struct side_band *band, struct timeline *timeline,
+static void check_for_loss(struct side_band *band, struct reorder_queue *queue,
 			   struct side_band_losses *losses)
 {
 	struct {
@@ -111,34 +111,34 @@ static void check_for_loss(struct side_band *band, struct timeline *timeline,
 		return;
 	losses->records += counts.lost - band->lost_by_event;
 	band->lost_by_event = counts.lost;
-	timeline__add(timeline, HAPPENING_GAP, band->complete_until, NULL, 0)->gap_end =
+	reorder_queue__add(queue, HAPPENING_GAP, band->complete_until, NULL, 0)->gap_end =
 		clock_now();
 }
 
 static void take_record(struct side_band *band, const struct perf_event_header *header,
-			struct timeline *timeline, struct side_band_losses *losses)
+			struct reorder_queue *queue, struct side_band_losses *losses)
 {
 	struct cursor body = cursor__over(header + 1, header->size - sizeof(*header));
 	uint64_t time;
 
 	memcpy(&time, (const char *)header + header->size - sizeof(time), sizeof(time));
 	if (header->type == PERF_RECORD_MMAP2)
-		add_mapping(&body, time, timeline);
+		add_mapping(&body, time, queue);
 	else if (header->type == PERF_RECORD_FORK)
-		add_fork(&body, time, timeline);
+		add_fork(&body, time, queue);
 	else if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC))
-		timeline__add(timeline, HAPPENING_EXEC_MARK, time, NULL, 0)->pid =
+		reorder_queue__add(queue, HAPPENING_EXEC_MARK, time, NULL, 0)->pid =
 			(int32_t)cursor__u32(&body);
 	else if (header->type == PERF_RECORD_KSYMBOL)
-		add_kernel_code(&body, time, timeline);
+		add_kernel_code(&body, time, queue);
 	else if (header->type == PERF_RECORD_THROTTLE)
 		losses->throttles++;
 	else if (header->type == PERF_RECORD_LOST)
-		check_for_loss(band, timeline, losses);
+		check_for_loss(band, queue, losses);
 	band->complete_until = MAX(band->complete_until, time);
 }
 
-void side_band__drain(struct side_band *band, uint64_t now, struct timeline *timeline,
+void side_band__drain(struct side_band *band, uint64_t now, struct reorder_queue *queue,
 		      struct side_band_losses *losses)
 {
 	const uint8_t *data = (const uint8_t *)band->header + getpagesize();
@@ -157,7 +157,7 @@ void side_band__drain(struct side_band *band, uint64_t now, struct timeline *tim
 			memcpy(mempcpy(whole, header, to_end), data, header->size - to_end);
 			header = (const void *)whole;
 		}
-		take_record(band, header, timeline, losses);
+		take_record(band, header, queue, losses);
 	}
 	__atomic_store_n(&band->header->data_tail, head, __ATOMIC_SEQ_CST);
 
@@ -165,6 +165,6 @@ void side_band__drain(struct side_band *band, uint64_t now, struct timeline *tim
 	if (__atomic_load_n(&band->header->data_head, __ATOMIC_SEQ_CST) - first +
 		    2 * sizeof(whole) >
 	    band->size)
-		check_for_loss(band, timeline, losses);
+		check_for_loss(band, queue, losses);
 	band->complete_until = MAX(band->complete_until, now);
 }

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "capture/timeline.h"
+#include "capture/reorder_queue.h"
 
 struct side_band {
 	int fd;				     /* The event's, borrowed. */
@@ -24,7 +24,7 @@ void side_band__request_throttles(struct perf_event_attr *attributes);
 int side_band__open(struct side_band *band, int fd, size_t size);
 void side_band__close(struct side_band *band);
 
-/* Moves the records to the timeline, with a gap wherever some were lost. `now` is from before the
+/* Moves the records to the queue, with a gap wherever some were lost. `now` is from before the
  * call. */
-void side_band__drain(struct side_band *band, uint64_t now, struct timeline *timeline,
+void side_band__drain(struct side_band *band, uint64_t now, struct reorder_queue *queue,
 		      struct side_band_losses *losses);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/table.h"
+#include "capture/attachments.h"
 #include "naming/jit.h"
 #include "naming/runtimes.h"
 
@@ -22,16 +23,32 @@ struct generated_code {
 	VECTOR(struct unnamed_location) unnamed;
 };
 
+struct code_state {
+	struct generated_code *code; /* Of a program. */
+	bool was_sampled;
+	struct jit *earlier_jit; /* Of a process: that of a program which has been released. */
+};
+
+static struct code_state *state_of(struct entity *entity)
+{
+	return attachment__get(entity, FOR_GENERATED_CODE, sizeof(struct code_state));
+}
+
+void generated_names__meet_sampled(struct program *program)
+{
+	state_of(&program->entity)->was_sampled = true;
+}
+
 static struct generated_code *existing_code(const struct program *program)
 {
-	const struct note *note = program->entity.note;
+	const struct code_state *state = attachment__find(&program->entity, FOR_GENERATED_CODE);
 
-	return note ? note->program.code : NULL;
+	return state ? state->code : NULL;
 }
 
 static const struct jit *jit_before(const struct program *program)
 {
-	const struct jit *jit = note_of(&program->process->entity)->process.earlier_jit;
+	const struct jit *jit = state_of(&program->process->entity)->earlier_jit;
 
 	vector_for_each(earlier, &program->process->programs) {
 		if (*earlier == program)
@@ -48,7 +65,7 @@ static struct generated_code *code_of(struct program *program, struct jit *forke
 
 	if (code)
 		return code;
-	code = note_of(&program->entity)->program.code = NEW(struct generated_code);
+	code = state_of(&program->entity)->code = NEW(struct generated_code);
 	code->jit = jit__new(&(struct jit_program){
 		.start = program->start,
 		.exe = program->exe ?: "",
@@ -162,19 +179,19 @@ void generated_names__end(struct generated_names *names, struct program *program
 void generated_names__advise(struct generated_names *names, struct program *program)
 {
 	const struct generated_code *code = existing_code(program);
-	struct note *note = note_of(&program->entity);
+	struct code_state *state = state_of(&program->entity);
 	const uint64_t unreadable = code ? jit__take_unreadable_lines(code->jit) : 0;
 
 	if (unreadable)
 		names->unreadable_pid = program->process->inner_pid;
 	names->unreadable_lines += unreadable;
-	if (!note->program.was_sampled || !program->exe || !names->file->writer)
+	if (!state->was_sampled || !program->exe || !names->file->writer)
 		return;
 	const char *advice = jit_advice(program->exe, code ? code->jit : NULL);
 
 	if (advice)
 		output_file__advise(names->file, advice);
-	note->program.was_sampled = false;
+	state->was_sampled = false;
 }
 
 void generated_names__end_file(struct generated_names *names)
@@ -202,7 +219,7 @@ bool generated_names__are_awaited(const struct generated_names *names,
 void generated_names__release(struct generated_names *names, struct entity *entity)
 {
 	if (entity->kind == ENTITY_PROCESS)
-		jit__put(note_of(entity)->process.earlier_jit);
+		jit__put(state_of(entity)->earlier_jit);
 	if (entity->kind != ENTITY_PROGRAM)
 		return;
 	struct program *program = (struct program *)entity;
@@ -212,7 +229,7 @@ void generated_names__release(struct generated_names *names, struct entity *enti
 	generated_names__advise(names, program);
 	if (!code)
 		return;
-	struct jit **earlier = &note_of(&program->process->entity)->process.earlier_jit;
+	struct jit **earlier = &state_of(&program->process->entity)->earlier_jit;
 
 	jit__put(*earlier);
 	*earlier = code->jit;

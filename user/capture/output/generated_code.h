@@ -22,6 +22,8 @@ void generated_names__inherit(struct generated_names *names, struct program *chi
 			      const struct program *parent);
 /* The program or the recording has ended; may be repeated. */
 void generated_names__end(struct generated_names *names, struct program *program, uint64_t time);
+/* Only a program that has been sampled is advised on. */
+void generated_names__meet_sampled(struct program *program);
 /* Notes the flag that a sampled runtime lacked, if any. */
 void generated_names__advise(struct generated_names *names, struct program *program);
 /* Notes how many lines of perf maps could not be read; after the programs' own advice. */
@@ -29,5 +31,5 @@ void generated_names__end_file(struct generated_names *names);
 /* Whether a live program has sampled code without names, which it may still write as it exits. */
 bool generated_names__are_awaited(const struct generated_names *names,
 				  const struct program *program);
-/* Before the entity's note is freed. */
+/* Before the entity's attachments are freed. */
 void generated_names__release(struct generated_names *names, struct entity *entity);

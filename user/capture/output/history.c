@@ -1,21 +1,41 @@
 #include "capture/output/history.h"
 
+#include "capture/attachments.h"
+
+/* What the files have been told of an entity. */
+struct written {
+	uint64_t epoch, digest;
+	size_t queue_place; /* From 1, while a change waits to be written. */
+
+	/* Of a thread. */
+	uint64_t cpu_in_earlier_files;
+	uint64_t context_epoch;
+	uint32_t context;
+	struct profile_context context_key; /* Its comm is the one below. */
+	char comm[COMM_BYTES];
+};
+
+static struct written *written_of(struct entity *entity)
+{
+	return attachment__get(entity, FOR_HISTORY, sizeof(struct written));
+}
+
 static bool is_written(const struct history *history, struct entity *entity)
 {
-	return note_of(entity)->written_in == history->file->epoch;
+	return written_of(entity)->epoch == history->file->epoch;
 }
 
 /* Whether a record with these contents has yet to be written to this file, as it then must be. */
 static bool is_news(const struct history *history, struct entity *entity, const uint64_t *contents,
 		    size_t size)
 {
-	struct note *note = note_of(entity);
+	struct written *written = written_of(entity);
 	const uint64_t digest = hash_bytes(contents, size);
 
-	if (is_written(history, entity) && note->written_digest == digest)
+	if (is_written(history, entity) && written->digest == digest)
 		return false;
-	note->written_in = history->file->epoch;
-	note->written_digest = digest;
+	written->epoch = history->file->epoch;
+	written->digest = digest;
 	return true;
 }
 
@@ -82,8 +102,7 @@ static enum thread_kind kind_of(const struct thread *thread)
 
 static void write_thread(const struct history *history, struct thread *thread)
 {
-	const uint64_t cpu_ns =
-		thread->cpu_ns - note_of(&thread->entity)->thread.cpu_in_earlier_files;
+	const uint64_t cpu_ns = thread->cpu_ns - written_of(&thread->entity)->cpu_in_earlier_files;
 	const uint64_t contents[] = { thread->first_tid, thread->end, cpu_ns,
 				      hash_bytes(thread->comm, COMM_BYTES) };
 
@@ -104,7 +123,7 @@ static void write_thread(const struct history *history, struct thread *thread)
 
 static void write_entity(struct history *history, struct entity *entity)
 {
-	note_of(entity)->queue_place = 0;
+	written_of(entity)->queue_place = 0;
 	if (!history->file->writer)
 		return;
 	if (entity->kind == ENTITY_THREAD)
@@ -117,12 +136,12 @@ static void write_entity(struct history *history, struct entity *entity)
 
 void history__note_change(struct history *history, struct entity *entity)
 {
-	struct note *note = note_of(entity);
+	struct written *written = written_of(entity);
 
-	if (note->queue_place)
+	if (written->queue_place)
 		return;
 	vector_push(&history->queue, entity);
-	note->queue_place = history->queue.count;
+	written->queue_place = history->queue.count;
 }
 
 void history__flush(struct history *history)
@@ -135,7 +154,7 @@ void history__flush(struct history *history)
 
 void history__release(struct history *history, struct entity *entity)
 {
-	const size_t place = note_of(entity)->queue_place;
+	const size_t place = written_of(entity)->queue_place;
 
 	if (!place)
 		return;
@@ -146,7 +165,7 @@ void history__release(struct history *history, struct entity *entity)
 static void settle_cpu_time(UNUSED void *closure, struct entity *entity)
 {
 	if (entity->kind == ENTITY_THREAD)
-		note_of(entity)->thread.cpu_in_earlier_files = ((struct thread *)entity)->cpu_ns;
+		written_of(entity)->cpu_in_earlier_files = ((struct thread *)entity)->cpu_ns;
 }
 
 void history__end_file(struct history *history, struct model *model)
@@ -174,7 +193,7 @@ static uint32_t add_context(const struct history *history, struct profile_contex
 uint32_t history__context(struct history *history, const struct attribution *found,
 			  const struct task_identity *who, profile_ref cgroup)
 {
-	struct note *note = note_of(&found->thread->entity);
+	struct written *written = written_of(&found->thread->entity);
 	const struct profile_context key = {
 		.thread = found->thread->entity.serial,
 		.program = found->program ? found->program->entity.serial : 0,
@@ -183,20 +202,20 @@ uint32_t history__context(struct history *history, const struct attribution *fou
 		.tid = found->tid,
 	};
 
-	if (note->thread.context_epoch == history->file->epoch &&
-	    memcmp(&note->thread.context_key, &key, sizeof(key)) == 0 &&
-	    memcmp(note->thread.comm, who->comm, COMM_BYTES) == 0)
-		return note->thread.context;
+	if (written->context_epoch == history->file->epoch &&
+	    memcmp(&written->context_key, &key, sizeof(key)) == 0 &&
+	    memcmp(written->comm, who->comm, COMM_BYTES) == 0)
+		return written->context;
 
 	/* Each file stands alone, so it repeats what its samples refer to. */
 	if (!is_written(history, &found->thread->entity))
 		history__note_change(history, &found->thread->entity);
 	if (found->program && !is_written(history, &found->program->entity))
 		history__note_change(history, &found->program->entity);
-	note->thread.context_epoch = history->file->epoch;
-	note->thread.context_key = key;
-	memcpy(note->thread.comm, who->comm, COMM_BYTES);
-	return note->thread.context = add_context(history, key, who->comm);
+	written->context_epoch = history->file->epoch;
+	written->context_key = key;
+	memcpy(written->comm, who->comm, COMM_BYTES);
+	return written->context = add_context(history, key, who->comm);
 }
 
 uint32_t history__outside_context(struct history *history, const struct task_identity *who)

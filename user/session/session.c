@@ -1,52 +1,18 @@
-#include "cli/session.h"
+#include "session/session.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 
 #include "base/clock.h"
-#include "base/file_client.h"
 #include "base/log.h"
 #include "capture/events/spelling.h"
-#include "capture/kernel/requirements.h"
-#include "capture/kernel/safe_rate.h"
-#include "cli/cgroup_watch.h"
-#include "cli/child.h"
 #include "container/resolver.h"
+#include "session/cgroup_watch.h"
+#include "session/child.h"
 
 /* How long a command that was told to end is waited for. */
 #define COMMAND_GRACE (5 * SECOND)
-
-enum {
-	MOST_UNWIND_THREADS = 64
-};
-
-const struct option_group sampling_options = {
-	"Sampling",
-	(const struct option_spec[]){
-		{ "freq", 'F', "HZ", "Samples a second on each CPU" },
-		{ "duration", 'd', "DURATION", "End after this long: 10, 10s, 5m" },
-		{ "off-cpu", 0, NULL, "Also record waits, and who ended them" },
-		{ "event", 'e', "EVENT",
-		  "Sample this, not CPU time; may be repeated. See `bpfthr list`" },
-		{ "count", 'c', "N",
-		  "Take a sample for each N events, not by rate; 1 takes them all" },
-		{ "buffer", 0, "SIZE", "Memory for the kernel's sample rings; more avoids loss" },
-		{ "unwind-threads", 0, "COUNT",
-		  "default: 1 for each 64,000 samples a second, up to 8" },
-		{ "no-args", 0, NULL, "Leave programs' arguments out of the profile" },
-		{ "debug-dir", 0, "DIR", "Also look for debug files here; may be repeated" },
-		{ "as-root", 0, NULL, "Under sudo, run the command as root, not as you" },
-		{ 0 },
-	},
-};
-
-const struct session_defaults interactive_defaults = {
-	.rate_hz = INTERACTIVE_RATE_HZ,
-	.host_rate_hz = 99,
-	.round_ns = 25 * MILLISECOND,
-};
 
 enum ending {
 	ENDING_NONE,
@@ -57,100 +23,15 @@ enum ending {
 };
 
 struct session {
-	struct recorder_options options;
-	struct chosen_target target;
-	struct string_list debug_dirs;
+	struct session_plan plan;
 	struct recorder *recorder;
 	struct child child;
 	struct invoker user; /* Of the command; no name if that is ourselves. */
 	int signal_fd;
-	uint64_t duration_ns, end_time;
+	uint64_t end_time;
 	struct cgroup_watch cgroup_watch;
-	bool outlives_cgroup;
 	enum ending ending;
 };
-
-static int read_debug_dirs(struct session *session, const struct arguments *arguments)
-{
-	arguments__texts(arguments, "debug-dir", &session->debug_dirs);
-	vector_for_each(folder, &session->debug_dirs) {
-		AUTO_CLOSE int fd = open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-		if (fd < 0)
-			return log_error(
-				-errno,
-				"cannot use --debug-dir %s: %m. Give a folder of debug files.",
-				*folder);
-	}
-	vector_push(&session->debug_dirs, NULL);
-	session->options.debug_dirs = session->debug_dirs.items;
-	return 0;
-}
-
-static int read_events(struct recorder_options *options, const struct arguments *arguments)
-{
-	struct string_list texts = { 0 };
-	int error = arguments__number(arguments, "count", 1, INT32_MAX, &options->count);
-
-	arguments__texts(arguments, "event", &texts);
-	if (!texts.count)
-		vector_push(&texts, DEFAULT_EVENT);
-	vector_for_each(text, &texts)
-		error = error ?: event_list__add(&options->events, *text);
-	vector_free(&texts);
-	return error;
-}
-
-/* For the timer alone, -c is nanoseconds, as it is in perf. */
-static int settle_rate(struct recorder_options *options, bool has_frequency)
-{
-	uint32_t timers = 0, interrupting = 0;
-
-	vector_for_each(event, &options->events) {
-		timers += event->source == SOURCE_TIMER;
-		interrupting += event__interrupts(event);
-	}
-	if (options->count && timers == options->events.count) {
-		if (has_frequency || options->count < MILLISECOND / 100)
-			return log_error(
-				-EINVAL,
-				"for CPU time, -c is the nanoseconds between samples: at least 10000, and not with -F. Use -F alone, or choose an event to count with -e.");
-		options->rate_hz = MAX(SECOND / options->count, 1);
-		options->count = 0;
-	}
-	const int error = interrupting ? requirements_check_rate(options->rate_hz) : 0;
-
-	if (!error && interrupting)
-		options->rate_hz = safe_rate(options->rate_hz, interrupting);
-	return error;
-}
-
-static int read_options(struct session *session, const struct arguments *arguments,
-			const struct session_defaults *defaults)
-{
-	struct recorder_options *options = &session->options;
-	uint64_t rate_hz = 0, unwind_threads = 0;
-	const int error =
-		arguments__number(arguments, "freq", 1, SECOND, &rate_hz)
-			?: arguments__duration(arguments, "duration", &session->duration_ns)
-			?: arguments__size(arguments, "buffer", &options->ring_bytes)
-			?: arguments__number(arguments, "unwind-threads", 1, MOST_UNWIND_THREADS, &unwind_threads)
-			?: read_debug_dirs(session, arguments)
-			?: container_options_resolver(arguments, &options->containers)
-			?: chosen_target__read(&session->target, arguments, options->containers,
-					       defaults->whole_host);
-
-	options->target = session->target.target;
-	options->rate_hz = rate_hz
-				   ?: options->target.kind == TARGET_HOST ? defaults->host_rate_hz
-									  : defaults->rate_hz;
-	options->unwind_threads = unwind_threads;
-	options->round_ns = defaults->round_ns;
-	options->off_cpu = arguments__has(arguments, "off-cpu");
-	options->keep_arguments = !arguments__has(arguments, "no-args");
-	session->outlives_cgroup = defaults->whole_host;
-	return error ?: read_events(options, arguments) ?: settle_rate(options, rate_hz);
-}
 
 /* Returns the mask from before. */
 static sigset_t take_over_signals(struct session *session)
@@ -169,9 +50,9 @@ static sigset_t take_over_signals(struct session *session)
 	return before;
 }
 
-static int open_session(struct session *session, const struct arguments *arguments)
+static int open_session(struct session *session)
 {
-	struct target *target = &session->options.target;
+	struct target *target = &session->plan.options.target;
 	const sigset_t mask = take_over_signals(session);
 	int error = 0;
 
@@ -180,44 +61,45 @@ static int open_session(struct session *session, const struct arguments *argumen
 			-errno,
 			"cannot watch for signals: %m. Raise the limit on open files (ulimit -n).");
 	if (target->kind == TARGET_COMMAND) {
-		const bool drops_root =
-			!arguments__has(arguments, "as-root") && invoker__find(&session->user);
+		const bool drops_root = !session->plan.keeps_root && invoker__find(&session->user);
 
-		error = child__fork(&session->child, arguments->operands,
+		error = child__fork(&session->child, session->plan.command,
 				    drops_root ? &session->user : NULL, &mask);
-		vector_push(&session->target.ids, session->child.pid);
+		vector_push(&session->plan.target.ids, session->child.pid);
 	}
 	/* Only now, since the command inherits what is ignored. */
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	target->ids = session->target.ids.items;
-	target->id_count = session->target.ids.count;
-	error = error ?: recorder__new(&session->options, &session->recorder);
+	target->ids = session->plan.target.ids.items;
+	target->id_count = session->plan.target.ids.count;
+	error = error ?: recorder__new(&session->plan.options, &session->recorder);
 	if (!error && target->id_count && !recorder__live_threads(session->recorder))
 		return log_error(-ESRCH, "%s has already exited. Name one that is running.",
 				 session__description(session));
 	return error;
 }
 
-int session__new(const struct arguments *arguments, const struct session_defaults *defaults,
-		 struct session **result)
+int session__new(const struct session_plan *plan, struct session **result)
 {
-	if (file_client__start())
-		return EXIT_FAILURE;
 	struct session *session = NEW(struct session);
 
-	session->signal_fd = -1;
-	const int refusal = read_options(session, arguments, defaults);
-	const int error = refusal ?: open_session(session, arguments);
+	session->plan = *plan;
+	const int error = open_session(session);
 
-	if (!error) {
+	if (error)
+		session__free(session);
+	else
 		*result = session;
-		return EXIT_SUCCESS;
-	}
-	session__free(session);
-	/* Once the options are read, EINVAL is the kernel's word, and no mistake of the user's. */
-	return refusal == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+	return error;
+}
+
+void session_plan__free(struct session_plan *plan)
+{
+	container_resolver__free(plan->options.containers);
+	chosen_target__free(&plan->target);
+	free((void *)plan->options.debug_dirs);
+	event_list__free(&plan->options.events);
 }
 
 void session__free(struct session *session)
@@ -226,10 +108,7 @@ void session__free(struct session *session)
 		return;
 	child__abandon(&session->child);
 	recorder__free(session->recorder);
-	container_resolver__free(session->options.containers);
-	chosen_target__free(&session->target);
-	vector_free(&session->debug_dirs);
-	event_list__free(&session->options.events);
+	session_plan__free(&session->plan);
 	cleanup_close(&session->signal_fd);
 	free(session);
 }
@@ -241,7 +120,7 @@ struct recorder *session__recorder(struct session *session)
 
 const char *session__description(struct session *session)
 {
-	return buffer__string(&session->target.description);
+	return buffer__string(&session->plan.target.description);
 }
 
 void keep_totals(const struct profile_totals *totals, void *kept)
@@ -252,7 +131,8 @@ void keep_totals(const struct profile_totals *totals, void *kept)
 int session__start(struct session *session, const struct recorder_file *file)
 {
 	recorder__start(session->recorder, file);
-	session->end_time = session->duration_ns ? clock_now() + session->duration_ns : END_OF_TIME;
+	session->end_time =
+		session->plan.duration_ns ? clock_now() + session->plan.duration_ns : END_OF_TIME;
 	const int status = session->child.pid ? child__release(&session->child, session->signal_fd,
 							       session->end_time)
 					      : 0;
@@ -288,19 +168,19 @@ static void take_signals(struct session *session)
 
 static bool cgroup_is_gone(struct session *session)
 {
-	struct container_resolver *containers = session->options.containers;
+	struct container_resolver *containers = session->plan.options.containers;
 
-	if (!session->outlives_cgroup)
+	if (!session->plan.outlives_cgroup)
 		return cgroup_watch__is_removed(&session->cgroup_watch, session->recorder,
-						&session->target, containers);
-	cgroup_watch__follow(&session->cgroup_watch, session->recorder, &session->target,
+						&session->plan.target, containers);
+	cgroup_watch__follow(&session->cgroup_watch, session->recorder, &session->plan.target,
 			     containers);
 	return false;
 }
 
 static bool target_is_gone(struct session *session)
 {
-	switch (session->options.target.kind) {
+	switch (session->plan.options.target.kind) {
 	case TARGET_COMMAND:
 		return !session->child.pid;
 	case TARGET_CGROUP:
@@ -369,13 +249,14 @@ int session__stop(struct session *session)
 
 	if (ends_command && session->child.pid)
 		kill(session->child.pid, SIGTERM);
-	if (session->ending == ENDING_TARGET_GONE && session->options.target.kind != TARGET_COMMAND)
+	if (session->ending == ENDING_TARGET_GONE &&
+	    session->plan.options.target.kind != TARGET_COMMAND)
 		log_info("%s is gone, so sampling ends.", session__description(session));
 	/* Java writes the names of its methods as it exits. */
 	if (session->child.pid && recorder__stop_sampling(session->recorder))
 		await_command(session, limit);
 	stop_recorder(session->recorder);
-	if (session->options.target.kind != TARGET_COMMAND)
+	if (session->plan.options.target.kind != TARGET_COMMAND)
 		return EXIT_SUCCESS;
 	if (session->ending == ENDING_TARGET_GONE && recorder__live_threads(session->recorder))
 		log_info(

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdint.h>
 
-#include "cli/invoker.h"
+#include "session/invoker.h"
 
 struct child {
 	pid_t pid; /* 0 if there is none, or it has been reaped. */

@@ -1,4 +1,4 @@
-#include "capture/kernel/programs.h"
+#include "capture/kernel/bpf_side.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -17,7 +17,7 @@ enum {
 	FEW_DESCRIPTORS = 64
 };
 
-struct programs {
+struct bpf_side {
 	struct bpf_programs *bpf;
 	VECTOR(int) sample_rings;
 	struct cpu_state *cpus;
@@ -59,12 +59,12 @@ static enum filter_kind filter_for(enum target_kind kind)
 	return filters[kind];
 }
 
-struct bpf_program *programs__sampler(const struct programs *programs, enum event_source source)
+struct bpf_program *bpf_side__sampler(const struct bpf_side *side, enum event_source source)
 {
 	if (source == SOURCE_PROBE)
-		return programs->bpf->progs.on_probe;
-	return source == SOURCE_TRACEPOINT ? programs->bpf->progs.on_tracepoint
-					   : programs->bpf->progs.on_sample;
+		return side->bpf->progs.on_probe;
+	return source == SOURCE_TRACEPOINT ? side->bpf->progs.on_tracepoint
+					   : side->bpf->progs.on_sample;
 }
 
 static struct event_settings settings_of(const struct event *event, uint64_t count)
@@ -80,20 +80,20 @@ static struct event_settings settings_of(const struct event *event, uint64_t cou
 					.burst_ns = count ? LONG_BURST_NS : SHORT_BURST_NS };
 }
 
-static void choose_samplers(struct programs *programs, const struct recorder_options *options)
+static void choose_samplers(struct bpf_side *side, const struct recorder_options *options)
 {
-	struct settings *settings = &programs->bpf->rodata->settings;
+	struct settings *settings = &side->bpf->rodata->settings;
 
 	settings->share_divisor = CPU_SHARE_DIVISOR * (options->events.count + options->off_cpu);
 	for (enum event_source source = 0; source <= SOURCE_PROBE; source++) {
-		bpf_program__set_autoload(programs__sampler(programs, source), false);
-		bpf_program__set_autoattach(programs__sampler(programs, source), false);
+		bpf_program__set_autoload(bpf_side__sampler(side, source), false);
+		bpf_program__set_autoattach(bpf_side__sampler(side, source), false);
 	}
 	for (size_t i = 0; i < options->events.count; i++) {
 		const struct event *event = &options->events.items[i];
 
 		settings->events[i] = settings_of(event, options->count);
-		bpf_program__set_autoload(programs__sampler(programs, event->source), true);
+		bpf_program__set_autoload(bpf_side__sampler(side, event->source), true);
 	}
 }
 
@@ -108,10 +108,10 @@ static uint32_t present_tasks(void)
 	return slash ? strtoul(slash + 1, NULL, 10) : 0;
 }
 
-static void configure(struct programs *programs, const struct recorder_options *options,
+static void configure(struct bpf_side *side, const struct recorder_options *options,
 		      const struct buffer_sizes *sizes)
 {
-	struct bpf_programs *bpf = programs->bpf;
+	struct bpf_programs *bpf = side->bpf;
 
 	bpf->rodata->settings = (struct settings){
 		.filter = filter_for(options->target.kind),
@@ -130,14 +130,14 @@ static void configure(struct programs *programs, const struct recorder_options *
 					    bpf->rodata->settings.filter == FILTER_NONE;
 	bpf_map__set_max_entries(bpf->maps.roots, 2 * options->target.id_count + 1);
 	bpf_map__set_max_entries(bpf->maps.task_states, 2 * present_tasks() + sizes->new_tasks);
-	bpf_map__set_max_entries(bpf->maps.cpu_states, programs->cpu_count);
+	bpf_map__set_max_entries(bpf->maps.cpu_states, side->cpu_count);
 	bpf_map__set_max_entries(bpf->maps.event_ring, sizes->event_ring);
 	bpf_map__set_max_entries(bpf->maps.sample_rings, sizes->sample_ring_count);
-	choose_samplers(programs, options);
+	choose_samplers(side, options);
 	probes_choose(bpf, options->off_cpu);
 }
 
-static int make_sample_rings(struct programs *programs, const struct buffer_sizes *sizes)
+static int make_sample_rings(struct bpf_side *side, const struct buffer_sizes *sizes)
 {
 	AUTO_FREE uint32_t *indices = memory_new(sizes->sample_ring_count, sizeof(*indices));
 	uint32_t count = sizes->sample_ring_count;
@@ -148,12 +148,12 @@ static int make_sample_rings(struct programs *programs, const struct buffer_size
 
 		if (fd < 0)
 			return fd;
-		vector_push(&programs->sample_rings, fd);
+		vector_push(&side->sample_rings, fd);
 		indices[i] = i;
 	}
 	/* In one call, since each waits for an RCU grace period. */
-	return bpf_map_update_batch(bpf_map__fd(programs->bpf->maps.sample_rings), indices,
-				    programs->sample_rings.items, &count, NULL);
+	return bpf_map_update_batch(bpf_map__fd(side->bpf->maps.sample_rings), indices,
+				    side->sample_rings.items, &count, NULL);
 }
 
 static int run(const struct bpf_program *program)
@@ -163,29 +163,29 @@ static int run(const struct bpf_program *program)
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &options);
 }
 
-static int add_root(struct programs *programs, int32_t id)
+static int add_root(struct bpf_side *side, int32_t id)
 {
 	const bool present = true;
 
-	return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.roots), &id, &present, BPF_ANY);
+	return bpf_map_update_elem(bpf_map__fd(side->bpf->maps.roots), &id, &present, BPF_ANY);
 }
 
-static int prepare(struct programs *programs, const struct target *target)
+static int prepare(struct bpf_side *side, const struct target *target)
 {
-	void *cpus = mmap(NULL, programs->cpu_count * sizeof(struct cpu_state), PROT_READ,
-			  MAP_SHARED, bpf_map__fd(programs->bpf->maps.cpu_states), 0);
+	void *cpus = mmap(NULL, side->cpu_count * sizeof(struct cpu_state), PROT_READ, MAP_SHARED,
+			  bpf_map__fd(side->bpf->maps.cpu_states), 0);
 	int error = cpus == MAP_FAILED ? -errno : 0;
 
-	programs->cpus = error ? NULL : cpus;
+	side->cpus = error ? NULL : cpus;
 	for (size_t i = 0; !error && i < target->id_count; i++)
-		error = add_root(programs, target->ids[i]);
+		error = add_root(side, target->ids[i]);
 
 	const uint64_t before = clock_now();
 
-	error = error ?: run(programs->bpf->progs.calibrate);
+	error = error ?: run(side->bpf->progs.calibrate);
 	if (error)
 		return refusal(error, "set up the BPF programs");
-	const uint64_t kernel_time = programs->bpf->bss->calibration_time;
+	const uint64_t kernel_time = side->bpf->bss->calibration_time;
 
 	if (kernel_time + MILLISECOND < before || kernel_time > clock_now() + MILLISECOND)
 		return log_error(
@@ -194,81 +194,80 @@ static int prepare(struct programs *programs, const struct target *target)
 	return 0;
 }
 
-static int load(struct programs *programs, const struct recorder_options *options,
+static int load(struct bpf_side *side, const struct recorder_options *options,
 		const struct buffer_sizes *sizes)
 {
 	libbpf_set_print(log_libbpf);
-	programs->bpf = bpf_programs__open();
-	if (!programs->bpf)
+	side->bpf = bpf_programs__open();
+	if (!side->bpf)
 		return refusal(-errno, "open the BPF programs");
-	configure(programs, options, sizes);
+	configure(side, options, sizes);
 
-	int error = bpf_programs__load(programs->bpf);
+	int error = bpf_programs__load(side->bpf);
 
 	if (error)
 		return refusal(error, "load the BPF programs");
-	error = make_sample_rings(programs, sizes);
-	return error ? refusal(error, "make the sample rings")
-		     : prepare(programs, &options->target);
+	error = make_sample_rings(side, sizes);
+	return error ? refusal(error, "make the sample rings") : prepare(side, &options->target);
 }
 
-int programs__new(const struct recorder_options *options, const struct buffer_sizes *sizes,
-		  uint32_t cpu_count, struct programs **result)
+int bpf_side__new(const struct recorder_options *options, const struct buffer_sizes *sizes,
+		  uint32_t cpu_count, struct bpf_side **result)
 {
-	struct programs *programs = NEW(struct programs);
+	struct bpf_side *side = NEW(struct bpf_side);
 
-	programs->cpu_count = cpu_count;
-	const int error = load(programs, options, sizes);
+	side->cpu_count = cpu_count;
+	const int error = load(side, options, sizes);
 
 	if (error)
-		programs__free(programs);
+		bpf_side__free(side);
 	else
-		*result = programs;
+		*result = side;
 	return error;
 }
 
-void programs__free(struct programs *programs)
+void bpf_side__free(struct bpf_side *side)
 {
-	if (!programs)
+	if (!side)
 		return;
-	if (programs->cpus)
-		munmap(programs->cpus, programs->cpu_count * sizeof(struct cpu_state));
-	vector_for_each(fd, &programs->sample_rings)
+	if (side->cpus)
+		munmap(side->cpus, side->cpu_count * sizeof(struct cpu_state));
+	vector_for_each(fd, &side->sample_rings)
 		close(*fd);
-	vector_free(&programs->sample_rings);
-	bpf_programs__destroy(programs->bpf);
-	free(programs);
+	vector_free(&side->sample_rings);
+	bpf_programs__destroy(side->bpf);
+	free(side);
 }
 
-int programs__attach(struct programs *programs)
+int bpf_side__attach(struct bpf_side *side)
 {
-	programs__controls(programs)->attach_time = clock_now();
-	const int error = bpf_programs__attach(programs->bpf);
+	bpf_side__controls(side)->attach_time = clock_now();
+	const int error = bpf_programs__attach(side->bpf);
 
-	return error ? refusal(error, "attach the BPF programs") : probes_attach(programs->bpf);
+	return error ? refusal(error, "attach the BPF programs") : probes_attach(side->bpf);
 }
 
-int programs__event_ring_fd(const struct programs *programs)
+int bpf_side__event_ring_fd(const struct bpf_side *side)
 {
-	return bpf_map__fd(programs->bpf->maps.event_ring);
+	return bpf_map__fd(side->bpf->maps.event_ring);
 }
 
-int programs__sample_ring_fd(const struct programs *programs, uint32_t index)
+int bpf_side__sample_ring_fd(const struct bpf_side *side, uint32_t index)
 {
-	return programs->sample_rings.items[index];
+	return side->sample_rings.items[index];
 }
 
-struct controls *programs__controls(struct programs *programs)
+struct controls *bpf_side__controls(struct bpf_side *side)
 {
-	return &programs->bpf->bss->controls;
+	return &side->bpf->bss->controls;
 }
 
-struct cpu_counters programs__counters(const struct programs *programs)
+struct cpu_counters bpf_side__counters(const struct bpf_side *side)
 {
 	struct cpu_counters sum = { 0 };
 
-	for (uint32_t cpu = 0; cpu < programs->cpu_count; cpu++) {
-		const volatile struct cpu_counters *counters = &programs->cpus[cpu].counts;
+	for (uint32_t cpu = 0; cpu < side->cpu_count; cpu++) {
+		const volatile struct cpu_counters *counters = &side->cpus[cpu].counts;
 
 		sum.seen_samples += counters->seen_samples;
 		sum.samples_ring_full += counters->samples_ring_full;
@@ -280,20 +279,20 @@ struct cpu_counters programs__counters(const struct programs *programs)
 	return sum;
 }
 
-uint64_t programs__passed_over(const struct programs *programs, size_t event)
+uint64_t bpf_side__passed_over(const struct bpf_side *side, size_t event)
 {
 	const bool is_waits = event == MAX_SAMPLED_EVENTS;
 	uint64_t sum = 0;
 
-	for (const volatile struct cpu_state *cpu = programs->cpus;
-	     cpu < programs->cpus + programs->cpu_count; cpu++)
+	for (const volatile struct cpu_state *cpu = side->cpus; cpu < side->cpus + side->cpu_count;
+	     cpu++)
 		sum += is_waits ? cpu->waits.passed_over : cpu->paces[event].passed_over;
 	return sum;
 }
 
-uint64_t programs__skipped_runs(const struct programs *programs)
+uint64_t bpf_side__skipped_runs(const struct bpf_side *side)
 {
-	const struct bpf_programs *bpf = programs->bpf;
+	const struct bpf_programs *bpf = side->bpf;
 	const struct bpf_program *watched[] = {
 		bpf->progs.on_new_task,	    bpf->progs.on_exec, bpf->progs.on_rename,
 		bpf->progs.on_enter_cgroup, bpf->progs.on_exit, bpf->progs.on_free,
@@ -317,34 +316,34 @@ static int open_iterator(const struct bpf_link *link)
 	return fd < 0 ? refusal(fd, "list the tasks") : fd;
 }
 
-int programs__open_census(struct programs *programs)
+int bpf_side__open_census(struct bpf_side *side)
 {
-	return open_iterator(programs->bpf->links.take_census);
+	return open_iterator(side->bpf->links.take_census);
 }
 
-int programs__open_wait_adoption(struct programs *programs)
+int bpf_side__open_wait_adoption(struct bpf_side *side)
 {
-	return open_iterator(programs->bpf->links.adopt_waiting);
+	return open_iterator(side->bpf->links.adopt_waiting);
 }
 
-int programs__open_wait_report(struct programs *programs, uint64_t waiting_before)
+int bpf_side__open_wait_report(struct bpf_side *side, uint64_t waiting_before)
 {
-	programs->bpf->bss->waiting_before = waiting_before;
-	return open_iterator(programs->bpf->links.report_waiting);
+	side->bpf->bss->waiting_before = waiting_before;
+	return open_iterator(side->bpf->links.report_waiting);
 }
 
-void programs__add_root_process(struct programs *programs, int32_t pid)
+void bpf_side__add_root_process(struct bpf_side *side, int32_t pid)
 {
-	add_root(programs, -pid);
+	add_root(side, -pid);
 }
 
-void programs__close_roots(struct programs *programs)
+void bpf_side__close_roots(struct bpf_side *side)
 {
-	programs->bpf->bss->roots_are_open = false;
+	side->bpf->bss->roots_are_open = false;
 }
 
-const char *programs__describe_address(struct programs *programs, uint64_t address)
+const char *bpf_side__describe_address(struct bpf_side *side, uint64_t address)
 {
-	programs->bpf->bss->kernel_address = address;
-	return run(programs->bpf->progs.name_kernel_address) ? "" : programs->bpf->bss->kernel_name;
+	side->bpf->bss->kernel_address = address;
+	return run(side->bpf->progs.name_kernel_address) ? "" : side->bpf->bss->kernel_name;
 }

@@ -1,4 +1,4 @@
-#include "cli/checks.h"
+#include "doctor/checks.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
@@ -17,9 +17,9 @@
 #include "base/string_pool.h"
 #include "base/units.h"
 #include "capture/kernel/requirements.h"
-#include "cli/session.h"
-#include "cli/trial.h"
 #include "container/search.h"
+#include "doctor/trial.h"
+#include "session/session.h"
 
 #define LIMITED(...) (log_warning(__VA_ARGS__), VERDICT_LIMITED)
 #define FAILED(...) (log_failure(__VA_ARGS__), VERDICT_FAILED)

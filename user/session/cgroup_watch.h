@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/recorder.h"
-#include "cli/target_options.h"
+#include "session/chosen_target.h"
 
 /* It starts zeroed. */
 struct cgroup_watch {

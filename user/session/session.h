@@ -1,32 +1,30 @@
-/* What record, top and daemon share: the target and sampling options, the command, and signals. */
+/* The life of a recording, which record, top and daemon share: its command, signals and end. */
 #pragma once
 
 #include "capture/recorder.h"
-#include "cli/container_options.h"
-#include "cli/target_options.h"
-
-/* A command that has a session declares these, target_options and container_options. */
-extern const struct option_group sampling_options;
-
-struct session_defaults {
-	uint32_t rate_hz, host_rate_hz;
-	uint64_t round_ns;
-	bool whole_host; /* With no target given. Such a session also outlives a target cgroup. */
-};
+#include "session/chosen_target.h"
 
 enum {
 	INTERACTIVE_RATE_HZ = 997
 };
 
-/* Those of record and top. */
-extern const struct session_defaults interactive_defaults;
+/* It owns all that it points to, but the command. */
+struct session_plan {
+	struct recorder_options options;
+	struct chosen_target target;
+	char *const *command;
+	bool keeps_root; /* For the command, under sudo. */
+	bool outlives_cgroup;
+	uint64_t duration_ns; /* 0 for no limit. */
+};
+
+void session_plan__free(struct session_plan *plan);
 
 struct session;
 
-/* Blocks the signals that it handles, so call it before any thread starts. Returns an exit status,
- * and has logged a failure. */
-int session__new(const struct arguments *arguments, const struct session_defaults *defaults,
-		 struct session **result);
+/* Takes the plan. It blocks the signals that it handles, so call it before any thread starts. Logs
+ * its failure. */
+int session__new(const struct session_plan *plan, struct session **result);
 /* Accepts NULL. */
 void session__free(struct session *session);
 

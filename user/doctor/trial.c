@@ -1,4 +1,4 @@
-#include "cli/trial.h"
+#include "doctor/trial.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "capture/events/spelling.h"
 #include "capture/kernel/safe_rate.h"
-#include "cli/session.h"
+#include "session/session.h"
 
 #define ENOUGH_SAMPLES 50
 #define PATIENCE (5 * SECOND)

@@ -39,16 +39,17 @@ struct happening {
 	char text[]; /* Terminated. */
 };
 
-/* A zeroed timeline is empty. */
-struct timeline {
+/* A zeroed queue is empty. */
+struct reorder_queue {
 	VECTOR(struct happening *) waiting;
 	uint64_t arrivals;
 };
 
 /* The caller fills in the kind's own fields. */
-struct happening *timeline__add(struct timeline *timeline, enum happening_kind kind, uint64_t time,
-				const char *text, size_t text_size);
+struct happening *reorder_queue__add(struct reorder_queue *queue, enum happening_kind kind,
+				     uint64_t time, const char *text, size_t text_size);
 /* Hands over, in order, all that happened up to `horizon`. `take` must not add anything. */
-void timeline__play(struct timeline *timeline, uint64_t horizon,
-		    void (*take)(void *closure, const struct happening *happening), void *closure);
-void timeline__free(struct timeline *timeline);
+void reorder_queue__play(struct reorder_queue *queue, uint64_t horizon,
+			 void (*take)(void *closure, const struct happening *happening),
+			 void *closure);
+void reorder_queue__free(struct reorder_queue *queue);

@@ -1,4 +1,4 @@
-#include "cli/cgroup_watch.h"
+#include "session/cgroup_watch.h"
 
 #include "base/clock.h"
 #include "base/log.h"

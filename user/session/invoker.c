@@ -1,4 +1,4 @@
-#include "cli/invoker.h"
+#include "session/invoker.h"
 
 #include <errno.h>
 #include <grp.h>
