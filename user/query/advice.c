@@ -35,7 +35,10 @@ struct loss_words loss_words_of(enum loss_cause cause)
 /* The -c of the recording, or 0 if it went by -F. */
 static uint64_t period_asked_for(const struct evidence *evidence)
 {
-	return evidence->event_count && !evidence->events->rate_hz ? evidence->events->period : 0;
+	for (size_t i = 0; i < evidence->event_count; i++)
+		if (!evidence->events[i].rate_hz && evidence->events[i].period)
+			return evidence->events[i].period;
+	return 0;
 }
 
 static char *loss_remedy(enum loss_cause cause, const struct evidence *evidence)
