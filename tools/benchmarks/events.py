@@ -34,14 +34,14 @@ def known_counts(bench: Bench) -> Table:
                   "Three callers act in a random order, 60, 30 and 10 times in a hundred.")
     for action, event in [("fault", "page-faults"), ("getppid", "syscalls:sys_enter_getppid"),
                           ("call", f"uprobe:{counted}:call")]:
-        for count, options in [(20_000, ["-c", "1"]), (bench.scaled(1_000_000), [])]:
+        for count, option in [(20_000, "-c 1"), (bench.scaled(1_000_000), "")]:
             errors = []
             for _ in range(bench.repeats):
                 truth = json.loads(output([bench.bpfthr, "record", "-o", PROFILE, "-e", event,
-                                           *options, "--", counted, action, count]))
+                                           *option.split(), "--", counted, action, count]))
                 errors.append(worst_error(Bpfthr(bench), truth))
             table.add(f"`{event.replace(str(counted), counted.name)}`", f"{count:,}",
-                      " ".join(options), spread(errors))
+                      option, spread(errors))
     return table
 
 

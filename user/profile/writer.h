@@ -28,7 +28,7 @@ struct profile_totals {
 	struct event_total by_event[MAX_EVENTS];
 	uint64_t unwritten_samples; /* Of `samples`, those that a failure kept from the disk. */
 	uint64_t samples_by_end[STACK_END_COUNT], waits_by_end[STACK_END_COUNT];
-	uint64_t frames, named_frames; /* Over all samples; known only once closed. */
+	uint64_t frames, named_frames;		    /* Over all samples; known only once closed. */
 	uint64_t unnamed_frames[MODULE_KIND_COUNT]; /* The rest of them, by their modules. */
 	uint64_t bytes;
 	int error; /* The first failure to write, after which nothing more is; not logged. */
