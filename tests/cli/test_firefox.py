@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from support import bpfthr
-from support.synthetic import frame, sample, wait, write, write_random
+from support.synthetic import CPU_CLOCK, event, frame, sample, wait, write, write_random
 
 MS = 1_000_000
 
@@ -101,6 +101,15 @@ def test_processes_that_had_one_pid_stay_apart(tmp_path):
     assert [(each["pid"], each["tid"], each["isMainThread"])
             for each in Export("-i", "folder").threads] == [("100", "100", True),
                                                             ("100.1", "100.1", True)]
+
+
+def test_each_event_is_weighed_in_its_own_unit():
+    write("bpfthr.data", [sample("work", count=3), sample("fault", event=1, value=7, count=2),
+                          sample("allocate", event=2, value=4096)],
+          events=[CPU_CLOCK, event("page-faults"), event("allocations", "bytes")])
+    assert Export().weights() == {("tracing-ms", "work"): 3}
+    assert Export("--event", "page-faults").weights() == {("samples", "fault"): 14}
+    assert Export("--event", "allocations").weights() == {("bytes", "allocate"): 4096}
 
 
 def test_it_has_the_stacks_of_folded_output_in_order_of_time():
