@@ -5,7 +5,7 @@ import pytest
 from support import bpfthr
 from support.environment import ROOT
 
-pytestmark = pytest.mark.guest
+pytestmark = [pytest.mark.guest, pytest.mark.arm64_guest]
 
 
 def fixture(name):

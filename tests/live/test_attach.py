@@ -11,6 +11,7 @@ NO_SUCH_PID = 2**22 - 1
 
 
 @pytest.mark.guest
+@pytest.mark.arm64_guest
 def test_a_pid_includes_descendants_existing_and_future(spawn):
     profile = Waiting(spawn, "server").record_the_rest()
     witness.score(profile.samples).assert_exact()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import time
@@ -13,12 +14,12 @@ import yaml
 from support import bpfthr
 from support.cgroups import Cgroup, hierarchy
 from support.deploy import MANIFEST, USERS, write_unit
-from support.environment import BINARY, TIMEOUT, program, require, wait_until
+from support.environment import BINARY, CAN_RUN_TOOLS, TIMEOUT, program, require, wait_until
 from support.guest import PARANOIA, setting
 from support.names import build_id_path, split_off_debug_file, tool
 from support.runtimes import APP, Containerd, image_name, make_root
 
-pytestmark = [pytest.mark.guest_only, pytest.mark.matrix]
+pytestmark = pytest.mark.guest_only
 
 # What containerd gives a container that drops nothing.
 USUAL_CAPABILITIES = """AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE
@@ -58,6 +59,12 @@ def serve_debug_file(fruit, path):
     return Path(path).absolute()
 
 
+def make_image(folder):
+    """With the library that bpfthr loads only on need."""
+    library = f"/usr/lib/{platform.machine()}-linux-gnu/libdebuginfod.so.1"
+    return make_root(make_root(folder, library, library), BINARY, ENTRY_POINT)
+
+
 def ctr_options(pod, capabilities):
     """The pod's one container, as containerd's CRI plugin would run it. Its volumes are made here,
     under their names."""
@@ -81,15 +88,17 @@ def ctr_options(pod, capabilities):
 
 @pytest.mark.parametrize("paranoia, state, root", [
     pytest.param(3, "/run/k0s/containerd", "/var/lib/k0s/containerd", id="k0s"),
-    pytest.param(2, "/run/containerd", "/var/lib/containerd", id="without-sys-admin")])
+    pytest.param(2, "/run/containerd", "/var/lib/containerd", id="without-sys-admin",
+                 marks=pytest.mark.matrix)])
 def test_the_daemon_set_profiles_another_container(tmp_path, paranoia, state, root):
     """BPFTHR_IMAGE may name the exported files of an image built from deploy/Containerfile."""
     pod = list(yaml.safe_load_all(MANIFEST.read_text()))[1]["spec"]["template"]["spec"]
     capabilities = pod["containers"][0]["securityContext"]["capabilities"]["add"]
     if paranoia == 2:
         capabilities = {*capabilities, *WITHOUT_SYS_ADMIN} - {"SYS_ADMIN"}
-    image = os.environ.get("BPFTHR_IMAGE") or make_root(tmp_path / "image", BINARY, ENTRY_POINT)
-    options = ctr_options(pod, capabilities)
+    image = os.environ.get("BPFTHR_IMAGE") or make_image(tmp_path / "image")
+    options = [*ctr_options(pod, capabilities),
+               f"--env=DEBUGINFOD_URLS=file:///proc/1/root{tmp_path}/served"]
     with setting(PARANOIA, paranoia), Containerd.running(tmp_path) as node:
         node.sandbox.run("sh", "-ec", f"""mkdir -p {state} {root}
             mount --rbind {tmp_path}/state {state}; mount --bind {tmp_path}/root {root}""")
@@ -101,6 +110,9 @@ def test_the_daemon_set_profiles_another_container(tmp_path, paranoia, state, ro
         assert daemon.poll() is None, log.read_text()
         wait_for_work("profiles", {"a container": lambda sample: sample.exe == APP and does(
             sample, "apple") and is_in(sample, name="web", image=image_name("apple"))})
+        if CAN_RUN_TOOLS:
+            node.sandbox.start(serve_debug_file("pear", "stripped"), 1e9)
+            wait_for_work("profiles", {"downloaded names": lambda sample: does(sample, "pear")})
     assert bpfthr.Profile("profiles").info["host"] == POD_FIELDS["spec.nodeName"]
 
 

@@ -29,6 +29,7 @@ def complaints(*options, status=0, under=()):
 
 
 @pytest.mark.guest
+@pytest.mark.arm64_guest
 def test_as_root_it_records_whole_stacks():
     printed = bpfthr.run("doctor").stdout
     assert re.search(r"^ok +recording +\d+ samples.* 100% whole$", printed, re.M), printed
