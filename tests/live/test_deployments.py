@@ -161,7 +161,7 @@ def make_bundle(fruit, cgroup):
     make_root(Path("bundle/rootfs"), program(f"tenant-{fruit}"))
     tool("runc", "spec", "--bundle", "bundle")
     config = json.loads(Path("bundle/config.json").read_text())
-    config["process"] |= {"terminal": False, "args": [APP, "500"]}
+    config["process"] |= {"terminal": False, "args": [APP, "1e9"]}
     config["linux"]["cgroupsPath"] = f"{cgroup.path}/web"
     Path("bundle/config.json").write_text(json.dumps(config))
     return Path("bundle").absolute()
@@ -180,13 +180,13 @@ def test_the_unit_names_services_containers_generated_code_and_what_has_exited(s
     with Cgroup() as cgroup:
         systemd = Systemd(spawn, cgroup)
         wait_until(lambda: "bpfthr: " in Path("log").read_text(), "the daemon speaks")
-        systemd.start("runc", "oneshot", f"{runc} create -b {make_bundle('pear', cgroup)} web")
         # Stopped, the daemon learns of this program only after it has exited.
         systemd.control("kill", "--signal=STOP", "bpfthr")
         systemd.start("exited", "oneshot", f"{brief} 500")
         systemd.control("kill", "--signal=CONT", "bpfthr")
-        systemd.start("others", "oneshot", f"{runc} start web", f"{private} 500",
-                      f"{program('tenant-jit')} generated_work generated_work")
+        systemd.start("others", "oneshot", f"{private} 500",
+                      f"{program('tenant-jit')} generated_work generated_work",
+                      f"{runc} run --detach --bundle {make_bundle('pear', cgroup)} web")
         wait_for_work("var/bpfthr", {
             "a service": lambda sample: does(sample, "apple") and sample.unit == "others.service",
             "what has exited": lambda sample: does(sample, "pear") and sample.exe == brief,
