@@ -1,5 +1,6 @@
 """A filesystem that stops answering costs what needs its files, and nothing else."""
 
+import json
 import os
 import shutil
 import signal
@@ -183,3 +184,17 @@ def test_a_command_that_hangs_in_its_exec_does_not_outlast_the_duration(remote):
     remote.stop_answering()
     with bpfthr.Running("record", "-d", "200ms", "--", "mount/spin", under=remote.inside) as run:
         assert run.wait().info["finished"]
+
+
+def test_a_container_is_named_once_its_state_answers(spawn, remote, cgroup):
+    (remote.backing / "web").mkdir()
+    (remote.backing / "web/status").write_text(json.dumps({"cgroup-path": cgroup.path}))
+    with bpfthr.attach("--cgroup", cgroup.folder, "--runc-root", remote.mount,
+                       under=remote.inside):
+        remote.stop_answering()
+        spawn(cgroup.command(program("tenant-apple"), 1e9))
+        wait_until(samples_so_far, "it has been sampled")
+        assert not any(sample.container for sample in samples_so_far())
+        remote.answer_again()
+        wait_until(lambda: any(sample.container and sample.container["name"] == "web"
+                               for sample in samples_so_far()), "it is named")

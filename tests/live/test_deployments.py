@@ -135,9 +135,8 @@ class Systemd:
     def control(self, *words):
         subprocess.run([*self.enter, "systemctl", *words], check=True, timeout=TIMEOUT)
 
-    def start(self, name, kind, *commands):
-        Path(f"units/{name}.service").write_text(
-            f"[Service]\nType={kind}\n" + "".join(f"ExecStart={line}\n" for line in commands))
+    def start(self, name, kind, command):
+        Path(f"units/{name}.service").write_text(f"[Service]\nType={kind}\nExecStart={command}\n")
         self.control("start", name)
 
 
@@ -175,7 +174,7 @@ def test_the_unit_names_services_containers_generated_code_and_what_has_exited(s
     install_unit(f'BPFTHR_OPTIONS="--max-cpu 1000"\nDEBUGINFOD_URLS=file://{tmp_path}/served\n')
     private = serve_debug_file("apple", "stripped")
     private.chmod(0o700)
-    brief = shutil.copy(program("tenant-pear"), tmp_path)
+    brief, jit = (shutil.copy(program(f"tenant-{name}"), tmp_path) for name in ("pear", "jit"))
     runc = require("runc")
     with Cgroup() as cgroup:
         systemd = Systemd(spawn, cgroup)
@@ -184,12 +183,13 @@ def test_the_unit_names_services_containers_generated_code_and_what_has_exited(s
         systemd.control("kill", "--signal=STOP", "bpfthr")
         systemd.start("exited", "oneshot", f"{brief} 500")
         systemd.control("kill", "--signal=CONT", "bpfthr")
-        systemd.start("others", "oneshot", f"{private} 500",
-                      f"{program('tenant-jit')} generated_work generated_work",
-                      f"{runc} run --detach --bundle {make_bundle('pear', cgroup)} web")
+        # These go on until they are seen: a guest's libraries may be too slow to be read at once.
+        systemd.start("runc", "oneshot", f"{runc} run -d -b {make_bundle('pear', cgroup)} web")
+        systemd.start("service", "exec", f"nice -n 19 {private} 1e9")
+        systemd.start("jit", "exec", f"nice -n 19 {jit} {'generated_work ' * 2000}")
         wait_for_work("var/bpfthr", {
-            "a service": lambda sample: does(sample, "apple") and sample.unit == "others.service",
-            "what has exited": lambda sample: does(sample, "pear") and sample.exe == brief,
+            "a service": lambda sample: does(sample, "apple") and sample.unit == "service.service",
+            "what has exited": lambda sample: "pear_work" in sample.names and sample.exe == brief,
             "a container": lambda sample: does(sample, "pear") and is_in(sample, name="web"),
             "generated code": lambda sample: "generated_work" in sample.names})
     assert "openat2" not in Path("log").read_text()

@@ -54,8 +54,8 @@ def check_totals(profile, truths):
 
 
 @pytest.mark.parametrize("kind, state, ender", [
-    ("lock", "lock", "hold_lock"), ("pipe", "io", "feed_channel"),
-    ("socket", "io", "feed_channel")])
+    pytest.param("lock", "lock", "hold_lock", marks=pytest.mark.arm64_guest),
+    ("pipe", "io", "feed_channel"), ("socket", "io", "feed_channel")])
 def test_a_wait_for_another_thread(kind, state, ender):
     profile, truths = record(kind)
     check_totals(profile, truths)

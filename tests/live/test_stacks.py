@@ -28,6 +28,11 @@ ON_ARM64_IN_GUESTS = [] if X86 else [pytest.mark.guest, pytest.mark.matrix]
 SLOW_RECORDER = ["--buffer", "64M"] if IN_GUEST or SANITIZED else []
 
 
+def if_telling(case):
+    """Marks the cases in which arm64 differs most."""
+    return [pytest.mark.arm64_guest] * (case in ("frameless", "signals", "in_vdso", "signed"))
+
+
 def record_shapes(linking, shape):
     return bpfthr.record([program(f"stacks/shapes-{linking}"), shape], *SLOW_RECORDER)
 
@@ -43,13 +48,15 @@ def assert_nearly_all_whole(samples, share=0.99):
 
 
 @pytest.mark.guest
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", [pytest.param(shape, marks=if_telling(shape))
+                                   for shape in SHAPES])
 def test_shape(shape):
     samples = record_shapes("pie", shape).samples
     witness.score(samples).assert_exact()
 
 
-@pytest.mark.parametrize("linking", [pytest.param(linking, marks=ON_ARM64_IN_GUESTS)
+@pytest.mark.parametrize("linking", [pytest.param(linking,
+                                                  marks=ON_ARM64_IN_GUESTS + if_telling(linking))
                                      for linking in LINKINGS])
 def test_linking(linking):
     samples = record_shapes(linking, "mixture").samples

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/file_client.h"
 #include "container/containerd.h"
 #include "container/documents.h"
 #include "container/layout.h"
@@ -161,7 +162,7 @@ void named_index__refresh(struct named_index *index, const struct places *places
 			  const char *controller)
 {
 	struct refresh refresh = { index, index->claims, controller };
-	const uint64_t roster = named_roster(places);
+	const uint64_t timeouts = file_client__own_timeouts(), roster = named_roster(places);
 
 	if (roster == index->roster && !index->has_unwritten)
 		return;
@@ -173,6 +174,8 @@ void named_index__refresh(struct named_index *index, const struct places *places
 			scan_containerd(&refresh, place->folder);
 	}
 	free_claims(&refresh.earlier);
+	/* A folder that did not answer in time is not known to be empty. */
+	index->has_unwritten |= file_client__own_timeouts() != timeouts;
 }
 
 static size_t claim__match(const struct claim *claim, const char *path)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/file_client.h"
 #include "base/log.h"
 #include "container/catalog.h"
 #include "container/layout.h"
@@ -131,6 +132,7 @@ struct cgroup_description container_resolver__describe(struct container_resolver
 						       int32_t pid)
 {
 	const struct container *container = &resolver->identity.container;
+	const uint64_t timeouts = file_client__own_timeouts();
 	/* `path` may be the last description's own. */
 	char *found = path && *path ? string_copy(path)
 				    : cgroup_tree__path_of_id(resolver->tree, cgroup_id, pid);
@@ -143,6 +145,8 @@ struct cgroup_description container_resolver__describe(struct container_resolver
 		if (!*container__get(container, CONTAINER_ID))
 			resolver->unit = layout_unit(found);
 	}
+	const bool timed_out = file_client__own_timeouts() != timeouts;
+
 	return (struct cgroup_description){
 		.path = resolver->path ?: "",
 		.unit = resolver->unit ?: "",
@@ -155,6 +159,7 @@ struct cgroup_description container_resolver__describe(struct container_resolver
 		.pod_container = container__get(container, CONTAINER_POD_CONTAINER),
 		.name_file = container->name_file ?: "",
 		.first_task = container->first_task,
-		.may_improve = resolver->identity.may_improve,
+		.may_improve = resolver->identity.may_improve || timed_out,
+		.timed_out = timed_out,
 	};
 }

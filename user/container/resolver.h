@@ -49,6 +49,7 @@ struct cgroup_description {
 	/* A runtime has not yet written its state, which it removes when the container ends. Ask
 	 * again within milliseconds, then less often, for a few seconds at most. */
 	bool may_improve;
+	bool timed_out; /* Some state did not answer, so it may improve however old it is. */
 };
 
 struct candidates;

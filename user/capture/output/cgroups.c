@@ -69,8 +69,9 @@ static void take_answer(struct cgroups *cgroups, struct known_cgroup *cgroup,
 	struct tenancy *tenancy = cgroup->tenancy;
 
 	cgroup->may_improve = answer->may_improve;
-	cgroup->next_ask =
-		answer->may_improve && age < LAST_RETRY ? now + MAX(age / 2, FIRST_RETRY) : 0;
+	cgroup->next_ask = answer->timed_out || (answer->may_improve && age < LAST_RETRY)
+				   ? now + MAX(age / 2, FIRST_RETRY)
+				   : 0;
 	if (tenancy__is_removed(tenancy, answer))
 		return;
 	if (tenancy__is_other(tenancy, answer)) {
