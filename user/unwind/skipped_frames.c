@@ -36,19 +36,19 @@ static uint64_t sp_of_interpreter(const struct record_step *step)
 	const uint64_t sp = -noted < INTERPRETER_REACH / WORD ? step->record + noted * WORD : noted;
 
 	return word_at(step, step->record - WORD) - step->record < INTERPRETER_REACH &&
-			       sp < step->record && sp >= step->floor
+			       step->record - sp - 1 < INTERPRETER_REACH
 		       ? sp
 		       : 0;
 }
 
 /* Compiled Java saves its caller's frame pointer below its return address, whether it sets its own
- * or not. */
+ * or not. A return to the frame's own pc shows only that this frame has made the call before. */
 static bool is_saved_below(const struct record_step *step, uint64_t top)
 {
 	for (uint64_t slot = top - WORD; slot > step->floor && top - slot <= MOST_SEARCHED;
 	     slot -= WORD)
 		if (word_at(step, slot - WORD) == step->record && code_in(step, slot) != NO_CODE)
-			return true;
+			return word_at(step, slot) != step->pc;
 	return false;
 }
 

@@ -18,6 +18,7 @@ enum code_kind {
 /* A step by the frame pointer out of generated code. */
 struct record_step {
 	struct frame *frame;
+	uint64_t pc;
 	uint64_t floor, record; /* The stack pointer before it, and the frame pointer. */
 	enum code_kind (*code_at)(void *closure, uint64_t address);
 	void *closure;

@@ -128,7 +128,8 @@ static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder,
 {
 	struct walk *walk = &unwinder->walk;
 	const struct machine *machine = walk->frame.machine;
-	const struct record_step step = { &walk->frame, walk->floor, walk->fp, code_at, space };
+	const struct record_step step = { &walk->frame, walk->pc, walk->floor,
+					  walk->fp,	code_at,  space };
 	const uint8_t *code = space->snapshot->code;
 	struct rule *rule = &unwinder->leaf_rule;
 
@@ -150,8 +151,9 @@ static bool has_skipped_frame(struct unwinder *unwinder, struct address_space *s
 			      uint64_t floor, size_t count)
 {
 	struct walk *walk = &unwinder->walk;
-	const struct record_step step = { &walk->frame, floor, walk->floor - 2 * sizeof(uint64_t),
-					  code_at, space };
+	const struct record_step step = { &walk->frame, unwinder->last_site.pc,
+					  floor,	walk->floor - 2 * sizeof(uint64_t),
+					  code_at,	space };
 	const enum step_verdict verdict = record_step__judge(&step);
 
 	/* The innermost generated frame may be a stub in any case. */
