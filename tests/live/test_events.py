@@ -92,6 +92,7 @@ def test_a_probe_records_nobody_outside_the_target(spawn):
     ("page-fault", "Did you mean page-faults"),
     ("syscalls:sys_enter_wirte", "syscalls:sys_enter_write"),
     ("sys_enter_getppid", GETPPID),
+    ("sched:*", "a pattern"),
     ("sched:../../x", "no event"),
     ("cpu-clock,", 'no event ""'),
     ("faults,page-faults", "the same event"),

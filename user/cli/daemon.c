@@ -160,8 +160,9 @@ static int run_session(struct session *session, struct daemon *daemon, struct ou
 	if (status)
 		return status;
 	daemon__begin_pruning(daemon);
-	log_info("recording %s at %u Hz into %s.", session__description(session),
-		 recorder__status(session__recorder(session)).rate_hz, watch->path);
+	AUTO_FREE char *sampling = session__sampling(session);
+
+	log_info("recording %s %s into %s.", session__description(session), sampling, watch->path);
 	while (session__step(session, daemon__tend(daemon)))
 		continue;
 	output_watch__begin_ending(watch);

@@ -70,8 +70,9 @@ static int record_into(struct profile_output *output, struct output_watch *watch
 	profile_output__publish(output);
 	if (has_command)
 		leave_streams_to_command();
-	log_info("recording %.200s at %u Hz", session__description(session),
-		 recorder__recording(recorder)->rate_hz);
+	AUTO_FREE char *sampling = session__sampling(session);
+
+	log_info("recording %.200s %s", session__description(session), sampling);
 	keep_recording(session, start, has_command);
 	const uint64_t duration_ns = clock_now() - start;
 

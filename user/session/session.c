@@ -123,6 +123,24 @@ const char *session__description(struct session *session)
 	return buffer__string(&session->plan.target.description);
 }
 
+char *session__sampling(const struct session *session)
+{
+	const struct recorder_options *options = &session->plan.options;
+	AUTO(buffer__free) struct buffer words = { 0 };
+	const char *separator = "for ";
+
+	if (event_list__first_timer(&options->events) < options->events.count) {
+		buffer__format(&words, "at %u Hz", options->rate_hz);
+		separator = ", and for ";
+	}
+	vector_for_each(event, &options->events)
+		if (event->source != SOURCE_TIMER) {
+			buffer__format(&words, "%s%s", separator, event->name);
+			separator = ", ";
+		}
+	return string_copy(buffer__string(&words));
+}
+
 void keep_totals(const struct profile_totals *totals, void *kept)
 {
 	*(struct profile_totals *)kept = *totals;

@@ -32,6 +32,9 @@ struct recorder *session__recorder(struct session *session);
 /* The target, for people. */
 const char *session__description(struct session *session);
 
+/* How it is sampled, for people: "at 997 Hz", "for page-faults". The caller frees it. */
+char *session__sampling(const struct session *session);
+
 /* A recorder_file's `closed`, which copies the totals to its closure. */
 void keep_totals(const struct profile_totals *totals, void *kept);
 

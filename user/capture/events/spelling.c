@@ -112,6 +112,11 @@ static int read_event(struct event *event)
 			-EINVAL,
 			"%s is a name from `perf probe`, which is not needed here. Name the file too: uprobe:PATH:FUNCTION, or usdt:PATH:PROVIDER:PROBE.",
 			name);
+	if (strpbrk(name, "*?["))
+		return log_error(
+			-EINVAL,
+			"%s is a pattern, and each event must be named. `bpfthr list WORD` finds their names.",
+			name);
 	const char *colon = strchrnul(name, ':');
 	AUTO_FREE char *bare = string_copy_n(name, colon - name);
 

@@ -213,7 +213,6 @@ void feed__stop(struct feed *feed)
 	bpf_side__controls(feed->side)->period_ns = 0;
 	bpf_side__controls(feed->side)->long_wait_ns = 0;
 	cpu_events__set_sampling(feed->cpu_events, false);
-	hooks__detach(&feed->hooks);
 }
 
 bool feed__wait(struct feed *feed, uint64_t deadline, int wake_fd)

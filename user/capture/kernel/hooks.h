@@ -11,5 +11,5 @@ struct hooks {
 
 /* Attaches those of `events` that are of these kinds. Logs its failure. */
 int hooks__attach(struct hooks *hooks, const struct event_list *events, struct bpf_side *side);
-/* No run of their programs is under way when this returns. Leaves it empty and usable. */
+/* This may take a tenth of a second for each. It leaves it empty and usable. */
 void hooks__detach(struct hooks *hooks);
