@@ -41,9 +41,9 @@ def wait_for_work(folder, wanted):
     """Until the daemon has written a sample for each of the named conditions."""
     def has_all():
         time.sleep(1)  # Reading without a pause would leave an emulated daemon no time.
-        if bpfthr.run("info", "-i", folder, status=None).returncode:
-            return False
-        samples = bpfthr.Profile(folder).script("--focus", "_work$")
+        # This fails, with no output, until there is such a sample.
+        script = bpfthr.run("script", "--json", "-i", folder, "--focus", "_work$", status=None)
+        samples = [bpfthr.Sample(json.loads(line)) for line in script.stdout.splitlines()]
         missing = [name for name, is_wanted in wanted.items() if not any(map(is_wanted, samples))]
         print("missing:", missing)
         return not missing
