@@ -4,12 +4,51 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "base/file_client.h"
 #include "base/memory.h"
+
+enum {
+	MOST_SHARES = 32
+};
+
+/* A virtual machine's 9p shares count as its disks: even their cached status may have to be asked
+ * for, so they cannot be guarded. */
+static struct {
+	dev_t devices[MOST_SHARES];
+	size_t count;
+} shares;
+
+static void find_shares(void)
+{
+	AUTO(buffer__free) struct buffer mounts = { 0 };
+
+	file_read_path(AT_FDCWD, "/proc/self/mountinfo", 64 * MIB, &mounts);
+	for (char *rest = buffer__string(&mounts), *line; (line = strsep(&rest, "\n"));) {
+		char *colon = strchr(line, ':');
+
+		if (!colon || !strstr(line, " - 9p ") || shares.count == MOST_SHARES)
+			continue;
+		*colon = 0;
+		shares.devices[shares.count++] = makedev(strtoul(strrchr(line, ' '), NULL, 10),
+							 strtoul(colon + 1, NULL, 10));
+	}
+}
+
+static bool is_share(dev_t device)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_shares);
+	for (size_t i = 0; i < shares.count; i++)
+		if (shares.devices[i] == device)
+			return true;
+	return false;
+}
 
 struct place {
 	dev_t device;
@@ -26,8 +65,10 @@ static struct place place_of(int fd)
 	struct statx status = { 0 };
 
 	statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status);
-	return (struct place){ makedev(status.stx_dev_major, status.stx_dev_minor),
-			       status.stx_attributes_mask & STATX_ATTR_NODUMP };
+	const dev_t device = makedev(status.stx_dev_major, status.stx_dev_minor);
+
+	return (struct place){ device, (status.stx_attributes_mask & STATX_ATTR_NODUMP) ||
+					       is_share(device) };
 }
 
 static int64_t ask(int fd, const struct file_call *call, void *bytes)
@@ -159,9 +200,8 @@ int guarded_has_server(int fd)
 
 	if (type == -ETIMEDOUT)
 		return -ETIMEDOUT;
-	/* These lack the sign of being local. 9p's server is a virtual machine's own host. */
-	return type != SQUASHFS_MAGIC && type != RAMFS_MAGIC && type != HUGETLBFS_MAGIC &&
-	       type != V9FS_MAGIC;
+	/* These lack the sign of being local. */
+	return type != SQUASHFS_MAGIC && type != RAMFS_MAGIC && type != HUGETLBFS_MAGIC;
 }
 
 int guarded_reopen(int handle, struct stat *status)
