@@ -285,7 +285,8 @@ bool recorder__target_is_gone(const struct recorder *recorder)
 	const struct pipeline *pipeline = recorder->pipeline;
 	const uint64_t silence = TEARDOWN_SILENCE + 2 * SECOND / recorder->rate_hz;
 
-	return !recorder__live_threads(recorder) &&
+	/* A preempted task can hold up the lifecycle ring, and with it the first census. */
+	return pipeline->horizon && !recorder__live_threads(recorder) &&
 	       (!model__size(pipeline->model).threads ||
 		pipeline->last_sample_time + silence < pipeline->horizon);
 }

@@ -74,7 +74,7 @@ static int open_session(struct session *session)
 	target->ids = session->plan.target.ids.items;
 	target->id_count = session->plan.target.ids.count;
 	error = error ?: recorder__new(&session->plan.options, &session->recorder);
-	if (!error && target->id_count && !recorder__live_threads(session->recorder))
+	if (!error && target->id_count && recorder__target_is_gone(session->recorder))
 		return log_error(-ESRCH, "%s has already exited. Name one that is running.",
 				 session__description(session));
 	return error;
