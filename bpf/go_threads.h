@@ -26,8 +26,7 @@ enum {
 };
 
 struct go_thread {
-	uint64_t system_top;   /* Of its own stack, if the runtime made that and no C library. */
-	uint32_t used_at_vdso; /* Of the goroutine's stack, or more; 0 if unknown. */
+	uint32_t used_at_vdso;	   /* Of the goroutine's stack, or more; 0 if unknown. */
 	bool is_goroutine_current; /* Or may be, beneath a signal handler. */
 };
 
@@ -66,9 +65,11 @@ __noinline int find_use_at_vdso(const struct go_stacks *stacks, uint64_t sp, uin
 	return search.least < size ? size - search.least + GO_FRAME_BELOW_RECORD : 0;
 }
 
-/* Leaves both results zero for any other program. */
+/* Leaves the results alone for any other program. `top` is set to that of the thread's own stack,
+ * if the runtime made that and no C library. */
 static __always_inline void read_go_thread(struct go_thread *thread, struct go_stacks *stacks,
-					   struct task_struct *task, struct task_struct *remote)
+					   uint64_t *top, struct task_struct *task,
+					   struct task_struct *remote)
 {
 	/* A read that faults is slow, so the runtime is first known by its signal stack. */
 	if (task->sas_ss_size != GO_SIGNAL_STACK_SIZE)
@@ -86,7 +87,7 @@ static __always_inline void read_go_thread(struct go_thread *thread, struct go_s
 	if (!m || m_of(g0, remote) != m)
 		return;
 	if (!storage || storage - m < M_SIZE)
-		thread->system_top = read_user_word(g0 + G_STACK_HIGH, remote);
+		*top = read_user_word(g0 + G_STACK_HIGH, remote);
 	stacks->system_sp = read_user_word(g0 + G_SAVED_SP, remote);
 
 	uint64_t dropped = 0, current = read_user_word(m + M_CURRENT_G, remote);

@@ -204,8 +204,8 @@ static __always_inline int plan_copy(struct copy_plan *plan, struct task_struct 
 	/* C libraries put a thread's storage just above its stack, but not the first thread's. */
 	const uint64_t storage = task->pid != task->tgid ? thread_pointer(task) : 0;
 
-	read_go_thread(&facts.go, &plan->go, task, is_remote ? task : NULL);
-	facts.thread_top = clone_top ?: facts.go.system_top ?: storage;
+	read_go_thread(&facts.go, &plan->go, &facts.thread_top, task, is_remote ? task : NULL);
+	facts.thread_top = clone_top ?: facts.thread_top ?: storage;
 	if (sp - search.base < search.size) {
 		bpf_loop(SIGNAL_FRAME_REACH / SIGNAL_FRAME_STEP,
 			 is_remote ? try_remote_signal_frame : try_own_signal_frame, &search, 0);

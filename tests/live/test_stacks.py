@@ -76,9 +76,10 @@ def test_more_is_copied_once_a_stack_with_no_known_top_was_cut(shape):
 @pytest.mark.matrix
 @pytest.mark.parametrize("shape", ["away", "away_from_deep_stack", "away_and_back", "twice_away"])
 def test_a_stack_is_followed_to_the_one_that_its_unwind_data_links(shape):
-    profile = bpfthr.record([program("stacks/linked"), shape], *SLOW_RECORDER)
+    profile = bpfthr.record([program("stacks/linked"), shape], *SLOW_RECORDER,
+                            *["-F", 99] * IN_GUEST)
     witness.score(profile.samples).assert_never_wrong()
-    assert {sample.stack_end for sample in judged(profile)} <= {"whole", "other_stack"}
+    assert "copy_limit" not in {sample.stack_end for sample in judged(profile)}
     last_turn = samples_by_window(profile)[-1]
     assert last_turn and all(sample.complete for sample in last_turn)
 

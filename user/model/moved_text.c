@@ -93,8 +93,8 @@ bool moved_text__matches(const struct mapping *mapping, uint64_t address, const 
 	if (!moved_text__as_file(mapping, address, &text))
 		return false;
 	size = MIN(MIN(size, sizeof(expected)), text.end - address);
-	return memcmp(code, unread, size) != 0 &&
-	       binary__read(text.file->binary, address - mapping->original.base, expected, size) ==
-		       0 &&
-	       memcmp(code, expected, size) == 0;
+	if (memcmp(code, unread, size) == 0 ||
+	    binary__read(text.file->binary, address - mapping->original.base, expected, size))
+		return mapping->original.is_copied;
+	return memcmp(code, expected, size) == 0;
 }

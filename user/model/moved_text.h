@@ -15,6 +15,6 @@ void moved_text__find(struct mapping *mappings, size_t count, const struct mappi
 bool moved_text__as_file(const struct mapping *mapping, uint64_t address, struct mapping *as_file);
 
 /* Whether the process's `code` at `address` is that of the mapping's original. It reads the file.
- */
+ * If either could not be read, the earlier evidence stands. */
 bool moved_text__matches(const struct mapping *mapping, uint64_t address, const uint8_t *code,
 			 size_t size);
