@@ -40,6 +40,7 @@ struct binary {
 	pthread_mutex_t lock; /* Keeps `version` in step with the file behind `fd`. */
 	struct file_version version;
 	atomic_bool is_stalled;
+	atomic_uint stalls;
 	atomic_uint stale_files; /* How many had changed by the time that they were switched. */
 };
 
@@ -224,6 +225,11 @@ bool binary__is_stalled(const struct binary *binary)
 	return binary->is_stalled;
 }
 
+unsigned binary__stalls(const struct binary *binary)
+{
+	return binary->stalls;
+}
+
 bool binary__is_intact(struct binary *binary)
 {
 	struct stat status;
@@ -257,6 +263,7 @@ int binary__read(struct binary *binary, uint64_t offset, void *bytes, size_t siz
 	const int error = file_read_at(binary->fd, offset, bytes, size);
 
 	binary->is_stalled = error == -ETIMEDOUT;
+	binary->stalls += error == -ETIMEDOUT;
 	if (error == -ETIMEDOUT)
 		return error;
 	/* A write moves the file's time before its bytes, so checking afterwards is enough. */

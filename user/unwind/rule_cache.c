@@ -86,13 +86,15 @@ struct place rule_cache__add(struct rule_cache *cache, struct binary *binary, ui
 	const uint64_t instruction = arrival__instruction(arrival, offset);
 	struct place place = { file, place__position(offset, arrival, choice),
 			       .address = instruction };
+	const unsigned stalls = binary__stalls(binary);
 	struct rule rule = { 0 };
 
 	if (!binary__address_of(binary, instruction, &place.address))
 		rule.kind = RULE_FRAME_POINTER; /* Data that the process made executable. */
 	else if (!(choice == FIRST_RULE ? rule__search : rule__search_again)(
 			 &rule, binary, place.address + (offset - instruction), arrival) ||
-		 binary__is_stalled(binary)) /* A table that did not answer may know better. */
+		 binary__stalls(binary) !=
+			 stalls) /* A table that did not answer may know better. */
 		return place;
 	if (rule.is_pc_exact && arrival != ARRIVAL_INTERRUPTED)
 		place.address++;

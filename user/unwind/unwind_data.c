@@ -41,8 +41,12 @@ struct unwind_data *unwind_data__borrow(struct binary *binary)
 		*data = (struct unwind_data){ cfi__new(binary), NULL, shelf, true };
 	}
 	if (data->may_be_go) {
+		const unsigned stalls = binary__stalls(binary);
+
 		data->go = go_table__open(binary);
-		data->may_be_go = !data->go && binary__is_stalled(binary);
+		data->may_be_go = binary__stalls(binary) != stalls;
+		if (data->may_be_go)
+			go_table__free(TAKE(data->go));
 	}
 	return data;
 }
