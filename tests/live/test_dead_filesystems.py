@@ -13,7 +13,7 @@ import pytest
 from support import bpfthr, witness
 from support.cgroups import Cgroup
 from support.daemon import Daemon
-from support.environment import TIMEOUT, program, wait_until
+from support.environment import BINARY, TIMEOUT, program, wait_until
 from support.failing_filesystem import FailingFilesystem
 from support.names import SOURCES, tool
 
@@ -198,3 +198,8 @@ def test_a_container_is_named_once_its_state_answers(spawn, remote, cgroup):
         remote.answer_again()
         wait_until(lambda: any(sample.container and sample.container["name"] == "web"
                                for sample in samples_so_far()), "it is named")
+
+
+def test_doctor_works_when_installed_on_it(remote):
+    shutil.copy(BINARY, remote.backing / "bpfthr")
+    assert "100% whole" in tool(*remote.inside, remote.mount / "bpfthr", "doctor")

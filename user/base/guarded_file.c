@@ -216,7 +216,7 @@ int guarded_reopen(int handle, struct stat *status)
 		return error;
 	if (!S_ISREG(status->st_mode))
 		return -EINVAL;
-	const int has_server = guarded_has_server(handle);
+	const int has_server = file_client__is_started() ? guarded_has_server(handle) : 0;
 
 	if (has_server < 0)
 		return has_server;
