@@ -510,6 +510,13 @@ TEST(an_entry_is_outermost_unless_it_is_a_function)
 	code_image__put(&scene.image, LEAF, BYTES(0x48, 0x89, 0xe7, 0xff, 0xd0, 0x41, 0xff, 0xe4));
 	assert_walk(PC(LEAF + 3), STACK_WHOLE, LEAF + 3);
 
+	begin(ARCHITECTURE_ARM64);
+	scene.image.entry = LEAF;
+	add_leaf(BYTES(DW_CFA_advance_loc | 4, DW_CFA_undefined, LR));
+	/* nop; bl; br x16 */
+	code_image__put(&scene.image, LEAF, WORDS(0xd503201f, BL + 0x100, 0xd61f0200));
+	assert_walk(PC(LEAF), STACK_WHOLE, LEAF);
+
 	begin(ARCHITECTURE_X86_64);
 	scene.image.entry = LEAF;
 	/* push %rbx; call *%rax; pop %rbx; ret */

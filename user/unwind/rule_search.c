@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "binary/contents.h"
 #include "unwind/cfi_rule.h"
 #include "unwind/go_rule.h"
 #include "unwind/trace.h"
@@ -135,7 +136,11 @@ bool rule__search(struct rule *rule, struct binary *binary, uint64_t pc, enum ar
 		&code,
 		arrival == ARRIVAL_AFTER_SYSTEM_CALL ? pc - machine->instruction_alignment : pc);
 
-	if (idiom && idiom->kind == IDIOM_MISDESCRIBED && !is_planted)
+	/* The CFI of an entry point may begin to say so only after its landing pad. */
+	if (pc == binary__layout(binary)->entry && arrival == ARRIVAL_INTERRUPTED &&
+	    code__is_entry(&code, pc, arrival))
+		rule->kind = RULE_OUTERMOST;
+	else if (idiom && idiom->kind == IDIOM_MISDESCRIBED && !is_planted)
 		rule__from_instructions(rule, &code, pc, arrival);
 	else if (!idiom || !rule__from_idiom(rule, machine, idiom->kind, is_planted))
 		rule__from_tables(rule, &code, pc, arrival, is_planted);
