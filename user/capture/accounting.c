@@ -18,8 +18,10 @@ uint64_t accounting__measure_peak(struct accounting *accounting)
 
 	file_read_all(fd, MIB, &status);
 	const char *line = strstr(buffer__string(&status), field);
+	const uint64_t peak = line ? strtoull(line + strlen(field), NULL, 10) * KIB : 0;
 
-	return accounting->peak_bytes = line ? strtoull(line + strlen(field), NULL, 10) * KIB : 0;
+	accounting->peak_bytes = peak;
+	return peak;
 }
 
 void accounting__inspect(struct accounting *accounting, uint64_t now)
