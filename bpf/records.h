@@ -19,7 +19,7 @@ enum {
 	PRESENT_WORDS = MAX_STACK_COPY / COPY_BLOCK / 64 + 1,
 	BLIND_STACK_COPY = 32 << 10, /* When the stack's top is unknown. */
 	COPY_HINT_SLOTS = 4096,
-	FRAME_HINT_SLOTS = 128,
+	FRAME_HINT_SLOTS = 1024, /* Two threads that share one keep cutting each other's stacks. */
 	HINT_CALLERS = 56,
 	LINK_HINT_SLOTS = 1024,
 	HOME_STACK_COPY = 8 << 10, /* Of a thread's own stack, while it runs on another. */

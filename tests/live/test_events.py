@@ -78,8 +78,9 @@ def test_context_switches_agree_with_the_kernel():
     own = [sample for sample in samples if sample.pid == shell]
     # The kernel's count also has those from before the command's exec.
     assert 5 <= len(own) <= sum(map(int, re.findall(r"\d+", result.stdout))) + 2
-    assert all("schedule" in sample.frames[0]["name"] or "switch" in sample.frames[0]["name"]
-               or "sched_out" in sample.frames[0]["name"] for sample in own)
+    # The scheduler is entered through many functions, such as schedule and __cond_resched.
+    assert all("sched" in sample.frames[0]["name"] or sample.frames[0]["name"] == "do_task_dead"
+               for sample in own), [sample.frames[0] for sample in own]
 
 
 def test_a_probe_records_nobody_outside_the_target(spawn):
