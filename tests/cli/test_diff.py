@@ -118,6 +118,8 @@ def test_waiting_is_a_separate_measure():
     total, functions = compare(before, after, "--off-cpu")
     assert total["change_ns"] == functions["pthread_mutex_lock"]["self"]["change_ns"] == -800 * MS
     assert not total["within_noise"]
+    assert "run queue" in bpfthr.run("diff", before, after, "--off-cpu").stdout
+    assert "run queue" not in bpfthr.run("diff", before, after).stdout
 
 
 def test_it_draws_a_flame_graph():

@@ -142,6 +142,7 @@ def can_sample_cycles():
 
 
 @pytest.mark.guest
+@pytest.mark.arm64_guest
 def test_cycles_are_sampled_where_there_is_a_pmu_and_refused_elsewhere(refusal):
     if not can_sample_cycles():
         error = refusal("-e", "cycles", *TOUCH)
@@ -151,4 +152,5 @@ def test_cycles_are_sampled_where_there_is_a_pmu_and_refused_elsewhere(refusal):
     with setting(MAX_RATE, MAX_RATE.read_text()) if IN_GUEST else contextlib.nullcontext():
         profile = bpfthr.record([program("spin"), 300], "-e", "cycles")
     assert profile.info["event"] == "cycles" and profile.samples
+    assert all(sample.value_unit == "count" and sample.value > 0 for sample in profile.samples)
     witness.score(profile.samples).assert_never_wrong()

@@ -161,6 +161,10 @@ void diff_print(struct comparison *comparison, const struct diff_options *option
 	}
 	grid__print(&grid, page);
 	page__line(page, STYLE_FAINT, "~ marks a change within sampling noise.");
+	if (comparison->measure.kind == MEASURE_OFF_CPU)
+		page__line(
+			page, STYLE_FAINT,
+			"Waits include time in a run queue; --ignore 'waiting: runnable' leaves it out.");
 }
 
 static void add_change_json(const char *key, enum unit unit, const struct change *change,

@@ -106,9 +106,13 @@ void print_top_heading(const struct live_state *state, struct page *page)
 	const struct running_totals *first = state->events.items;
 	const uint64_t value = state->ended ? so_far(first->whole) : first->whole[SPAN_RECENT];
 	const uint64_t ns = MAX(state->ended ? state->elapsed_ns : state->recent_ns, 1);
-	AUTO_FREE char *load = first->measure.unit == UNIT_NANOSECONDS
-				       ? string_copy(unit_rate(UNIT_NANOSECONDS, value, ns).text)
-				       : measure__describe(&first->measure, so_far(first->whole));
+	AUTO_FREE char *load =
+		first->measure.unit == UNIT_NANOSECONDS
+			? string_format("%s%s", unit_rate(UNIT_NANOSECONDS, value, ns).text,
+					first->measure.kind == MEASURE_OFF_CPU
+						? " blocked or runnable"
+						: "")
+			: measure__describe(&first->measure, so_far(first->whole));
 
 	page__add(page, STYLE_HEADING, "%s %s: %s, %s sample%s, %s lost",
 		  state->ended ? "In all" : "At", units_duration(state->elapsed_ns).text, load,
