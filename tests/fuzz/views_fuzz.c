@@ -40,10 +40,9 @@ static void add_owner(struct profile_writer *writer, profile_ref ref, struct cur
 	const profile_ref process = take_ref(in), parent = take_ref(in);
 	const int32_t id = (int32_t)take_ref(in) - 1;
 	const uint32_t module = profile_writer__add_module(
-		writer, &(struct profile_module){ .kind = take_ref(in) % (MODULE_KERNEL + 1),
-						  .path = name });
-	const struct profile_frame frames[] = { { name, "", id, FRAME_NATIVE },
-						{ "main", name, 1, FRAME_NATIVE } };
+		writer,
+		&(struct profile_module){ .kind = take_ref(in) % MODULE_KIND_COUNT, .path = name });
+	const struct profile_frame frames[] = { { name, "", id }, { "main", name, 1 } };
 
 	profile_writer__set_process(
 		writer, ref,

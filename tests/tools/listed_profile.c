@@ -100,6 +100,7 @@ static void write_module(struct maker *maker, UNUSED profile_ref ref, const json
 		.kind = number_in(item, "kind", MODULE_FILE),
 		.path = text_in(maker, item, "path", NULL),
 		.build_id = text_in(maker, item, "build_id", NULL),
+		.language = text_in(maker, item, "language", NULL),
 	};
 
 	profile_writer__add_module(maker->writer, &module);
@@ -118,7 +119,7 @@ static void write_location(struct maker *maker, UNUSED profile_ref ref, const js
 
 		frames[i] = (struct profile_frame){ text_in(maker, frame, "name", NULL),
 						    text_in(maker, frame, "file", NULL),
-						    number_in(frame, "line", 0), FRAME_NATIVE };
+						    number_in(frame, "line", 0) };
 	}
 	profile_writer__name_location(maker->writer, location, number_in(item, "function_start", 0),
 				      frames, count);

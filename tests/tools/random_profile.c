@@ -43,7 +43,8 @@ static uint32_t add_threads(struct maker *maker, const struct shape *shape)
 static uint32_t add_functions(struct maker *maker, const struct shape *shape)
 {
 	const uint32_t module = profile_writer__add_module(
-		maker->writer, &(struct profile_module){ MODULE_FILE, "/usr/bin/app", "0123abcd" });
+		maker->writer,
+		&(struct profile_module){ MODULE_FILE, "/usr/bin/app", "0123abcd", "" });
 	uint32_t location = 0;
 
 	for (size_t i = 0; i < shape->functions; i++) {
@@ -52,11 +53,9 @@ static uint32_t add_functions(struct maker *maker, const struct shape *shape)
 		snprintf(name, sizeof(name), "function_%zu", i);
 		snprintf(file, sizeof(file), "src/file_%zu.c", i / 20);
 		location = profile_writer__add_location(maker->writer, module, 0x1000 + 0x40 * i);
-		profile_writer__name_location(maker->writer, location, 0,
-					      &(struct profile_frame){ i ? name : "main", file,
-								       10 + i % 20 * 30,
-								       FRAME_NATIVE },
-					      1);
+		profile_writer__name_location(
+			maker->writer, location, 0,
+			&(struct profile_frame){ i ? name : "main", file, 10 + i % 20 * 30 }, 1);
 	}
 	return location + 1 - shape->functions;
 }

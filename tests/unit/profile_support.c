@@ -26,8 +26,8 @@ static uint32_t location_of(struct test_writer *test, unsigned function)
 	char name[16];
 
 	snprintf(name, sizeof(name), "f%u", function);
-	const struct profile_frame frames[] = { { "inlined", "a.h", 7, FRAME_NATIVE },
-						{ name, "a.c", function, FRAME_NATIVE } };
+	const struct profile_frame frames[] = { { "inlined", "a.h", 7 },
+						{ name, "a.c", function } };
 
 	if (!test->locations[function]) {
 		test->locations[function] =
@@ -114,7 +114,7 @@ struct profile_totals write_test_file(const char *path, const struct test_file *
 	};
 
 	test.module = profile_writer__add_module(
-		test.writer, &(struct profile_module){ MODULE_FILE, "/bin/app", "ab12" });
+		test.writer, &(struct profile_module){ MODULE_FILE, "/bin/app", "ab12", "" });
 	add_threads(&test, file->start);
 	for (size_t i = 1; i <= file->samples; i++) {
 		const uint64_t time = file->start + i * MILLISECOND;

@@ -176,7 +176,7 @@ TEST(events_keep_their_units_and_their_own_totals)
 	struct profile_writer *writer = profile_writer__new(
 		creat("p", 0600), &(struct profile_recording){ .events = events, .event_count = 2 },
 		SECOND, END_OF_TIME);
-	const struct profile_frame frame = { .symbol = "f", .kind = FRAME_MACHINERY };
+	const struct profile_frame frame = { .symbol = "f" };
 	uint64_t sums[FIRST_EVENT + 2] = { 0 };
 
 	profile_writer__name_location(writer, profile_writer__add_location(writer, 0, 1), 0, &frame,
@@ -197,7 +197,6 @@ TEST(events_keep_their_units_and_their_own_totals)
 	assert_int_equal(profile->events.items[FIRST_EVENT].unit, UNIT_COUNT);
 	assert_int_equal(profile->events.items[FIRST_EVENT].period, 10);
 	assert_int_equal(vector_last(&profile->events)->rate_hz, 99);
-	assert_int_equal(vector_last(&profile->frames)->kind, FRAME_MACHINERY);
 	assert_int_equal(profile__visit(profile, sum_by_event, sums), 0);
 	assert_memory_equal(sums, ((uint64_t[]){ 9, 30, 1400 }), sizeof(sums));
 	profile__free(profile);

@@ -127,8 +127,8 @@ static void set_frames(struct module_names *names, struct answer *answer,
 	answer->first_frame = names->frames.count;
 	answer->count = count;
 	for (const struct source_frame *frame = frames; frame < frames + count; frame++)
-		vector_push(&names->frames, (struct profile_frame){ frame->symbol, frame->file,
-								    frame->line, FRAME_NATIVE });
+		vector_push(&names->frames,
+			    (struct profile_frame){ frame->symbol, frame->file, frame->line });
 }
 
 static struct answer *answer_for(struct module_names *names, uint64_t address)

@@ -171,9 +171,6 @@ static int read_name(struct decoder *decoder, struct cursor *in)
 		frame.symbol = read_text_reference(decoder, &decoder->symbols, in);
 		frame.file = read_text_reference(decoder, &decoder->source_files, in);
 		frame.line = cursor__uleb(in);
-		const uint64_t kind = profile->format_version > 1 ? cursor__uleb(in) : FRAME_NATIVE;
-
-		frame.kind = MIN(kind, FRAME_UNKNOWN);
 		if (!frame.symbol || !frame.file)
 			return FORMAT_MALFORMED;
 		vector_push(&profile->frames, frame);

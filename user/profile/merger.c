@@ -148,7 +148,7 @@ static uint32_t intern_location(struct merger *merger, struct profile_location l
 	buffer__add(key, place, sizeof(place));
 	for (uint32_t i = 0; i < location.frame_count; i++) {
 		const uint64_t name[] = { (uintptr_t)frames[i].symbol, (uintptr_t)frames[i].file,
-					  frames[i].line, frames[i].kind };
+					  frames[i].line };
 
 		buffer__add(key, name, sizeof(name));
 	}

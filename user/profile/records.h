@@ -120,30 +120,33 @@ enum module_kind {
 	MODULE_VDSO,
 	MODULE_JIT,
 	MODULE_KERNEL, /* "[kernel]", "[ext4]", "[bpf]". Addresses are offsets in the function. */
+	MODULE_SOURCE, /* A source file that a language runtime runs. Addresses mean nothing. */
 };
 
 enum {
-	MODULE_KIND_COUNT = MODULE_KERNEL + 1
+	MODULE_KIND_COUNT = MODULE_SOURCE + 1
 };
 
 struct profile_module {
 	enum module_kind kind;
 	const char *path;
 	const char *build_id; /* In hex. */
+	/* Of a source file, its language. Of other code, the language whose runtime it is part of.
+	 */
+	const char *language;
 };
 
-enum frame_kind {
-	FRAME_NATIVE,	 /* Machine code, which is the kernel's if its module is. */
-	FRAME_MACHINERY, /* A language runtime's own code. */
-	FRAME_UNKNOWN,
-};
+/* Whether it is a runtime's own code, such as an interpreter's, which views fold away. */
+static inline bool profile_module__is_machinery(const struct profile_module *module)
+{
+	return module->kind != MODULE_SOURCE && *module->language;
+}
 
 /* One function at a location. A location's frames go from the innermost inlined one outwards. */
 struct profile_frame {
 	const char *symbol; /* As the binary has it, so perhaps mangled. */
 	const char *file;
 	uint32_t line;
-	enum frame_kind kind;
 };
 
 enum wait_kind {

@@ -77,9 +77,10 @@ static const struct field context_fields[] = {
 };
 
 static const struct field module_fields[] = {
-	CHOICE(profile_module, kind, MODULE_KERNEL, MODULE_UNKNOWN),
+	CHOICE(profile_module, kind, MODULE_SOURCE, MODULE_UNKNOWN),
 	TEXT(profile_module, path),
 	TEXT(profile_module, build_id),
+	TEXT(profile_module, language),
 };
 
 static const struct field progress_fields[] = {

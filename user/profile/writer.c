@@ -276,7 +276,6 @@ void profile_writer__name_location(struct profile_writer *writer, uint32_t locat
 		buffer__add_uleb(out, refer_to_text(&writer->source_files, frames[i].file,
 						    &sections[SECTION_SOURCE_FILES]));
 		buffer__add_uleb(out, frames[i].line);
-		buffer__add_uleb(out, frames[i].kind);
 	}
 	writer->last_named = location;
 	written->named = count && frames[count - 1].symbol && *frames[count - 1].symbol;

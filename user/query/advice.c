@@ -130,8 +130,9 @@ static void advise_on_stacks(struct advice *advice, const uint64_t by_end[STACK_
 }
 
 static const char *const unnamed_places[MODULE_KIND_COUNT] = {
-	[MODULE_UNKNOWN] = "[unknown]", [MODULE_FILE] = "files",      [MODULE_VDSO] = "[vdso]",
-	[MODULE_JIT] = "[jit]",		[MODULE_KERNEL] = "[kernel]",
+	[MODULE_UNKNOWN] = "[unknown]", [MODULE_FILE] = "files",
+	[MODULE_VDSO] = "[vdso]",	[MODULE_JIT] = "[jit]",
+	[MODULE_KERNEL] = "[kernel]",	[MODULE_SOURCE] = "interpreted code",
 };
 
 static const char *naming_remedy(enum module_kind kind)
@@ -143,6 +144,8 @@ static const char *naming_remedy(enum module_kind kind)
 		return "That code was generated as the program ran, so only its runtime can name it, in a perf map or a jitdump file.";
 	case MODULE_KERNEL:
 		return "The kernel kept its names from the recorder; `bpfthr doctor` says why.";
+	case MODULE_SOURCE:
+		return "Their runtime had freed or changed that code before its names could be read.";
 	case MODULE_VDSO:
 		return "That is the kernel's code for reading the clock, which has few names; its callers show what it was for.";
 	default:
@@ -202,6 +205,8 @@ const char *missing_lines_remedy(const struct profile_module *module)
 		return "build with -g, install debug symbols, or use --debug-dir.";
 	case MODULE_JIT:
 		return "this code was generated as the program ran, and its runtime wrote no lines for it. A perf map has only names; a jitdump file, as from `node --perf-prof`, can have lines.";
+	case MODULE_SOURCE:
+		return "its runtime keeps no lines for this code.";
 	case MODULE_KERNEL:
 	case MODULE_VDSO:
 		return "the kernel's code is recorded by function only.";

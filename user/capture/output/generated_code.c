@@ -95,8 +95,7 @@ static void name_location(const struct generated_names *names, uint32_t id,
 {
 	profile_writer__name_location(
 		names->file->writer, id, 0,
-		&(struct profile_frame){ symbol->name, symbol->file, symbol->line, FRAME_NATIVE },
-		1);
+		&(struct profile_frame){ symbol->name, symbol->file, symbol->line }, 1);
 }
 
 /* A runtime may write a name long after the code first ran. */
@@ -123,7 +122,8 @@ static void bring_up_to_date(const struct generated_names *names, struct generat
 	if (code->epoch != names->file->epoch) {
 		code->epoch = names->file->epoch;
 		code->module = profile_writer__add_module(
-			names->file->writer, &(struct profile_module){ MODULE_JIT, "[jit]", "" });
+			names->file->writer,
+			&(struct profile_module){ MODULE_JIT, "[jit]", "", "" });
 		table__free(&code->locations);
 		vector_free(&code->unnamed);
 	}

@@ -22,7 +22,7 @@ static uint32_t intern_module(struct locations *locations, enum module_kind kind
 		*id = profile_writer__add_module(
 			locations->file->writer,
 			&(struct profile_module){ kind, path,
-						  binary ? binary__build_id(binary) : "" });
+						  binary ? binary__build_id(binary) : "", "" });
 	return *id;
 }
 
