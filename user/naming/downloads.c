@@ -9,7 +9,6 @@
 #include "base/thread.h"
 #include "base/units.h"
 #include "base/vector.h"
-#include "naming/fetcher.h"
 
 #define DEFAULT_PATIENCE (10 * SECOND)
 #define LONGEST_TRANSFER (600 * SECOND)
@@ -21,6 +20,7 @@ enum {
 };
 
 struct request {
+	enum fetch_kind kind;
 	char *build_id, *path;
 	void *tag;
 };
@@ -124,12 +124,15 @@ static struct fetch_state watch(struct downloads *downloads, struct fetcher *fet
 	return state;
 }
 
-static void report(struct downloads *downloads, const char *path, int result, long bytes)
+static void report(struct downloads *downloads, const struct request *request, int result,
+		   long bytes)
 {
+	const char *path = request->path;
 	const uint64_t now = clock_now();
 
 	if (result >= 0 && bytes)
-		log_info("debuginfod: downloaded the debug file of %s (%s)", path,
+		log_info("debuginfod: downloaded %s%s (%s)",
+			 request->kind == FETCH_DEBUG_FILE ? "the debug file of " : "", path,
 			 units_size(bytes).text);
 	if (result >= 0 || downloads->cancelled || result == -ENOENT)
 		return;
@@ -153,11 +156,11 @@ static int fetch(struct downloads *downloads, struct fetcher **fetcher,
 		return -ECANCELED;
 	if (!*fetcher)
 		*fetcher = fetcher__new();
-	fetcher__request(*fetcher, request->build_id);
+	fetcher__request(*fetcher, request->kind, request->build_id, request->path);
 	const struct fetch_state state = watch(downloads, *fetcher, request->path);
 	const int result = state.has_ended ? state.fd : -ETIME;
 
-	report(downloads, request->path, result, state.bytes);
+	report(downloads, request, result, state.bytes);
 	if (!state.has_ended)
 		fetcher__free(TAKE(*fetcher));
 	return result;
@@ -198,17 +201,23 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-void downloads__start(struct downloads *downloads, const char *build_id, const char *path,
-		      void *tag)
+static void enqueue(struct downloads *downloads, enum fetch_kind kind, const char *build_id,
+		    const char *path, void *tag)
 {
 	pthread_mutex_lock(&downloads->lock);
 	vector_push(&downloads->waiting,
-		    (struct request){ string_copy(build_id), string_copy(path), tag });
+		    (struct request){ kind, string_copy(build_id), string_copy(path), tag });
 	if (downloads->threads.count < MIN(downloads->unended + 1, MOST_THREADS))
 		vector_push(&downloads->threads, thread_start("downloads", serve, downloads));
 	downloads->unended++;
 	pthread_cond_broadcast(&downloads->changed);
 	pthread_mutex_unlock(&downloads->lock);
+}
+
+void downloads__start(struct downloads *downloads, const char *build_id, const char *path,
+		      void *tag)
+{
+	enqueue(downloads, FETCH_DEBUG_FILE, build_id, path, tag);
 }
 
 bool downloads__take(struct downloads *downloads, bool wait, struct download_result *result)
@@ -222,6 +231,18 @@ bool downloads__take(struct downloads *downloads, bool wait, struct download_res
 		*result = downloads->ended.items[--downloads->ended.count];
 	pthread_mutex_unlock(&downloads->lock);
 	return found;
+}
+
+int downloads__fetch(struct downloads *downloads, enum fetch_kind kind, const char *build_id,
+		     const char *path)
+{
+	struct download_result result;
+
+	if (!downloads)
+		return -ENOENT;
+	downloads->shows_progress = true;
+	enqueue(downloads, kind, build_id, path, NULL);
+	return downloads__take(downloads, true, &result) ? result.fd : -ENOENT;
 }
 
 void downloads__cancel(struct downloads *downloads)

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "naming/fetcher.h"
 
 struct downloads;
 
@@ -28,6 +28,11 @@ struct download_result {
 
 /* Takes an ended download. With `wait`, false means that none is left. */
 bool downloads__take(struct downloads *downloads, bool wait, struct download_result *result);
+
+/* Downloads one file while nothing else is under way, and waits for it. `path` is the binary's, or
+ * the source file's. Gives a descriptor or a negative errno, also for NULL. */
+int downloads__fetch(struct downloads *downloads, enum fetch_kind kind, const char *build_id,
+		     const char *path);
 
 /* From any thread, and safe in a signal handler. */
 void downloads__cancel(struct downloads *downloads);

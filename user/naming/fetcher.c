@@ -13,13 +13,15 @@
 /* A library that can be interrupted looks about once a second, and then tidies its cache. */
 #define TIME_TO_STOP (1500 * MILLISECOND)
 
-#define CLIENT_FUNCTIONS(F)          \
-	F(debuginfod_begin)          \
-	F(debuginfod_end)            \
-	F(debuginfod_find_debuginfo) \
-	F(debuginfod_get_url)        \
-	F(debuginfod_get_user_data)  \
-	F(debuginfod_set_progressfn) \
+#define CLIENT_FUNCTIONS(F)           \
+	F(debuginfod_begin)           \
+	F(debuginfod_end)             \
+	F(debuginfod_find_debuginfo)  \
+	F(debuginfod_find_executable) \
+	F(debuginfod_find_source)     \
+	F(debuginfod_get_url)         \
+	F(debuginfod_get_user_data)   \
+	F(debuginfod_set_progressfn)  \
 	F(debuginfod_set_user_data)
 DEFINE_LIBRARY(client, "libdebuginfod.so.1", "libdebuginfod1", CLIENT_FUNCTIONS);
 
@@ -34,7 +36,8 @@ struct fetcher {
 	bool has_thread;
 
 	/* The thread's, while there is one. */
-	char *build_id;
+	enum fetch_kind kind;
+	char *build_id, *path;
 	int fd;
 	bool was_interrupted;
 };
@@ -125,6 +128,7 @@ static void forget_miss(const char *build_id)
 
 static int find(struct fetcher *fetcher)
 {
+	const unsigned char *id = (const unsigned char *)fetcher->build_id;
 	AUTO_FREE char *cached = NULL;
 
 	/* As with elfutils' dummy build of the library. */
@@ -132,8 +136,12 @@ static int find(struct fetcher *fetcher)
 		return -ENOSYS;
 	client.debuginfod_set_progressfn(fetcher->session, on_progress);
 	client.debuginfod_set_user_data(fetcher->session, fetcher);
-	return client.debuginfod_find_debuginfo(
-		fetcher->session, (const unsigned char *)fetcher->build_id, 0, &cached);
+	if (fetcher->kind == FETCH_SOURCE)
+		return client.debuginfod_find_source(fetcher->session, id, 0, fetcher->path,
+						     &cached);
+	if (fetcher->kind == FETCH_EXECUTABLE)
+		return client.debuginfod_find_executable(fetcher->session, id, 0, &cached);
+	return client.debuginfod_find_debuginfo(fetcher->session, id, 0, &cached);
 }
 
 static void *run_request(void *argument)
@@ -141,16 +149,20 @@ static void *run_request(void *argument)
 	struct fetcher *fetcher = argument;
 
 	fetcher->fd = find(fetcher);
-	if (fetcher->fd == -ENOENT && fetcher->was_interrupted)
+	if (fetcher->fd == -ENOENT && fetcher->was_interrupted && fetcher->kind == FETCH_DEBUG_FILE)
 		forget_miss(fetcher->build_id);
 	free(TAKE(fetcher->build_id));
+	free(TAKE(fetcher->path));
 	fetcher__put(fetcher);
 	return NULL;
 }
 
-void fetcher__request(struct fetcher *fetcher, const char *build_id)
+void fetcher__request(struct fetcher *fetcher, enum fetch_kind kind, const char *build_id,
+		      const char *path)
 {
+	fetcher->kind = kind;
 	fetcher->build_id = string_copy(build_id);
+	fetcher->path = string_copy(path);
 	fetcher->bytes = 0;
 	fetcher->total = 0;
 	fetcher->references++;

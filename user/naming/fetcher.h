@@ -16,8 +16,15 @@ struct fetcher *fetcher__new(void);
 /* Gives up an unfinished request, and returns within two seconds. Accepts NULL. */
 void fetcher__free(struct fetcher *fetcher);
 
-/* The previous request must have ended. */
-void fetcher__request(struct fetcher *fetcher, const char *build_id);
+enum fetch_kind {
+	FETCH_DEBUG_FILE,
+	FETCH_EXECUTABLE,
+	FETCH_SOURCE,
+};
+
+/* The previous request must have ended. `path` says which source file; other kinds ignore it. */
+void fetcher__request(struct fetcher *fetcher, enum fetch_kind kind, const char *build_id,
+		      const char *path);
 
 struct fetch_state {
 	long bytes, total; /* The total is 0 while it is unknown. */
