@@ -104,5 +104,5 @@ void profile__rename_location(struct profile *profile, uint32_t location, uint64
 		vector_push(&profile->frames,
 			    (struct profile_frame){ string_pool__keep(strings, frames[i].symbol),
 						    string_pool__keep(strings, frames[i].file),
-						    frames[i].line, frames[i].kind });
+						    frames[i].line });
 }
