@@ -47,7 +47,7 @@ def test_a_mistake_is_named(words, culprit):
 
 
 def test_the_commands_that_sample_share_their_options():
-    shared = options_by_command()["record"] - {"--output"}
+    shared = options_by_command()["record"] - {"--output", "--quiet"}
     assert shared <= options_by_command()["top"] & options_by_command()["daemon"]
 
 

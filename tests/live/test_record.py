@@ -183,3 +183,10 @@ def test_no_stack_byte_is_written_anywhere():
     witness.score(profile.samples).assert_exact()
     assert b"witness_spin" in expanded(profile)
     assert b"telltale-" not in expanded(profile) + Path("writes").read_bytes()
+
+
+def test_perf_s_options_record_quietly_at_the_highest_rate():
+    profile = bpfthr.record([program("spin"), 50], "-gq", "--call-graph", "dwarf,16384",
+                            "-F", "MAX")
+    assert all("warning: sampling at" in line for line in profile.messages.splitlines())
+    assert profile.info["rate_hz"] >= 1000

@@ -13,7 +13,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*receiver)(const char *line);
-static bool status_shown;
+static bool status_shown, is_quiet;
 static _Thread_local bool is_hushed;
 
 static void show_status(struct buffer *line)
@@ -67,7 +67,8 @@ static PRINTF_LIKE(3, 0) void say(void (*show)(struct buffer *), const char *pre
 
 void log_info(const char *format, ...)
 {
-	SAY(show_line, "bpfthr: ", format);
+	if (!is_quiet)
+		SAY(show_line, "bpfthr: ", format);
 }
 
 void log_warning(const char *format, ...)
@@ -87,6 +88,11 @@ void log_failure(const char *format, ...)
 		SAY(show_line, "bpfthr: error: ", format);
 }
 
+void log_be_quiet(void)
+{
+	is_quiet = true;
+}
+
 void log_hush_failures(bool hush)
 {
 	is_hushed = hush;
@@ -94,7 +100,8 @@ void log_hush_failures(bool hush)
 
 void log_status(const char *format, ...)
 {
-	SAY(show_status, "bpfthr: ", format);
+	if (!is_quiet)
+		SAY(show_status, "bpfthr: ", format);
 }
 
 void log_clear_status(void)

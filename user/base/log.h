@@ -25,6 +25,8 @@ PRINTF_LIKE(1, 2) void log_failure(const char *format, ...);
 		error_;                   \
 	})
 
+/* From now on, only warnings and failures are shown. Call it before any thread starts. */
+void log_be_quiet(void);
 /* While set, this thread's failures are only for debugging: it is trying what may well fail. */
 void log_hush_failures(bool hush);
 

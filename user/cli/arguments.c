@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/perf_habits.h"
 
 enum {
 	FIRST_LONG_CODE = 256
@@ -128,6 +129,30 @@ static int refuse_operand(const struct arguments *arguments, const struct option
 			 word, command->name, command->usage);
 }
 
+const struct option_spec *command__option(const struct command *command, const char *name)
+{
+	for (int i = 0; i < MAX_OPTION_GROUPS && command->groups[i]; i++)
+		for (const struct option_spec *spec = command->groups[i]->options; spec->name;
+		     spec++)
+			if (strcmp(spec->name, name) == 0)
+				return spec;
+	return NULL;
+}
+
+void arguments__add(struct arguments *arguments, const struct option_spec *spec, const char *value)
+{
+	AUTO_FREE char *copy = string_copy(value);
+	const bool lists_words =
+		spec->value && islower((unsigned char)spec->value[strspn(spec->value, "[=")]);
+
+	for (char *at = copy; lists_words && *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	vector_push(
+		&arguments->options,
+		(struct given_option){ .spec = spec,
+				       .value = string_pool__keep(&arguments->respelled, copy) });
+}
+
 int arguments__parse(struct arguments *arguments, const struct command *command, int argc,
 		     char **argv)
 {
@@ -142,6 +167,7 @@ int arguments__parse(struct arguments *arguments, const struct command *command,
 		     spec++)
 			add_option(&tables, spec);
 	vector_push(&tables.longs, (struct option){ 0 });
+	perf_habits_add_letters(command, &tables.letters);
 
 	const char *letters = buffer__string(&tables.letters);
 	struct given_option before_operand = { 0 };
@@ -149,12 +175,17 @@ int arguments__parse(struct arguments *arguments, const struct command *command,
 	optind = 0;
 	for (int code; (code = getopt_long(argc, argv, letters, tables.longs.items, NULL)) != -1;) {
 		const struct option_spec *spec = spec_of(&tables, code);
+		const int habit = spec ? perf_habits_give_back(spec, argv)
+				       : perf_habits_take(arguments, code, argv);
 
+		if (habit < 0)
+			return habit;
+		if (habit)
+			continue;
 		if (!spec)
 			return refuse_option(command, &tables, argv[optind - 1]);
 		arguments->wants_help |= spec == &help;
-		vector_push(&arguments->options,
-			    (struct given_option){ .spec = spec, .value = optarg ?: "" });
+		arguments__add(arguments, spec, optarg ?: "");
 		if (takes_ids(spec) && check_ids(command, spec, optarg ?: "", argv[optind]))
 			return -EINVAL;
 		if (!before_operand.spec && optarg && optind < argc && argv[optind][0] != '-')
@@ -164,12 +195,13 @@ int arguments__parse(struct arguments *arguments, const struct command *command,
 	arguments->operand_count = argc - optind;
 	if (command->operands == OPERANDS_NONE && arguments->operand_count)
 		return refuse_operand(arguments, &tables, &before_operand);
-	return 0;
+	return perf_habits_settle(arguments);
 }
 
 void arguments__free(struct arguments *arguments)
 {
 	vector_free(&arguments->options);
+	string_pool__free(&arguments->respelled);
 }
 
 static struct given_option *last_use(const struct arguments *arguments, const char *name)

@@ -1,12 +1,12 @@
 /*
  * A parsed command line. Options are looked up by their long names.
- * Strings point into argv. Functions that return int have logged their failure.
+ * Strings live as long as it does. Functions that return int have logged their failure.
  */
 #pragma once
 
 #include <stdint.h>
 
-#include "base/vector.h"
+#include "base/string_pool.h"
 #include "cli/command.h"
 #include "session/chosen_target.h"
 
@@ -22,6 +22,7 @@ struct arguments {
 	char **operands; /* Ends with NULL. */
 	int operand_count;
 	bool wants_help;
+	struct string_pool respelled; /* Values that are not in argv as they stand. */
 };
 
 struct string_list {
@@ -33,6 +34,8 @@ struct string_list {
 int arguments__parse(struct arguments *arguments, const struct command *command, int argc,
 		     char **argv);
 void arguments__free(struct arguments *arguments);
+/* As if it had been given. Where the option lists its words, they are taken in any letter case. */
+void arguments__add(struct arguments *arguments, const struct option_spec *spec, const char *value);
 
 bool arguments__has(const struct arguments *arguments, const char *name);
 /* The last use wins, so that a default can be overridden; a value that loses is warned of. */

@@ -38,5 +38,8 @@ struct command {
 	int (*run)(const struct arguments *arguments); /* Returns the exit status. */
 };
 
+/* By its long name; NULL if the command has none such. */
+const struct option_spec *command__option(const struct command *command, const char *name);
+
 /* In the order that help lists them; ends with NULL. */
 extern const struct command *const commands[];

@@ -2,15 +2,24 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/suggestions.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "cli/perf_habits.h"
 
 static const struct command *find_command(const char *name)
 {
-	for (const struct command *const *command = commands; *command; command++)
-		if (strcmp((*command)->name, name) == 0)
+	AUTO(suggestions__free) struct suggestions near = { .typed = name };
+	const char *advice = perf_command_advice(name);
+
+	for (const struct command *const *command = commands; *command; command++) {
+		if (strcasecmp((*command)->name, name) == 0)
 			return *command;
-	log_failure("there is no command \"%s\". `bpfthr --help` lists them.", name);
+		suggestions__consider(&near, (*command)->name);
+	}
+	log_failure("there is no command \"%s\".%s %s", name,
+		    advice ? "" : suggestions__question(&near),
+		    advice ?: "`bpfthr --help` lists them.");
 	return NULL;
 }
 
@@ -21,6 +30,8 @@ static int run_command(int argc, char **argv)
 
 	if (!command || arguments__parse(&arguments, command, argc, argv) < 0)
 		return EXIT_USAGE;
+	if (arguments__has(&arguments, "quiet"))
+		log_be_quiet();
 	if (!arguments.wants_help)
 		return command->run(&arguments);
 	help_print_command(command);

@@ -122,6 +122,7 @@ static const struct option_group output_options = {
 		{ "output", 'o', "FILE",
 		  "The profile (default: " DEFAULT_PROFILE
 		  "); one that exists is kept as FILE.old" },
+		{ "quiet", 'q', NULL, "Print only warnings and errors" },
 		{ 0 },
 	},
 };

@@ -17,7 +17,8 @@ enum {
 const struct option_group sampling_options = {
 	"Sampling",
 	(const struct option_spec[]){
-		{ "freq", 'F', "HZ", "Samples a second on each CPU" },
+		{ "freq", 'F', "HZ",
+		  "Samples a second on each CPU, or max for as many as is safe" },
 		{ "duration", 'd', "DURATION", "End after this long: 10, 10s, 5m" },
 		{ "off-cpu", 0, NULL, "Also record waits, and who ended them" },
 		{ "event", 'e', "EVENT",
@@ -97,13 +98,22 @@ static int settle_rate(struct recorder_options *options, bool has_frequency)
 	return error;
 }
 
+/* safe_rate() lowers the most to what the machine can bear, and says so. */
+static int read_rate(const struct arguments *arguments, uint64_t *rate_hz)
+{
+	if (strcasecmp(arguments__text(arguments, "freq", ""), "max") != 0)
+		return arguments__number(arguments, "freq", 1, SECOND, rate_hz);
+	*rate_hz = MAX(kernel_setting("perf_event_max_sample_rate", INTERACTIVE_RATE_HZ) / 2, 1);
+	return 0;
+}
+
 static int read_options(struct session_plan *plan, const struct arguments *arguments,
 			const struct session_defaults *defaults)
 {
 	struct recorder_options *options = &plan->options;
 	uint64_t rate_hz = 0, unwind_threads = 0;
 	const int error =
-		arguments__number(arguments, "freq", 1, SECOND, &rate_hz)
+		read_rate(arguments, &rate_hz)
 			?: arguments__duration(arguments, "duration", &plan->duration_ns)
 			?: arguments__size(arguments, "buffer", &options->ring_bytes)
 			?: arguments__number(arguments, "unwind-threads", 1, MOST_UNWIND_THREADS, &unwind_threads)

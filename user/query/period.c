@@ -48,9 +48,9 @@ static const char *take_fields(const char *text, const char *format, struct tm *
 
 static const char *take_day(const char *text, struct tm *date)
 {
-	if (strncmp(text, "today", strlen("today")) == 0)
+	if (strncasecmp(text, "today", strlen("today")) == 0)
 		return text + strlen("today");
-	if (strncmp(text, "yesterday", strlen("yesterday")) == 0) {
+	if (strncasecmp(text, "yesterday", strlen("yesterday")) == 0) {
 		date->tm_mday--;
 		return text + strlen("yesterday");
 	}
@@ -217,7 +217,7 @@ static int parse_moment(const char *text, uint64_t now, uint64_t after, uint64_t
 	*moment = 0;
 	if (!text || !*text)
 		return 0;
-	if (strcmp(text, "now") == 0) {
+	if (strcasecmp(text, "now") == 0) {
 		*moment = now;
 		return 0;
 	}
