@@ -14,6 +14,7 @@ from support import cmocka, environment  # noqa: E402
 
 
 def pytest_configure():
+    os.environ["DEBUGINFOD_URLS"] = ""  # If it were unset, the system's servers would be asked.
     # A shell ignores these in its background jobs, and the programs under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
@@ -46,8 +47,7 @@ def pytest_collection_modifyitems(config, items):
 def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     environment.STEAL.reset()
-    for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "DEBUGINFOD_URLS", "NO_COLOR", "COLUMNS",
-                 "BPFTHR_DEBUG"):
+    for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "NO_COLOR", "COLUMNS", "BPFTHR_DEBUG"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     if not environment.IN_GUEST:  # Go builds its library and its pprof on first use.

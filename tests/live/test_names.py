@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import http.server
+import platform
 import signal
 import socket
 import struct
@@ -170,7 +171,7 @@ def test_a_silent_server_is_given_up(stripped, serve, monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "1")
     profile = bpfthr.record([stripped, 200])
     assert profile.messages.count("debuginfod timed out") == 1
-    monkeypatch.delenv("DEBUGINFOD_URLS")
+    monkeypatch.setenv("DEBUGINFOD_URLS", "")
     assert profile.info["lost_samples"] == 0 and profile.info["samples"] > 100
 
 
@@ -180,8 +181,21 @@ def test_a_silent_server_delays_no_other_names(stripped, serve, spawn, monkeypat
     shell = spawn(["sh", "-c", f"read go; {stripped} 100; exec {build_layers('named')} 1000000"],
                   stdin=subprocess.PIPE, bufsize=0)
     with bpfthr.attach("-p", shell.pid) as recorder:
-        monkeypatch.delenv("DEBUGINFOD_URLS")
+        monkeypatch.setenv("DEBUGINFOD_URLS", "")
         shell.stdin.write(b"\n")
         wait_until(lambda: "innermost" in bpfthr.run("script", status=None).stdout,
                    "the other program's DWARF is read")
         assert "debuginfod" not in recorder.messages
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is x86 assembly")
+@pytest.mark.parametrize("place", ["link", "--debug-dir", "nowhere"])
+def test_debug_frame_in_a_separate_debug_file_unwinds(place):
+    tool("gcc", "-g", "-o", "opaque", SOURCES / "opaque_frame.s")
+    split_off_debug_file("opaque", ".debug/opaque.debug", link=place == "link")
+    profile = bpfthr.record(["./opaque"], *["--debug-dir", ".debug"] * (place == "--debug-dir"))
+    in_main = [sample for sample in profile.samples if sample.frames
+               and sample.frames[0]["module"].endswith("opaque")]
+    whole = sum(sample.complete and "__libc_start_main" in sample.names for sample in in_main)
+    assert len(in_main) > 10
+    assert whole < len(in_main) / 2 if place == "nowhere" else whole >= len(in_main) - 1

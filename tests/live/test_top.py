@@ -135,4 +135,5 @@ def test_a_closed_pipe_ends_it_quietly(crew):
 
 
 def test_an_unusable_temporary_folder_is_named(crew):
-    assert "TMPDIR" in bpfthr.refusal("top", "-p", crew.pid, env={"TMPDIR": "/nonexistent"})
+    assert "TMPDIR" in bpfthr.refusal("top", "-p", crew.pid,
+                                      env={"TMPDIR": "/nonexistent", "DEBUGINFOD_URLS": ""})

@@ -33,9 +33,13 @@ def split_off_debug_file(binary, debug_file, link=False):
     tool("objcopy", "--strip-all", *[f"--add-gnu-debuglink={debug_file}"] * link, binary)
 
 
+def build_id_of(binary):
+    return re.search(r"Build ID: (\w+)", tool("readelf", "-n", binary))[1]
+
+
 def build_id_path(binary):
     """Below a debug folder."""
-    build_id = re.search(r"Build ID: (\w+)", tool("readelf", "-n", binary))[1]
+    build_id = build_id_of(binary)
     return f".build-id/{build_id[:2]}/{build_id[2:]}.debug"
 
 

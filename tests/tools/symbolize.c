@@ -58,7 +58,7 @@ int main(int count, const char **arguments)
 	struct file_root *root = file_root__new(open(getenv("SYMBOLIZE_ROOT") ?: "/", O_PATH));
 	const struct debug_search search = { debug_dirs__new(arguments + 2),
 					     { root, user, user },
-					     arguments[1] };
+					     .path = arguments[1] };
 	const int fd = origin__open(&search.origin, search.path, NULL);
 	struct binary *binary = NULL;
 	const int error = fd < 0 ? fd : binary__open(fd, &binary);

@@ -12,7 +12,7 @@
 
 TEST(named_shared_memory_is_anonymous)
 {
-	struct file_cache *cache = file_cache__new();
+	struct file_cache *cache = file_cache__new(NULL);
 	struct process process = { .pid = getpid() };
 	const struct program program = { .process = &process };
 	const struct mapping_report report = { .tid = getpid(), .device = 1, .inode = 1025 };
@@ -27,7 +27,7 @@ TEST(named_shared_memory_is_anonymous)
 /* Whether the file is trusted for a process that mapped it so long after its stamp, and is gone. */
 static bool is_trusted(uint64_t delay)
 {
-	struct file_cache *cache = file_cache__new();
+	struct file_cache *cache = file_cache__new(NULL);
 	AUTO_FREE char *path = realpath("/proc/self/exe", NULL);
 	struct process process = { .pid = getpid() };
 	const struct program program = { .process = &process };
@@ -74,7 +74,7 @@ static void map_app(void)
 	assert_int_equal(fstat(app.fd, &status), 0);
 	const uintptr_t start = (uintptr_t)mmap(NULL, 1, PROT_READ, MAP_PRIVATE, app.fd, 0);
 
-	app.cache = file_cache__new();
+	app.cache = file_cache__new(NULL);
 	app.process.pid = getpid();
 	app.path = realpath("app", NULL);
 	app.report = (struct mapping_report){ .tid = getpid(),

@@ -32,6 +32,7 @@ struct file_version {
 struct binary {
 	void *attachment;
 	void (*release_attachment)(void *data);
+	const struct debug_search *debug_search;
 	struct elf_layout layout;
 	struct binary_identity identity;
 	uint64_t size;
@@ -289,6 +290,16 @@ bool binary__address_of(const struct binary *binary, uint64_t offset, uint64_t *
 		}
 	}
 	return false;
+}
+
+const struct debug_search *binary__debug_search(const struct binary *binary)
+{
+	return binary->debug_search;
+}
+
+void binary__set_debug_search(struct binary *binary, const struct debug_search *search)
+{
+	binary->debug_search = search;
 }
 
 void *binary__attachment(const struct binary *binary)

@@ -2,11 +2,12 @@
 
 #include <dwarf.h>
 #include <errno.h>
+#include <pthread.h>
 
 #include "base/search.h"
 #include "binary/allowance.h"
 #include "binary/cfi_entry.h"
-#include "binary/contents.h"
+#include "binary/debug_search.h"
 
 #define MAX_SECTION_SIZE (64 * MIB)
 #define MAX_ENTRY_SIZE (64 * KIB)
@@ -56,7 +57,7 @@ struct cfi {
 	struct search_table table;
 	struct fetched_entry fde, cies[CACHED_CIES];
 	unsigned next_cie;
-	struct indexed_section eh_frame, debug_frame;
+	struct indexed_section eh_frame, debug_frame, separate_frame;
 };
 
 struct cfi *cfi__new(struct binary *binary)
@@ -65,6 +66,7 @@ struct cfi *cfi__new(struct binary *binary)
 
 	cfi->binary = binary;
 	cfi->debug_frame.is_debug_frame = true;
+	cfi->separate_frame.is_debug_frame = true;
 	return cfi;
 }
 
@@ -87,6 +89,7 @@ void cfi__free(struct cfi *cfi)
 		buffer__free(&cfi->cies[i].bytes);
 	indexed_section__free(&cfi->eh_frame);
 	indexed_section__free(&cfi->debug_frame);
+	indexed_section__free(&cfi->separate_frame);
 	free(cfi);
 }
 
@@ -277,13 +280,13 @@ static int read_whole(struct binary *binary, const struct elf_section *header, s
 	return error ?: -ESTALE;
 }
 
-static int load_section(struct cfi *cfi, struct indexed_section *section)
+static int load_section(struct binary *binary, struct indexed_section *section)
 {
-	const struct elf_layout *layout = binary__layout(cfi->binary);
+	const struct elf_layout *layout = binary__layout(binary);
 	const struct elf_section *header = section->is_debug_frame
 						   ? elf_layout__debug_section(layout, "frame")
 						   : elf_layout__section(layout, ".eh_frame");
-	const int error = absent_if_malformed(read_whole(cfi->binary, header, &section->bytes));
+	const int error = absent_if_malformed(read_whole(binary, header, &section->bytes));
 
 	section->is_loaded = !error || error == -ENOENT;
 	if (error || !header)
@@ -306,7 +309,7 @@ static int load_section(struct cfi *cfi, struct indexed_section *section)
 static int find_in_section(struct cfi *cfi, struct indexed_section *section, uint64_t address,
 			   struct cfi_function *function)
 {
-	const int error = section->is_loaded ? 0 : load_section(cfi, section);
+	const int error = section->is_loaded ? 0 : load_section(cfi->binary, section);
 
 	if (error)
 		return error;
@@ -331,4 +334,36 @@ int cfi__find(struct cfi *cfi, uint64_t address, struct cfi_function *function)
 				     : find_in_section(cfi, &cfi->eh_frame, address, function);
 	return error == -ENOENT ? find_in_section(cfi, &cfi->debug_frame, address, function)
 				: error;
+}
+
+/* Stripping moves .debug_frame out. Whatever keeps it from being read only leaves it absent. */
+static void load_separate_frame(struct cfi *cfi, const struct debug_search *search)
+{
+	/* The searches of all walks share their list of folders. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct binary *binary = cfi->binary;
+
+	pthread_mutex_lock(&lock);
+	struct debug_file file = debug_search__file(search, binary__build_id(binary), binary);
+
+	pthread_mutex_unlock(&lock);
+	if (file.binary)
+		load_section(file.binary, &cfi->separate_frame);
+	cfi->separate_frame.is_loaded = true;
+	debug_file__close(&file);
+}
+
+int cfi__find_anywhere(struct cfi *cfi, uint64_t address, struct cfi_function *function)
+{
+	const int error = cfi__find(cfi, address, function);
+	const struct debug_search *search = binary__debug_search(cfi->binary);
+
+	if (error != -ENOENT || !binary__layout(cfi->binary)->is_64_bit ||
+	    cfi->debug_frame.rows.count)
+		return error;
+	if (!cfi->separate_frame.is_loaded && search)
+		load_separate_frame(cfi, search);
+	return cfi->separate_frame.is_loaded
+		       ? find_in_section(cfi, &cfi->separate_frame, address, function)
+		       : error;
 }

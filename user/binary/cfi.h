@@ -29,3 +29,6 @@ void cfi__free(struct cfi *cfi);
 /* -ENOENT if no well-formed entry covers the link-time address. Other failures may pass: those of
  * reading a binary, and -ENOMEM if its section is more than is left of the allowance. */
 int cfi__find(struct cfi *cfi, uint64_t address, struct cfi_function *function);
+/* For a walk: the same, and then in the .debug_frame of the binary's debug file, which is sought
+ * once, by binary__debug_search(), and not kept open. */
+int cfi__find_anywhere(struct cfi *cfi, uint64_t address, struct cfi_function *function);

@@ -32,6 +32,13 @@ struct section_storage {
 int binary__section_storage(struct binary *binary, const struct elf_section *section,
 			    struct section_storage *storage);
 
+struct debug_search;
+
+/* Where the unwinder may look for its debug file, or NULL. It is borrowed, and is changed only
+ * while no stack is being walked. */
+const struct debug_search *binary__debug_search(const struct binary *binary);
+void binary__set_debug_search(struct binary *binary, const struct debug_search *search);
+
 /* What the unwinder keeps with a binary, under a lock of its own; NULL until it is attached. */
 void *binary__attachment(const struct binary *binary);
 /* `release` is called with `data` by the thread that drops the last reference. `data` may point to

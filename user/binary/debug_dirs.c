@@ -12,7 +12,8 @@
 #define LISTING_LIFE (300 * SECOND)
 
 enum {
-	MOST_LISTED = 50000
+	MOST_LISTED = 50000,
+	MOST_LISTED_IN_A_HURRY = 1000,
 };
 
 struct debug_dirs {
@@ -82,7 +83,7 @@ struct listing {
 	struct debug_dirs *dirs;
 	VECTOR(char *) folders; /* Still to be listed. */
 	const char *folder;
-	size_t count;
+	size_t count, most;
 };
 
 static bool list_entry(void *closure, const char *name, unsigned type)
@@ -98,19 +99,19 @@ static bool list_entry(void *closure, const char *name, unsigned type)
 		list_file(listing->dirs, path);
 	else if (strcmp(name, ".build-id") != 0)
 		vector_push(&listing->folders, TAKE(path));
-	return ++listing->count <= MOST_LISTED;
+	return ++listing->count <= listing->most;
 }
 
-static void list_folder(struct debug_dirs *dirs, const char *path)
+static void list_folder(struct debug_dirs *dirs, const char *path, size_t most)
 {
-	struct listing listing = { .dirs = dirs };
+	struct listing listing = { .dirs = dirs, .most = most };
 
 	vector_push(&listing.folders, string_copy(path));
 	while (listing.folders.count) {
 		AUTO_FREE char *folder = listing.folders.items[--listing.folders.count];
 
 		listing.folder = folder;
-		if (listing.count <= MOST_LISTED)
+		if (listing.count <= most)
 			guarded_list(folder, list_entry, &listing);
 	}
 	vector_free(&listing.folders);
@@ -120,13 +121,15 @@ static void list_folder(struct debug_dirs *dirs, const char *path)
 			MOST_LISTED, path);
 }
 
-const char *debug_dirs__file(struct debug_dirs *dirs, const char *build_id, size_t index)
+const char *debug_dirs__file(struct debug_dirs *dirs, const char *build_id, size_t index,
+			     bool is_hurried)
 {
 	if (!index && (!dirs->listed_at || clock_now() - dirs->listed_at > LISTING_LIFE)) {
 		string_pool__free(&dirs->strings);
 		table__free(&dirs->files);
 		for (size_t i = 0; i + 2 < dirs->paths.count; i++)
-			list_folder(dirs, dirs->paths.items[i]);
+			list_folder(dirs, dirs->paths.items[i],
+				    is_hurried ? MOST_LISTED_IN_A_HURRY : MOST_LISTED);
 		dirs->listed_at = clock_now();
 	}
 	if (!dirs->files.count)

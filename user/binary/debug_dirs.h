@@ -19,6 +19,7 @@ const char *const *debug_dirs__paths(const struct debug_dirs *dirs);
 /*
  * The path of file number `index` among those with that build id anywhere below the user's folders,
  * whatever its name; NULL past the last. Valid until the next call. The folders are listed on
- * first need, and again when that was long ago.
+ * first need, and again when that was long ago; in a hurry, only their first thousand files.
  */
-const char *debug_dirs__file(struct debug_dirs *dirs, const char *build_id, size_t index);
+const char *debug_dirs__file(struct debug_dirs *dirs, const char *build_id, size_t index,
+			     bool is_hurried);

@@ -10,6 +10,8 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#define LARGEST_IN_A_HURRY (32 * MIB)
+
 enum place {
 	ON_HOST,
 	IN_PROCESS_ROOT,
@@ -101,7 +103,9 @@ static void try_build_id(struct attempt *attempt, const char *id)
 		return;
 	for (const char *const *dir = debug_dirs__paths(dirs); *dir; dir++)
 		try_path(attempt, ON_HOST, "%s/.build-id/%.2s/%s.debug", *dir, id, id + 2);
-	for (size_t i = 0; !is_over(attempt) && (path = debug_dirs__file(dirs, id, i)); i++)
+	for (size_t i = 0; !is_over(attempt) &&
+			   (path = debug_dirs__file(dirs, id, i, attempt->search->is_hurried));
+	     i++)
 		try_path(attempt, ON_HOST, "%s", path);
 	try_path(attempt, IN_PROCESS_ROOT, SYSTEM_DEBUG_DIR "/.build-id/%.2s/%s.debug", id, id + 2);
 }
@@ -125,6 +129,7 @@ static void try_name(struct attempt *attempt, const char *name)
 struct build {
 	const char *id;
 	struct debug_link link;
+	bool is_hurried;
 };
 
 static bool is_of_build(struct binary *candidate, void *closure)
@@ -132,6 +137,8 @@ static bool is_of_build(struct binary *candidate, void *closure)
 	const struct build *build = closure;
 
 	if (!binary__has_dwarf(candidate) && !binary__has_symtab(candidate))
+		return false;
+	if (!*build->id && build->is_hurried && binary__size(candidate) > LARGEST_IN_A_HURRY)
 		return false;
 	/* Tools that compress or shrink a debug file do not all mend the checksum. */
 	return *build->id ? strcmp(build->id, binary__build_id(candidate)) == 0
@@ -141,7 +148,7 @@ static bool is_of_build(struct binary *candidate, void *closure)
 struct debug_file debug_search__file(const struct debug_search *search, const char *build_id,
 				     struct binary *binary)
 {
-	struct build build = { .id = build_id };
+	struct build build = { .id = build_id, .is_hurried = search->is_hurried };
 	struct attempt attempt = { search, is_of_build, &build, .prefers_dwarf = true };
 
 	try_build_id(&attempt, build_id);

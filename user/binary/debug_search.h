@@ -13,6 +13,8 @@ struct debug_search {
 	struct debug_dirs *dirs;
 	struct origin origin;
 	const char *path; /* Of the binary, as the process saw it. */
+	bool is_hurried;  /* Samples wait for it, so it lists few files and checksums only small
+			     ones. */
 };
 
 /* A zeroed one is none. */

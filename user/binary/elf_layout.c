@@ -10,6 +10,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/dynamic_tables.h"
 
 enum {
 	MAX_SEGMENTS = 1024,
@@ -200,6 +201,7 @@ int elf_layout__read(struct elf_layout *layout, int fd)
 		return -ENOEXEC;
 	read_sections(layout, fd, sections, cursor__u16(&in));
 	read_build_ids(layout, fd);
+	elf_layout__add_dynamic_tables(layout, fd);
 	return 0;
 }
 

@@ -29,7 +29,9 @@ struct elf_layout {
 	uint16_t machine; /* EM_ */
 	uint64_t entry;
 	VECTOR(struct elf_segment) segments;
-	VECTOR(struct elf_section) sections; /* By index; empty if the table is absent or broken. */
+	VECTOR(struct elf_section) sections; /* By index. */
+	/* Their table is absent or broken, and `sections` has only the dynamic symbols. */
+	bool lacks_section_headers;
 	char *section_names;
 	char build_id[2 * ELF_MAX_BUILD_ID + 1]; /* In hex, or "". */
 	bool has_go_build_id;

@@ -39,27 +39,45 @@ static bool is_local_label(const struct function *function)
 	return function->is_local && !function->is_plain && !function->has_size;
 }
 
-static void add_function(struct symbol_table *table, const struct elf_layout *layout,
-			 const struct elf_symbol *symbol)
+/* The bytes from a symbol to the end of the code that it is in; 0 if it is in none. */
+static uint64_t room_after(const struct elf_layout *layout, const struct elf_symbol *symbol)
 {
-	if (!symbol->name || symbol->section >= layout->sections.count ||
-	    (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC &&
-	     symbol->type != STT_NOTYPE))
-		return;
+	if (layout->lacks_section_headers) {
+		const struct elf_segment *segment = elf_layout__segment_at(layout, symbol->address);
+
+		/* A segment of code may hold data too, and labels that mark its parts. */
+		return segment && (segment->flags & PF_X) && symbol->type != STT_NOTYPE &&
+				       symbol->section != SHN_UNDEF &&
+				       symbol->section < SHN_LORESERVE
+			       ? segment->size - (symbol->address - segment->address)
+			       : 0;
+	}
+	if (symbol->section >= layout->sections.count)
+		return 0;
 	const struct elf_section *section = &layout->sections.items[symbol->section];
 	const uint64_t offset = symbol->address - section->address;
 
-	if (!(section->flags & SHF_EXECINSTR) || offset >= section->size)
+	return (section->flags & SHF_EXECINSTR) && offset < section->size ? section->size - offset
+									  : 0;
+}
+
+static void add_function(struct symbol_table *table, const struct elf_layout *layout,
+			 const struct elf_symbol *symbol)
+{
+	const uint64_t room = room_after(layout, symbol);
+
+	if (!symbol->name || !room ||
+	    (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC &&
+	     symbol->type != STT_NOTYPE))
 		return;
 	vector_push(&table->functions,
-		    (struct function){
-			    .start = symbol->address,
-			    .name = symbol->name,
-			    .size = MIN(symbol->size ?: section->size - offset, LARGEST_FUNCTION),
-			    .has_size = symbol->size != 0,
-			    .is_local = symbol->binding == STB_LOCAL,
-			    .is_weak = symbol->binding == STB_WEAK,
-			    .is_plain = symbol->type == STT_FUNC });
+		    (struct function){ .start = symbol->address,
+				       .name = symbol->name,
+				       .size = MIN(symbol->size ?: room, LARGEST_FUNCTION),
+				       .has_size = symbol->size != 0,
+				       .is_local = symbol->binding == STB_LOCAL,
+				       .is_weak = symbol->binding == STB_WEAK,
+				       .is_plain = symbol->type == STT_FUNC });
 }
 
 static int compare_functions(const void *left, const void *right)

@@ -40,7 +40,7 @@ int pipeline__new(const struct recorder_options *options, struct pipeline **resu
 	pipeline->options = options;
 	pipeline->controls = bpf_side__controls(feed__bpf_side(pipeline->feed));
 	pipeline->model = model__new(&observer, start);
-	pipeline->files = file_cache__new();
+	pipeline->files = file_cache__new(options->debug_dirs);
 	pipeline->kernel_names = kernel_names__new(feed__bpf_side(pipeline->feed));
 	pipeline->walkers = walkers__new(
 		options->unwind_threads

@@ -35,6 +35,7 @@ struct command {
 	const char *description; /* Paragraphs, not wrapped. */
 	const struct option_group *groups[MAX_OPTION_GROUPS];
 	enum operands operands;
+	bool is_service; /* It asks no debuginfod server that its own environment does not name. */
 	int (*run)(const struct arguments *arguments); /* Returns the exit status. */
 };
 

@@ -220,5 +220,6 @@ const struct command daemon_command = {
 	.groups = { &storage_options, &target_options, &sampling_options, &budget_options,
 		    &server_options, &push_option_group, &container_options },
 	.operands = OPERANDS_COMMAND,
+	.is_service = true,
 	.run = run_daemon,
 };

@@ -6,6 +6,7 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/perf_habits.h"
+#include "naming/system_servers.h"
 
 static const struct command *find_command(const char *name)
 {
@@ -32,6 +33,8 @@ static int run_command(int argc, char **argv)
 		return EXIT_USAGE;
 	if (arguments__has(&arguments, "quiet"))
 		log_be_quiet();
+	if (!command->is_service)
+		system_servers_adopt();
 	if (!arguments.wants_help)
 		return command->run(&arguments);
 	help_print_command(command);

@@ -42,6 +42,7 @@ static char **environment_for_child(void)
 	for (char **variable = environ; *variable; variable++)
 		if (strncmp(*variable, "DEBUGINFOD_", strlen("DEBUGINFOD_")) != 0)
 			vector_push(&variables, *variable);
+	vector_push(&variables, "DEBUGINFOD_URLS=");
 	vector_push(&variables, NULL);
 	return variables.items;
 }

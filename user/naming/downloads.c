@@ -9,6 +9,7 @@
 #include "base/thread.h"
 #include "base/units.h"
 #include "base/vector.h"
+#include "naming/system_servers.h"
 
 #define DEFAULT_PATIENCE (10 * SECOND)
 #define LONGEST_TRANSFER (600 * SECOND)
@@ -54,9 +55,7 @@ static uint64_t read_patience(void)
 
 struct downloads *downloads__new(void (*wake)(void *closure), void *closure)
 {
-	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR) ?: "";
-
-	if (!urls[strspn(urls, " ")] || fetchers_load())
+	if (!debuginfod_has_servers() || fetchers_load())
 		return NULL;
 	struct downloads *downloads = NEW(struct downloads);
 
@@ -139,12 +138,14 @@ static void report(struct downloads *downloads, const struct request *request, i
 	if (atomic_exchange(&downloads->paused_until, now + PAUSE_AFTER_TIMEOUT) > now)
 		return;
 	if (result == -ETIME)
+		system_servers_note_silence();
+	if (result == -ETIME)
 		log_warning(
-			"debuginfod timed out on %s; going on without it. Raise DEBUGINFOD_TIMEOUT, or unset DEBUGINFOD_URLS.",
+			"debuginfod timed out on %s; going on without it. Raise DEBUGINFOD_TIMEOUT, or set DEBUGINFOD_URLS to nothing.",
 			path);
 	else
 		log_warning(
-			"debuginfod failed on %s: %s; going on without it. Check DEBUGINFOD_URLS.",
+			"debuginfod failed on %s: %s; going on without it. Check DEBUGINFOD_URLS or /etc/debuginfod, or set DEBUGINFOD_URLS to nothing.",
 			path, strerror(-result));
 }
 

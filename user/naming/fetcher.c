@@ -9,6 +9,7 @@
 #include "base/library.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "naming/system_servers.h"
 
 /* A library that can be interrupted looks about once a second, and then tidies its cache. */
 #define TIME_TO_STOP (1500 * MILLISECOND)
@@ -99,26 +100,11 @@ static int on_progress(debuginfod_client *session, long done, long total)
 	return fetcher->was_interrupted;
 }
 
-/* As debuginfod-client-config(7) describes. */
-static char *cache_folder(void)
-{
-	const char *chosen = getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR) ?: "";
-	const char *caches = getenv("XDG_CACHE_HOME") ?: "", *home = getenv("HOME") ?: "/";
-	AUTO_FREE char *legacy = string_format("%s/.debuginfod_client_cache", home);
-
-	if (*chosen)
-		return string_copy(chosen);
-	if (access(legacy, F_OK) == 0)
-		return TAKE(legacy);
-	return *caches ? string_format("%s/debuginfod_client", caches)
-		       : string_format("%s/.cache/debuginfod_client", home);
-}
-
 /* Some versions take an interruption for "no such file", and note that with an empty file. For ten
  * minutes, nobody who shares the cache would ask again. */
 static void forget_miss(const char *build_id)
 {
-	AUTO_FREE char *folder = cache_folder();
+	AUTO_FREE char *folder = debuginfod_cache_folder();
 	AUTO_FREE char *path = string_format("%s/%s/debuginfo", folder, build_id);
 	struct stat status;
 

@@ -87,6 +87,11 @@ void module_names__close(struct module_names *names)
 	names->binary = NULL;
 }
 
+bool module_names__has_debug_file(const struct module_names *names)
+{
+	return name_sources__has_debug_file(names->sources);
+}
+
 const char *module_names__next_download(struct module_names *names)
 {
 	const char *wanted = name_sources__wanted(names->sources);

@@ -21,6 +21,7 @@ void module_names__close(struct module_names *names);
 
 /* The rest is for an open one. */
 
+bool module_names__has_debug_file(const struct module_names *names);
 /* The build id to ask debuginfod for, or NULL. Each is given once in ten minutes. */
 const char *module_names__next_download(struct module_names *names);
 /* Offers what was downloaded, and takes `fd`. */

@@ -117,7 +117,7 @@ static struct module *module_of(struct name_scheduler *scheduler, const struct b
 static struct debug_search open_for(struct name_scheduler *scheduler, struct module *module,
 				    const struct name_batch *batch)
 {
-	const struct debug_search search = { scheduler->dirs, batch->origin, batch->path };
+	const struct debug_search search = { scheduler->dirs, batch->origin, .path = batch->path };
 
 	module_names__open(module->names, batch->binary, &search);
 	module->is_open = true;

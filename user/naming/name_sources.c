@@ -203,6 +203,11 @@ bool name_sources__open(struct name_sources *sources, struct binary *binary,
 	return note_files(sources);
 }
 
+bool name_sources__has_debug_file(const struct name_sources *sources)
+{
+	return sources->debug.binary;
+}
+
 const char *name_sources__wanted(const struct name_sources *sources)
 {
 	if (lacks_supplement(sources))

@@ -21,6 +21,7 @@ void name_sources__close(struct name_sources *sources);
 
 /* The rest is for an open one. */
 
+bool name_sources__has_debug_file(const struct name_sources *sources);
 /* The build id of a file that is missing, or NULL. */
 const char *name_sources__wanted(const struct name_sources *sources);
 /* Offers that file, and takes `fd`. True if it is the right one. */

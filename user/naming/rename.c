@@ -66,7 +66,8 @@ static void advance(struct renaming *renaming, struct module_work *work, int fd)
 		downloads__start(renaming->downloads, build_id, search.path, work);
 		return;
 	}
-	apply(renaming->profile, work, &search);
+	if (module_names__has_debug_file(work->names))
+		apply(renaming->profile, work, &search);
 	module_names__free(work->names);
 }
 
@@ -94,10 +95,10 @@ int profile__rename(struct profile *profile, const char *const *debug_dirs)
 {
 	const bool has_dirs = debug_dirs && *debug_dirs;
 	const int error = debug_dirs_check(debug_dirs);
-	struct downloads *downloads = error ? NULL : downloads__new(NULL, NULL);
 
-	if (error || (!has_dirs && !downloads))
+	if (error)
 		return error;
+	struct downloads *downloads = downloads__new(NULL, NULL);
 	struct renaming renaming = { profile, debug_dirs__new(debug_dirs), downloads };
 	AUTO_FREE struct module_work *all = divide(profile);
 	struct download_result result;

@@ -8,13 +8,14 @@
 
 struct written_location {
 	uint64_t address;
-	enum module_kind kind;
+	uint32_t module;
 	bool named;
 };
 
 struct written_module {
-	uint64_t last_address;
+	uint64_t last_address, unnamed_frames;
 	enum module_kind kind;
+	struct file_name *name; /* Only of a MODULE_FILE. */
 };
 
 struct written_stack {
@@ -99,9 +100,10 @@ struct profile_totals profile_writer__totals(struct profile_writer *writer)
 	return totals;
 }
 
-static void count_frames(const struct profile_writer *writer, struct profile_totals *totals)
+static void count_frames(struct profile_writer *writer, struct profile_totals *totals)
 {
 	const struct profile_stack *nodes = writer->nodes.items;
+	uint64_t most = 0;
 
 	vector_for_each(stack, &writer->stacks) {
 		for (uint32_t node = stack->leaf; nodes[node].parent; node = nodes[node].parent) {
@@ -111,8 +113,17 @@ static void count_frames(const struct profile_writer *writer, struct profile_tot
 			totals->frames += stack->samples;
 			if (location->named)
 				totals->named_frames += stack->samples;
-			else if ((unsigned)location->kind < MODULE_KIND_COUNT)
-				totals->unnamed_frames[location->kind] += stack->samples;
+			else
+				writer->modules.items[location->module].unnamed_frames +=
+					stack->samples;
+		}
+	}
+	vector_for_each(module, &writer->modules) {
+		if ((unsigned)module->kind < MODULE_KIND_COUNT)
+			totals->unnamed_frames[module->kind] += module->unnamed_frames;
+		if (module->name && module->unnamed_frames > most) {
+			most = module->unnamed_frames;
+			totals->least_named_file = *module->name;
 		}
 	}
 }
@@ -137,6 +148,8 @@ struct profile_totals profile_writer__close(struct profile_writer *writer)
 	table__free(&writer->branches);
 	table__free(&writer->stack_ids);
 	vector_free(&writer->stacks);
+	vector_for_each(module, &writer->modules)
+		free(module->name);
 	vector_free(&writer->modules);
 	vector_free(&writer->locations);
 	table__free(&writer->symbols);
@@ -211,8 +224,13 @@ uint32_t profile_writer__add_context(struct profile_writer *writer,
 uint32_t profile_writer__add_module(struct profile_writer *writer,
 				    const struct profile_module *module)
 {
+	struct file_name *name = module->kind == MODULE_FILE ? NEW(struct file_name) : NULL;
+
+	if (name)
+		*name = file_name_of(module);
 	add_record(writer, SECTION_MODULES, 0, module);
-	vector_push(&writer->modules, (struct written_module){ .kind = module->kind });
+	vector_push(&writer->modules,
+		    (struct written_module){ .kind = module->kind, .name = name });
 	return writer->modules.count - 1;
 }
 
@@ -226,8 +244,7 @@ uint32_t profile_writer__add_location(struct profile_writer *writer, uint32_t mo
 	buffer__add_sleb(out, (int64_t)(address - writer->modules.items[module].last_address));
 	writer->modules.items[module].last_address = address;
 	vector_push(&writer->locations,
-		    (struct written_location){ .address = address,
-					       .kind = writer->modules.items[module].kind });
+		    (struct written_location){ .address = address, .module = module });
 	spool__unlock(writer->spool);
 	return id;
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdio.h>
 
 #include "profile/records.h"
 
@@ -21,6 +22,20 @@ struct event_total {
 	uint64_t samples, value;
 };
 
+/* A module's path and build id, cut short if they are longer than any package's. */
+struct file_name {
+	char path[256], build_id[65];
+};
+
+static inline struct file_name file_name_of(const struct profile_module *module)
+{
+	struct file_name name;
+
+	snprintf(name.path, sizeof(name.path), "%s", module->path ?: "");
+	snprintf(name.build_id, sizeof(name.build_id), "%s", module->build_id ?: "");
+	return name;
+}
+
 /* What a file holds, for a summary. Waits are not among the `samples`. */
 struct profile_totals {
 	uint64_t samples, waits;
@@ -30,6 +45,7 @@ struct profile_totals {
 	uint64_t samples_by_end[STACK_END_COUNT], waits_by_end[STACK_END_COUNT];
 	uint64_t frames, named_frames;		    /* Over all samples; known only once closed. */
 	uint64_t unnamed_frames[MODULE_KIND_COUNT]; /* The rest of them, by their modules. */
+	struct file_name least_named_file;	    /* The one with the most of those. */
 	uint64_t bytes;
 	int error; /* The first failure to write, after which nothing more is; not logged. */
 };

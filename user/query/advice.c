@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "naming/packages.h"
 #include "query/words.h"
 
 enum {
@@ -158,6 +159,7 @@ static void advise_on_names(struct advice *advice, const struct evidence *eviden
 	const struct profile_totals *totals = evidence->totals;
 	const uint64_t unnamed = totals->frames - totals->named_frames;
 	const uint64_t *by_kind = totals->unnamed_frames;
+	const struct file_name *file = &totals->least_named_file;
 	AUTO(buffer__free) struct buffer text = { 0 };
 	unsigned commonest = MODULE_FILE;
 
@@ -165,8 +167,12 @@ static void advise_on_names(struct advice *advice, const struct evidence *eviden
 		return;
 	for (unsigned kind = 0; kind < MODULE_KIND_COUNT; kind++)
 		commonest = by_kind[kind] > by_kind[commonest] ? kind : commonest;
-	const char *module =
-		evidence->least_named_modules ? evidence->least_named_modules[commonest] : NULL;
+	const char *module = evidence->least_named_modules
+				     ? evidence->least_named_modules[commonest]
+			     : commonest == MODULE_FILE ? file->path
+							: NULL;
+	AUTO_FREE char *package =
+		commonest == MODULE_FILE ? package_advice(file->path, file->build_id) : NULL;
 
 	buffer__format(&text, "%s of frames have no name",
 		       units_share(unnamed, totals->frames).text);
@@ -174,7 +180,7 @@ static void advise_on_names(struct advice *advice, const struct evidence *eviden
 		buffer__format(&text, ", most in %s", path_base(module));
 	else if (commonest != MODULE_FILE)
 		buffer__format(&text, ", most in %s", unnamed_places[commonest]);
-	buffer__format(&text, ". %s", naming_remedy(commonest));
+	buffer__format(&text, ". %s", package ?: naming_remedy(commonest));
 	for (unsigned kind = 0; kind < MODULE_KIND_COUNT; kind++)
 		if (kind != commonest && by_kind[kind] * NOTABLE_UNNAMED >= totals->frames)
 			buffer__format(&text, " Of all frames, %s are unnamed in %s. %s",

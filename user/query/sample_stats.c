@@ -53,6 +53,8 @@ static void count_frames(struct sample_stats *stats, const struct profile *profi
 		if (unnamed[location->module] > most[module->kind]) {
 			most[module->kind] = unnamed[location->module];
 			stats->least_named_modules[module->kind] = module->path;
+			if (module->kind == MODULE_FILE)
+				stats->totals.least_named_file = file_name_of(module);
 		}
 	}
 }

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/polling.h"
+#include "naming/system_servers.h"
 
 enum {
 	STATUS_NOT_EXECUTABLE = 126,
@@ -24,6 +25,7 @@ static _Noreturn void run(int channel, char *const *command, const struct invoke
 	if (read(channel, &go, 1) != 1)
 		_exit(STATUS_NOT_FOUND);
 	if (!error) {
+		system_servers_disown();
 		sigprocmask(SIG_SETMASK, mask, NULL);
 		execvp(command[0], command);
 		error = errno;

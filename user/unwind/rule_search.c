@@ -106,7 +106,7 @@ static void rule__from_tables(struct rule *rule, struct code *code, uint64_t pc,
 			rule__from_go(rule, &go_function, code, pc, arrival);
 		return;
 	}
-	const int error = cfi__find(data->cfi, address, &function);
+	const int error = cfi__find_anywhere(data->cfi, address, &function);
 
 	code->is_unreadable |= error && error != -ENOENT;
 	if (is_planted && (error || !function.is_signal_frame))
@@ -161,7 +161,7 @@ bool rule__search_again(struct rule *rule, struct binary *binary, uint64_t pc, e
 	if (!code.machine || (data->go && go_table__frame(data->go, address, &go_function)))
 		return true;
 	if (!rule__from_tracing(rule, &code, pc, arrival) &&
-	    cfi__find(data->cfi, address, &function) == 0)
+	    cfi__find_anywhere(data->cfi, address, &function) == 0)
 		rule__from_start(rule, &code, function.start, pc, arrival);
 	return !code.is_unreadable;
 }

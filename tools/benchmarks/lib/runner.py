@@ -70,8 +70,9 @@ def run_one(name: str, module: ModuleType, bench: Bench) -> bool:
 def main(description: str) -> int:
     known = discover()
     arguments = parse(description, known)
-    for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "DEBUGINFOD_URLS"):
+    for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER"):
         os.environ.pop(name, None)
+    os.environ["DEBUGINFOD_URLS"] = ""  # If it were unset, the system's servers would be asked.
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(output, ["bash", ROOT / "tools/lib/checkout.sh"])  # Hands build/ back.
         if not arguments.bpfthr:

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file_client.h"
 #include "base/guarded_file.h"
+#include "binary/debug_search.h"
 #include "capture/files/binary_pool.h"
 #include "capture/files/roots.h"
 
@@ -27,6 +28,7 @@ struct entry {
 	uint64_t key[2];
 	int fd; /* -1 unless it has a binary. */
 	struct stat status;
+	struct debug_search search;	/* One file of each binary lends it this. */
 	uint64_t mapped_at, checked_at; /* It was unchanged from the one to the other. */
 	bool was_fresh; /* When it was read, so that a later change may have the same stamps. */
 	uint64_t expires_at;	      /* 0 unless it is on the list of unmapped files. */
@@ -41,6 +43,7 @@ struct file_cache {
 	VECTOR(struct entry *) stalled;	 /* Each with a reference. */
 	struct binary_pool binaries;
 	struct roots roots;
+	struct debug_dirs *debug_dirs;
 	struct cached_file anonymous, vdso, foreign_vdso;
 	size_t count;
 	bool lacked_descriptors;
@@ -58,10 +61,11 @@ static struct binary *own_vdso(void)
 	return binary;
 }
 
-struct file_cache *file_cache__new(void)
+struct file_cache *file_cache__new(const char *const *debug_dirs)
 {
 	struct file_cache *cache = NEW(struct file_cache);
 
+	cache->debug_dirs = debug_dirs__new(debug_dirs);
 	cache->anonymous.mapped = (struct mapped_file){ .kind = MAPPED_ANONYMOUS, .path = "" };
 	cache->foreign_vdso.mapped = (struct mapped_file){ .kind = MAPPED_VDSO, .path = "[vdso]" };
 	cache->vdso = cache->foreign_vdso;
@@ -83,7 +87,34 @@ void file_cache__free(struct file_cache *cache)
 	vector_free(&cache->unmapped);
 	vector_free(&cache->stalled);
 	roots__free(&cache->roots);
+	debug_dirs__free(cache->debug_dirs);
 	free(cache);
+}
+
+/* To any other file with the same contents. */
+static void pass_search_on(const struct entry *entry)
+{
+	struct binary *binary = entry->file.mapped.binary;
+
+	if (!binary || binary__debug_search(binary) != &entry->search)
+		return;
+	binary__set_debug_search(binary, NULL);
+	table_for_each(slot, &entry->cache->entries) {
+		const struct entry *other = table_entry__pointer(slot);
+
+		if (other != entry && other->file.mapped.binary == binary)
+			binary__set_debug_search(binary, &other->search);
+	}
+}
+
+static void lend_search(struct entry *entry)
+{
+	entry->search = (struct debug_search){ entry->cache->debug_dirs, entry->file.origin,
+					       entry->path, .is_hurried = true };
+	/* An executable is mapped before it is known who runs it. Its owner chose its links. */
+	if (entry->search.origin.uid == (uid_t)-1)
+		entry->search.origin.uid = entry->status.st_uid;
+	binary__set_debug_search(entry->file.mapped.binary, &entry->search);
 }
 
 static void entry__free(struct entry *entry)
@@ -92,6 +123,7 @@ static void entry__free(struct entry *entry)
 
 	if (table__get_pointer(&cache->entries, entry->key[0], entry->key[1]) == entry)
 		table__remove(&cache->entries, entry->key[0], entry->key[1]);
+	pass_search_on(entry);
 	if (entry->file.mapped.binary)
 		binary_pool__leave(&cache->binaries, entry->fd, entry->file.mapped.binary);
 	cleanup_close(&entry->fd);
@@ -156,6 +188,7 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 	entry->fd = opened.fd;
 	entry->status = opened.status;
 	entry->was_fresh = may_have_changed(&opened.status, entry->checked_at);
+	lend_search(entry);
 }
 
 static struct entry *entry__new(struct file_cache *cache, const struct program *program,

@@ -21,7 +21,8 @@ static inline struct cached_file *cached_file_of(struct mapped_file *file)
 
 struct file_cache;
 
-struct file_cache *file_cache__new(void);
+/* `debug_dirs` ends with NULL, may be NULL, and is copied. */
+struct file_cache *file_cache__new(const char *const *debug_dirs);
 /* Nothing may refer to its files any more. Accepts NULL. */
 void file_cache__free(struct file_cache *cache);
 
