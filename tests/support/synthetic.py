@@ -21,7 +21,7 @@ ENDS = ["whole", "no_user", "copy_limit", "ring_pressure", "missing_page", "no_u
 WAITS = ["runnable", "lock", "disk", "io", "sleep", "other"]
 WAKERS = ["none", "thread", "interrupt", "timer"]
 UNITS = ["nanoseconds", "count", "bytes"]
-MODULES = ["unknown", "file", "vdso", "jit", "kernel"]
+MODULES = ["unknown", "file", "vdso", "jit", "kernel", "source"]
 
 
 def event(name, unit="count", period=0):
@@ -32,7 +32,8 @@ def event(name, unit="count", period=0):
 CPU_CLOCK = event("cpu-clock", "nanoseconds")
 
 
-def frame(name, *, module=None, kind="file", build_id="", file="", line=0, inlined=(), **place):
+def frame(name, *, module=None, kind="file", build_id="", file="", line=0, inlined=(),
+          language="", **place):
     """One location. `name` may be None; `inlined` lists (name, file, line), innermost first.
 
     The module defaults to the sample's exe. `place` may give address and function_start.
@@ -40,7 +41,13 @@ def frame(name, *, module=None, kind="file", build_id="", file="", line=0, inlin
     frames = [*inlined, (name, file, line)] if name is not None else []
     return dict(place, frames=[dict(zip(("name", "file", "line"), f)) for f in frames],
                 module=module or ("[kernel]" if kind == "kernel" else None), kind=kind,
-                build_id=build_id)
+                build_id=build_id, language=language)
+
+
+def source_frame(name, file, line=1, language="python", **details):
+    """A language's frame. Its runtime's machinery is a frame() with a `language`."""
+    return frame(name, module=file, kind="source", file=file, line=line, language=language,
+                 **details)
 
 
 def sample(stack, *, pid=100, tid=None, comm="app", exe="/usr/bin/app", cgroup=None, end="whole",
@@ -102,7 +109,8 @@ class _Tables:
     def location(self, item, exe):
         item = item if isinstance(item, dict) else frame(item)
         module = self.value("modules", {"path": item["module"] or exe, "build_id": item["build_id"],
-                                        "kind": MODULES.index(item["kind"])})
+                                        "kind": MODULES.index(item["kind"]),
+                                        "language": item["language"]})
         return self.intern("locations", (item, module), lambda index, _: {
             "address": 0x1000 * index, **item, "module": module})
 

@@ -19,6 +19,8 @@ const struct option_group push_option_group = {
 		{ "push-ca", 0, "FILE", "Trust these certificates instead of the system's" },
 		{ "push-certificate", 0, "FILE", "A client certificate and its key, in PEM" },
 		{ "push-args", 0, NULL, "Send command lines too; they may hold secrets" },
+		{ "all-frames", 0, NULL,
+		  "Send the functions of interpreters and other runtimes too" },
 		{ 0 },
 	},
 };
@@ -58,6 +60,7 @@ int push_options__read(const struct arguments *arguments, struct push_options *o
 		.ca_path = arguments__text(arguments, "push-ca", NULL),
 		.certificate_path = arguments__text(arguments, "push-certificate", NULL),
 		.with_arguments = arguments__has(arguments, "push-args"),
+		.with_machinery = arguments__has(arguments, "all-frames"),
 	};
 	if (read_server(arguments, "pyroscope", &options->servers[PUSH_PYROSCOPE]) ||
 	    read_server(arguments, "otlp", &options->servers[PUSH_OTLP]))

@@ -61,9 +61,22 @@ const struct option_group event_options = {
 	},
 };
 
+#define FRAME_OPTIONS                                                                                                             \
+	{ "all-frames", 0, NULL, "Show the functions of interpreters and other runtimes too" },                                   \
+	{                                                                                                                         \
+		"fold", 0, "WHAT",                                                                                                \
+			"Count time in the kernel, in libraries or in a module as its caller's: give kernel, libraries or a name" \
+	}
+
+const struct option_group frame_options = {
+	"Names",
+	(const struct option_spec[]){ FRAME_OPTIONS, { 0 } },
+};
+
 const struct option_group name_options = {
 	"Names",
 	(const struct option_spec[]){
+		FRAME_OPTIONS,
 		{ "full-names", 0, NULL, "Keep template arguments and parameters in names" },
 		{ "debug-dir", 0, "DIR",
 		  "Name the profile anew from the debug files in this folder" },
@@ -99,6 +112,24 @@ static int read_patterns(const struct arguments *arguments, const char *name,
 		if (!**pattern)
 			return log_error(-EINVAL, "--%s was given an empty value.", name);
 	return 0;
+}
+
+int reader_folding(const struct arguments *arguments, struct folding *folding)
+{
+	filter_patterns words = { 0 };
+	const int error = read_patterns(arguments, "fold", &words);
+
+	folding->keeps_machinery = arguments__has(arguments, "all-frames");
+	vector_for_each(word, &words) {
+		if (strcasecmp(*word, "libraries") == 0)
+			folding->libraries = folding->kernel = true;
+		else if (strcasecmp(*word, "kernel") == 0)
+			folding->kernel = true;
+		else
+			vector_push(&folding->modules, *word);
+	}
+	vector_free(&words);
+	return error;
 }
 
 static bool is_by_clock(const char *range)
@@ -328,6 +359,7 @@ int reader__open(struct reader *reader, const struct arguments *arguments,
 	};
 	if (ARGUMENTS_AT_MOST_ONE(arguments, "time", "since", "until", "event") ||
 	    read_filter(arguments, &reader->options.filter) ||
+	    reader_folding(arguments, &reader->options.folding) ||
 	    read_measure(arguments, &reader->options.measure) ||
 	    read_period(arguments, &request.period))
 		return EXIT_USAGE;
@@ -349,6 +381,7 @@ void reader__close(struct reader *reader)
 	query__free(reader->query);
 	profile__free(reader->profile);
 	filter__free(&reader->options.filter);
+	folding__free(&reader->options.folding);
 	buffer__free(&reader->title);
 }
 

@@ -10,7 +10,8 @@ extern const struct option_group input_options;	  /* -i */
 extern const struct option_group filter_options;  /* --pid ... --time, --since, --until */
 extern const struct option_group measure_options; /* --on-cpu, --off-cpu, --wall */
 extern const struct option_group event_options;	  /* --event */
-extern const struct option_group name_options;	  /* --full-names, --debug-dir */
+extern const struct option_group frame_options;	  /* --all-frames, --fold */
+extern const struct option_group name_options;	  /* Those, --full-names, --debug-dir */
 extern const struct option_group json_options;
 
 /* Zeroed, it opens what the options say, for the first event unless they say otherwise. */
@@ -47,6 +48,8 @@ typedef int reader_view(const struct reader *reader, bool as_json, struct page *
 /* All of a command whose view has no options, and shows every event. Gives its status. */
 int reader_run(const struct arguments *arguments, reader_view *view);
 
+/* --all-frames and --fold. Logs a failure. Free the result either way. */
+int reader_folding(const struct arguments *arguments, struct folding *folding);
 /* -n, which leaves `rows` as it is when absent; 0 there is SIZE_MAX here. Logs a failure. */
 int reader_rows(const struct arguments *arguments, size_t *rows);
 /* --sort, which is `usual` or `other`. Logs a failure. */

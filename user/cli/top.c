@@ -129,8 +129,11 @@ static int run_top(const struct arguments *arguments)
 		.screen = { .save = top_save, .shares_terminal = arguments->operand_count > 0 },
 		.as_json = arguments__has(arguments, "json"),
 	};
+	AUTO(folding__free) struct folding folding = { 0 };
 	struct session *session = NULL;
 
+	if (reader_folding(arguments, &folding))
+		return EXIT_USAGE;
 	viewer.full_screen = !viewer.as_json && screen_is_possible();
 	int status = open_session(arguments, viewer.full_screen, &session);
 
@@ -138,7 +141,7 @@ static int run_top(const struct arguments *arguments)
 		return status;
 	if (viewer.full_screen)
 		screen_prepare();
-	status = live_profile__new(&viewer.live) ? EXIT_FAILURE : watch(session, &viewer);
+	status = live_profile__new(&folding, &viewer.live) ? EXIT_FAILURE : watch(session, &viewer);
 	session__free(session);
 	live_profile__free(viewer.live);
 	return status;
@@ -152,7 +155,8 @@ const struct command top_command = {
 		"Samples as record does, and shows the busiest. \"now\" is the last second, in percent of one core, or as a rate for an event that is not a time; the other columns count from the start. It needs root.\n\n"
 		"Keys: f, t, p and c, or Tab, choose the view; Enter opens a function's callers and Esc goes back; / filters; o changes the order; Space pauses; e, or w, shows the next event, such as CPU time instead of waiting under --off-cpu; s saves the profile so far; q quits.\n\n"
 		"Without a terminal, or with --json, it prints a snapshot each second, and one of the whole run at the end.",
-	.groups = { &target_options, &sampling_options, &json_options, &container_options },
+	.groups = { &target_options, &sampling_options, &json_options, &frame_options,
+		    &container_options },
 	.operands = OPERANDS_COMMAND,
 	.run = run_top,
 };

@@ -4,10 +4,11 @@
 #include "base/units.h"
 
 /* No other option can be reached: none of these names a file, or anything to run. */
-static const char *const filters[] = { "pid",	"tid",	  "comm",  "exe", "container",
-				       "focus", "ignore", "event", NULL };
+static const char *const filters[] = { "pid",	"tid",	  "comm",  "exe",  "container",
+				       "focus", "ignore", "event", "fold", NULL };
 static const char *const period_ends[] = { "since", "until", NULL };
 static const char *const measures[] = { "on-cpu", "off-cpu", "wall", NULL };
+static const char *const answers[] = { "1", "true", "0", "false", NULL };
 
 void request__free(struct request *request)
 {
@@ -40,9 +41,10 @@ static char *complain_of_key(const char *key)
 	AUTO(buffer__free) struct buffer shown = { 0 };
 
 	text_add_printable(&shown, key);
-	return string_format("there is no parameter \"%s\". There are seconds, since, until, pid, "
-			     "tid, comm, exe, container, focus, ignore, event and measure.",
-			     buffer__string(&shown));
+	return string_format(
+		"there is no parameter \"%s\". There are seconds, since, until, pid, "
+		"tid, comm, exe, container, focus, ignore, event, measure, fold and all-frames.",
+		buffer__string(&shown));
 }
 
 /* Gives the problem, if there is one. */
@@ -54,6 +56,13 @@ static char *add_parameter(struct request *request, const char *key, const char 
 		if (!is_among(value, measures))
 			return string_copy("measure must be on-cpu, off-cpu or wall.");
 		vector_push(&request->options, string_format("--%s", value));
+		return NULL;
+	}
+	if (strcmp(key, "all-frames") == 0) {
+		if (*value && !is_among(value, answers))
+			return string_copy("all-frames must be 1, true, 0 or false.");
+		if (*value != '0' && *value != 'f')
+			vector_push(&request->options, string_copy("--all-frames"));
 		return NULL;
 	}
 	if (!is_among(key, filters) && !is_among(key, period_ends))

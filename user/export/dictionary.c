@@ -98,20 +98,24 @@ static uint32_t intern_location(struct dictionary *dictionary, const struct func
 {
 	const struct profile_location *location =
 		&dictionary->query->profile->locations.items[frames->location];
+	const struct function *function =
+		functions__get(dictionary->query->functions, frames->function);
 	uint64_t *id = table__slot(&dictionary->location_ids, frames->location, frames->function);
 
 	if (*id)
 		return *id;
 	*id = dictionary->locations.count;
-	vector_push(&dictionary->locations,
-		    (struct dictionary_location){
-			    .mapping = intern_mapping(dictionary, location),
-			    .first_line = dictionary->lines.count,
-			    .line_count = count,
-			    .address = location->address,
-			    .kernel = functions__get(dictionary->query->functions, frames->function)
-					      ->kernel,
-		    });
+	vector_push(
+		&dictionary->locations,
+		(struct dictionary_location){
+			.mapping = function->language ? 0 : intern_mapping(dictionary, location),
+			.first_line = dictionary->lines.count,
+			.line_count = count,
+			.address = function->language ? 0 : location->address,
+			.kind = function->language
+					?: function->kernel ? "kernel"
+							    : "native",
+		});
 	for (size_t i = 0; i < count; i++)
 		vector_push(&dictionary->lines,
 			    (struct dictionary_line){ intern_function(dictionary, &frames[i]),

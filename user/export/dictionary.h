@@ -26,7 +26,7 @@ struct dictionary_location {
 	uint32_t mapping;
 	uint32_t first_line, line_count; /* Innermost first. */
 	uint64_t address;
-	bool kernel;
+	const char *kind; /* "native", "kernel", or a language. */
 };
 
 struct dictionary_stack {

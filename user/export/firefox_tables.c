@@ -88,7 +88,7 @@ static int64_t function_row(struct firefox_tables *tables, uint32_t id)
 	if (known)
 		return (int64_t)known - 1;
 	row.cells[0] = firefox_tables__string(tables, function->name);
-	row.cells[1] = named_row(tables, &tables->resources, path_base(function->module), NO_INDEX);
+	row.cells[1] = named_row(tables, &tables->resources, function->short_module, NO_INDEX);
 	row.cells[2] = named_row(tables, &tables->sources, function->file, NULL_CELL);
 	return rows__intern(&tables->functions, id, 0, row);
 }
@@ -104,6 +104,8 @@ static enum firefox_category category_of(const struct query *query,
 		return FIREFOX_OTHER;
 	if (function->kernel)
 		return FIREFOX_KERNEL;
+	if (function->language)
+		return FIREFOX_LANGUAGE;
 	return profile->modules.items[module].kind == MODULE_JIT ? FIREFOX_GENERATED : FIREFOX_USER;
 }
 
@@ -237,6 +239,7 @@ void firefox_add_categories(struct json *json)
 		[FIREFOX_KERNEL] = { "Kernel", "orange" },
 		[FIREFOX_GENERATED] = { "JIT", "green" },
 		[FIREFOX_WAITING] = { "Waiting", "lightblue" },
+		[FIREFOX_LANGUAGE] = { "Source code", "blue" },
 	};
 
 	json__begin_array(json, "categories");

@@ -10,6 +10,7 @@ enum firefox_category {
 	FIREFOX_KERNEL,
 	FIREFOX_GENERATED,
 	FIREFOX_WAITING,
+	FIREFOX_LANGUAGE,
 };
 
 struct firefox_tables;

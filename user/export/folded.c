@@ -14,7 +14,7 @@ struct line {
 	uint64_t value;
 };
 
-struct folding {
+struct collapsing {
 	struct flame_tree tree;
 	VECTOR(struct line) lines;
 	struct table line_numbers; /* By thread name and leaf, from 1. */
@@ -24,16 +24,16 @@ struct folding {
 	struct buffer text;
 };
 
-static void folding__free(struct folding *folding)
+static void collapsing__free(struct collapsing *collapsing)
 {
-	flame_tree__free(&folding->tree);
-	vector_free(&folding->lines);
-	table__free(&folding->line_numbers);
-	vector_for_each(name, &folding->names)
+	flame_tree__free(&collapsing->tree);
+	vector_free(&collapsing->lines);
+	table__free(&collapsing->line_numbers);
+	vector_for_each(name, &collapsing->names)
 		free(*name);
-	vector_free(&folding->names);
-	vector_free(&folding->path);
-	buffer__free(&folding->text);
+	vector_free(&collapsing->names);
+	vector_free(&collapsing->path);
+	buffer__free(&collapsing->text);
 }
 
 /* Returns the name with nothing in it that ends a frame or a line, or looks like a count. */
@@ -56,17 +56,17 @@ static char *fold_name(const char *name)
 
 static int add_sample(const struct profile_sample *sample, void *closure)
 {
-	struct folding *folding = closure;
-	const char *comm = folding->tree.query->profile->contexts.items[sample->context].comm;
-	const uint32_t leaf = flame_tree__leaf(&folding->tree, sample);
-	uint64_t *number = table__slot(&folding->line_numbers, (uintptr_t)comm, leaf);
+	struct collapsing *collapsing = closure;
+	const char *comm = collapsing->tree.query->profile->contexts.items[sample->context].comm;
+	const uint32_t leaf = flame_tree__leaf(&collapsing->tree, sample);
+	uint64_t *number = table__slot(&collapsing->line_numbers, (uintptr_t)comm, leaf);
 
 	if (!*number) {
-		vector_push(&folding->lines, (struct line){ .comm = comm, .leaf = leaf });
-		*number = folding->lines.count;
+		vector_push(&collapsing->lines, (struct line){ .comm = comm, .leaf = leaf });
+		*number = collapsing->lines.count;
 	}
-	folding->lightest = MIN(folding->lightest, MAX(sample->value, 1));
-	folding->lines.items[*number - 1].value += sample->value;
+	collapsing->lightest = MIN(collapsing->lightest, MAX(sample->value, 1));
+	collapsing->lines.items[*number - 1].value += sample->value;
 	return 0;
 }
 
@@ -79,58 +79,58 @@ static int compare_lines(const void *left, const void *right, void *closure)
 				  : COMPARE(positions[a->leaf], positions[b->leaf]);
 }
 
-static void sort_lines(struct folding *folding)
+static void sort_lines(struct collapsing *collapsing)
 {
-	flame_tree__finish(&folding->tree);
-	AUTO_FREE uint32_t *positions = flame_tree__positions(&folding->tree);
+	flame_tree__finish(&collapsing->tree);
+	AUTO_FREE uint32_t *positions = flame_tree__positions(&collapsing->tree);
 
-	qsort_r(folding->lines.items, folding->lines.count, sizeof(struct line), compare_lines,
-		positions);
+	qsort_r(collapsing->lines.items, collapsing->lines.count, sizeof(struct line),
+		compare_lines, positions);
 }
 
 /* How much a count of one stands for. */
-static uint64_t value_of_one(const struct folding *folding)
+static uint64_t value_of_one(const struct collapsing *collapsing)
 {
-	const struct measure *measure = &folding->tree.query->measure;
+	const struct measure *measure = &collapsing->tree.query->measure;
 
 	if (measure->unit != UNIT_NANOSECONDS)
 		return 1;
 	/* Where the rate changed, a sample at a lower one counts for several. */
-	return measure__has_waits(measure) ? MICROSECOND : folding->lightest;
+	return measure__has_waits(measure) ? MICROSECOND : collapsing->lightest;
 }
 
-static void write_line(struct folding *folding, const struct line *line, FILE *out)
+static void write_line(struct collapsing *collapsing, const struct line *line, FILE *out)
 {
-	const struct call_node *nodes = folding->tree.calls.nodes.items;
-	const uint64_t step = value_of_one(folding);
+	const struct call_node *nodes = collapsing->tree.calls.nodes.items;
+	const uint64_t step = value_of_one(collapsing);
 	AUTO_FREE char *thread = fold_name(or_unknown(line->comm));
 
 	for (uint32_t node = line->leaf; node; node = nodes[node].parent)
-		vector_push(&folding->path, node);
-	buffer__add_string(&folding->text, thread);
-	while (folding->path.count) {
-		const uint32_t node = folding->path.items[--folding->path.count];
+		vector_push(&collapsing->path, node);
+	buffer__add_string(&collapsing->text, thread);
+	while (collapsing->path.count) {
+		const uint32_t node = collapsing->path.items[--collapsing->path.count];
 
-		buffer__add(&folding->text, ";", 1);
-		buffer__add_string(&folding->text, folding->names.items[nodes[node].label]);
+		buffer__add(&collapsing->text, ";", 1);
+		buffer__add_string(&collapsing->text, collapsing->names.items[nodes[node].label]);
 	}
-	buffer__format(&folding->text, " %" PRIu64 "\n", (line->value + step / 2) / step);
-	stream_drain(out, &folding->text);
+	buffer__format(&collapsing->text, " %" PRIu64 "\n", (line->value + step / 2) / step);
+	stream_drain(out, &collapsing->text);
 }
 
 int export_folded(struct query *query, FILE *out)
 {
-	AUTO(folding__free) struct folding folding = { .lightest = UINT64_MAX };
+	AUTO(collapsing__free) struct collapsing collapsing = { .lightest = UINT64_MAX };
 
-	flame_tree__init(&folding.tree, query, FLAME_NAMES_ONLY);
-	const int error = query__visit(query, add_sample, &folding);
+	flame_tree__init(&collapsing.tree, query, FLAME_NAMES_ONLY);
+	const int error = query__visit(query, add_sample, &collapsing);
 
-	if (error || !folding.lines.count)
+	if (error || !collapsing.lines.count)
 		return error;
-	sort_lines(&folding);
-	vector_for_each(label, &folding.tree.labels)
-		vector_push(&folding.names, fold_name(label->name));
-	vector_for_each(line, &folding.lines)
-		write_line(&folding, line, out);
+	sort_lines(&collapsing);
+	vector_for_each(label, &collapsing.tree.labels)
+		vector_push(&collapsing.names, fold_name(label->name));
+	vector_for_each(line, &collapsing.lines)
+		write_line(&collapsing, line, out);
 	return 0;
 }

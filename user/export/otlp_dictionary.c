@@ -133,9 +133,9 @@ static void add_locations(struct otlp_dictionary *dictionary, Otlp__Dictionary *
 		location->address = source->address;
 		location->n_lines = source->line_count;
 		location->lines = lines + source->first_line;
-		location->attribute_indices = lone_attribute(dictionary, "profile.frame.type",
-							     source->kernel ? "kernel" : "native",
-							     &location->n_attribute_indices);
+		location->attribute_indices =
+			lone_attribute(dictionary, "profile.frame.type", source->kind,
+				       &location->n_attribute_indices);
 	}
 }
 

@@ -80,8 +80,9 @@ static void add_symbol(struct buffer *out, const char *name,
 static void add_frame(struct script *script, const struct function_frame *frame)
 {
 	const struct function *function = functions__get(script->query->functions, frame->function);
+	/* A language frame's address means nothing. */
 	const struct profile_location *location =
-		&script->query->profile->locations.items[frame->location];
+		&script->query->profile->locations.items[function->language ? 0 : frame->location];
 	const char *module = *function->module ? function->module : "[unknown]";
 
 	buffer__format(&script->text, "\t%16" PRIx64 " ", location->address);

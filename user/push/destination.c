@@ -149,7 +149,10 @@ static enum outcome after_failed_load(struct destination *destination, int error
 static enum outcome send_file(struct destination *destination, struct unsent_file *file)
 {
 	AUTO_FREE char *path = string_format("%s/%s", destination->backlog.directory, file->name);
-	const struct query_options every_event = { .measure = MEASURE_EVERY };
+	const struct query_options every_event = {
+		.measure = MEASURE_EVERY,
+		.folding.keeps_machinery = destination->options->with_machinery,
+	};
 	struct profile *profile = NULL;
 	struct query *query = NULL;
 	AUTO(tally__free) struct tally tally = { 0 };

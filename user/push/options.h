@@ -28,7 +28,7 @@ struct push_server {
 struct push_options {
 	struct push_server servers[PUSH_PROTOCOL_COUNT];
 	const char *ca_path, *certificate_path;
-	bool with_arguments;
+	bool with_arguments, with_machinery;
 	struct label_list labels;
 	struct string_pool label_keys; /* What the keys of `labels` point into. */
 };

@@ -157,16 +157,18 @@ static const char *naming_remedy(enum module_kind kind)
 static void advise_on_names(struct advice *advice, const struct evidence *evidence)
 {
 	const struct profile_totals *totals = evidence->totals;
-	const uint64_t unnamed = totals->frames - totals->named_frames;
 	const uint64_t *by_kind = totals->unnamed_frames;
 	const struct file_name *file = &totals->least_named_file;
 	AUTO(buffer__free) struct buffer text = { 0 };
 	unsigned commonest = MODULE_FILE;
+	uint64_t unnamed = 0;
 
+	for (unsigned kind = 0; kind < MODULE_KIND_COUNT; kind++) {
+		unnamed += by_kind[kind];
+		commonest = by_kind[kind] > by_kind[commonest] ? kind : commonest;
+	}
 	if (!unnamed || unnamed * NOTABLE_UNNAMED < totals->frames)
 		return;
-	for (unsigned kind = 0; kind < MODULE_KIND_COUNT; kind++)
-		commonest = by_kind[kind] > by_kind[commonest] ? kind : commonest;
 	const char *module = evidence->least_named_modules
 				     ? evidence->least_named_modules[commonest]
 			     : commonest == MODULE_FILE ? file->path

@@ -240,6 +240,6 @@ void breakdown_row__add_label(const struct breakdown_row *row, const struct quer
 		buffer__add_string(label, or_unknown(function->module));
 		break;
 	default:
-		buffer__add_string(label, function->name);
+		buffer__add_string(label, function->bare_name);
 	}
 }

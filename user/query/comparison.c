@@ -2,12 +2,15 @@
 
 #include <math.h>
 
+#include "query/source_matches.h"
 #include "query/words.h"
 
 struct merger {
 	struct comparison *comparison;
-	struct table function_numbers; /* By name, and whether it is the kernel's; from 1. */
-	VECTOR(uint64_t) counted_in;   /* By function: the last cell that was added to its total. */
+	struct table function_numbers; /* By name and whether it is the kernel's, or by source;
+					  from 1. */
+	struct source_matches sources;
+	VECTOR(uint64_t) counted_in; /* By function: the last cell that was added to its total. */
 	uint64_t cell_count;
 	/* Of the side that is being added. */
 	struct functions *functions;
@@ -19,6 +22,7 @@ struct merger {
 static void merger__free(struct merger *merger)
 {
 	table__free(&merger->function_numbers);
+	source_matches__free(&merger->sources);
 	vector_free(&merger->counted_in);
 	table__free(&merger->shared_modules);
 	vector_free(&merger->numbers);
@@ -49,6 +53,8 @@ static void find_shared_modules(const struct profile *profile, const struct prof
 
 static char *name_across_builds(const struct function *function, const struct table *shared)
 {
+	if (function->language)
+		return string_copy(function->name);
 	if (function->kind == FUNCTION_UNNAMED &&
 	    !table__get(shared, (uintptr_t)function->module, 0))
 		return string_format("[unnamed in %s]",
@@ -70,15 +76,21 @@ static uint32_t number_of(struct merger *merger, uint32_t id)
 	const struct function *function = functions__get(merger->functions, id);
 	AUTO_FREE char *text = name_across_builds(function, &merger->shared_modules);
 	const char *name = string_pool__keep(&comparison->names, text);
+	const uint32_t source = source_matches__number(&merger->sources, id);
 	uint64_t *number =
-		table__slot(&merger->function_numbers, (uintptr_t)name, function->kernel);
+		source ? table__slot(&merger->function_numbers, 0, source)
+		       : table__slot(&merger->function_numbers, (uintptr_t)name, function->kernel);
 
 	if (!*number) {
-		vector_push(&comparison->functions,
-			    (struct compared_function){
-				    .name = name,
-				    .module = string_pool__keep(&comparison->names,
-								function->module) });
+		struct string_pool *names = &comparison->names;
+
+		vector_push(
+			&comparison->functions,
+			(struct compared_function){
+				.name = source ? string_pool__keep(names, function->bare_name)
+					       : name,
+				.module = string_pool__keep(names, function->module),
+				.short_module = string_pool__keep(names, function->short_module) });
 		vector_push(&comparison->call_names, name);
 		vector_push(&merger->counted_in, 0);
 		*number = comparison->functions.count;
@@ -124,6 +136,7 @@ static int add_side(struct merger *merger, struct query *const queries[SIDE_COUN
 
 	merger->functions = queries[side]->functions;
 	merger->numbers.count = 0;
+	source_matches__add_run(&merger->sources, queries[side]->profile, merger->functions);
 	table__free(&merger->shared_modules);
 	find_shared_modules(queries[side]->profile, queries[!side]->profile,
 			    &merger->shared_modules);

@@ -1,6 +1,7 @@
 /*
  * Two profiles side by side, by amounts rather than shares. Functions match by name, less what a
- * compiler adds to its copies (".isra.0"); unnamed code matches by address only within one build.
+ * compiler adds to its copies (".isra.0"); unnamed code matches by address only within one build,
+ * and a language's functions by their files too.
  */
 #pragma once
 
@@ -20,8 +21,8 @@ struct change {
 };
 
 struct compared_function {
-	const char *name, *module;
-	struct change self, total; /* Recursion counts once. */
+	const char *name, *module, *short_module; /* The name is a bare one. */
+	struct change self, total;		  /* Recursion counts once. */
 };
 
 struct comparison {

@@ -1,11 +1,13 @@
 #include "query/filter.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "query/short_paths.h"
 
 void filter__free(struct filter *filter)
 {
@@ -62,4 +64,23 @@ bool filter__is_empty(const struct filter *filter)
 	return !filter->pids.count && !filter->tids.count && !filter->comms.count &&
 	       !filter->exes.count && !filter->containers.count && !filter->focus.count &&
 	       !filter->ignore.count && !filter->from && !filter->to;
+}
+
+/* A name such as "worker[3]" is itself before it is a pattern. */
+bool filter_takes_name(const filter_patterns *patterns, const char *name)
+{
+	vector_for_each(pattern, patterns)
+		if (strcmp(*pattern, name) == 0 || (*name && fnmatch(*pattern, name, 0) == 0))
+			return true;
+	return false;
+}
+
+bool filter_takes_path(const filter_patterns *patterns, const char *path)
+{
+	if (!patterns->count)
+		return false;
+	for (size_t parts = 1; parts <= MOST_PATH_PARTS; parts++)
+		if (filter_takes_name(patterns, path_end(path, parts)))
+			return true;
+	return filter_takes_name(patterns, path);
 }

@@ -25,3 +25,8 @@ void filter__free(struct filter *filter);
 /* Sets `from` and `to` from "6.3s..6.5s", "2s.." or "..500ms". Logs a failure. */
 int filter__parse_time(struct filter *filter, const char *text);
 bool filter__is_empty(const struct filter *filter);
+
+/* Whether one of them is the whole name, or a shell pattern that fits it. */
+bool filter_takes_name(const filter_patterns *patterns, const char *name);
+/* The same, of a path or any of its ends: "libc.so.6", "shop/models.py". */
+bool filter_takes_path(const filter_patterns *patterns, const char *path);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/string_pool.h"
+#include "query/short_paths.h"
 #include "query/words.h"
 
 /* A location's frames, and what the profile said of it when they were worked out. */
@@ -16,6 +17,10 @@ struct resolved_location {
 struct functions {
 	const struct profile *profile;
 	enum name_style style;
+	struct trait_finder traits;
+	const char *revealed;
+	struct short_paths sources;
+	size_t sources_noted; /* So many locations' files are among them. */
 	struct string_pool names;
 	struct table shown_names; /* By symbol, so that each is demangled once. */
 	struct table ids;	  /* By name and module. */
@@ -25,14 +30,21 @@ struct functions {
 	uint32_t end_markers[STACK_END_COUNT], wait_markers[WAIT_KIND_COUNT];
 };
 
-struct functions *functions__new(const struct profile *profile, enum name_style style)
+struct functions *functions__new(const struct profile *profile, enum name_style style,
+				 const struct folding *folding)
 {
 	struct functions *functions = NEW(struct functions);
 	struct function *blank = NEW(struct function);
 
-	*blank = (struct function){ .kind = FUNCTION_MARKER, .name = "", .module = "", .file = "" };
+	*blank = (struct function){ .kind = FUNCTION_MARKER,
+				    .name = "",
+				    .bare_name = "",
+				    .module = "",
+				    .short_module = "",
+				    .file = "" };
 	functions->profile = profile;
 	functions->style = style;
+	functions->traits = (struct trait_finder){ .profile = profile, .folding = folding };
 	vector_push(&functions->all, blank);
 	return functions;
 }
@@ -46,6 +58,8 @@ void functions__free(struct functions *functions)
 	vector_free(&functions->all);
 	vector_free(&functions->locations);
 	vector_free(&functions->frames);
+	trait_finder__free(&functions->traits);
+	short_paths__free(&functions->sources);
 	table__free(&functions->ids);
 	table__free(&functions->shown_names);
 	string_pool__free(&functions->names);
@@ -62,6 +76,43 @@ const struct function *functions__get(const struct functions *functions, uint32_
 	return functions->all.items[id];
 }
 
+static const char *source_of(const struct profile_module *module, const struct profile_frame *frame)
+{
+	return *frame->file ? frame->file : module->path;
+}
+
+static const char *shorten_source(struct functions *functions, const char *path)
+{
+	const struct profile *profile = functions->profile;
+
+	while (functions->sources_noted < profile->locations.count) {
+		const struct profile_location *location =
+			&profile->locations.items[functions->sources_noted++];
+		const struct profile_module *module = &profile->modules.items[location->module];
+
+		for (uint32_t i = 0; module->kind == MODULE_SOURCE && i < location->frame_count;
+		     i++)
+			short_paths__add(
+				&functions->sources,
+				source_of(module,
+					  &profile->frames.items[location->first_frame + i]));
+	}
+	short_paths__add(&functions->sources, path);
+	return short_paths__find(&functions->sources, path);
+}
+
+static void complete_names(struct functions *functions, struct function *function)
+{
+	function->bare_name = function->name;
+	function->short_module = function->language ? shorten_source(functions, function->module)
+						    : path_base(function->module);
+	if (!function->language || !*function->module || !name_is_anonymous(function->name))
+		return;
+	AUTO_FREE char *name = string_format("%s in %s", function->name, function->short_module);
+
+	function->name = string_pool__keep(&functions->names, name);
+}
+
 /* The name must be in the pool, and the module the profile's own string. */
 static uint32_t intern(struct functions *functions, struct function wanted)
 {
@@ -72,6 +123,7 @@ static uint32_t intern(struct functions *functions, struct function wanted)
 		struct function *function = NEW(struct function);
 
 		*function = wanted;
+		complete_names(functions, function);
 		*id = functions->all.count;
 		vector_push(&functions->all, function);
 	}
@@ -103,6 +155,42 @@ static const char *name_by_address(struct functions *functions, const char *modu
 	return string_pool__keep(&functions->names, name);
 }
 
+static struct function native_function(struct functions *functions,
+				       const struct profile_location *location,
+				       const struct profile_frame *frame)
+{
+	const struct profile_module *module = &functions->profile->modules.items[location->module];
+
+	return (struct function){
+		.kind = *frame->symbol ? FUNCTION_NAMED : FUNCTION_UNNAMED,
+		.kernel = module->kind == MODULE_KERNEL,
+		.name = *frame->symbol ? shown_name(functions, frame->symbol)
+				       : name_by_address(functions, module->path, location),
+		.module = module->path,
+		.file = frame->file,
+	};
+}
+
+/* A runtime's names are never mangled, and its addresses tell nothing apart. */
+static struct function language_function(struct functions *functions,
+					 const struct profile_module *module,
+					 const struct profile_frame *frame)
+{
+	const char *language = *module->language ? module->language : "interpreted";
+	const bool is_named = *frame->symbol;
+	AUTO_FREE char *unnamed = is_named ? NULL : string_format("[unnamed %s code]", language);
+	const char *source =
+		is_named ? source_of(module, frame) : functions__get(functions, 0)->module;
+
+	return (struct function){
+		.kind = is_named ? FUNCTION_NAMED : FUNCTION_UNNAMED,
+		.name = string_pool__keep(&functions->names, unnamed ?: frame->symbol),
+		.language = language,
+		.module = source,
+		.file = source,
+	};
+}
+
 static void resolve(struct functions *functions, uint32_t id)
 {
 	static const struct profile_frame nameless = { .symbol = "", .file = "" };
@@ -122,24 +210,24 @@ static void resolve(struct functions *functions, uint32_t id)
 		const struct profile_frame *source =
 			location->frame_count ? &profile->frames.items[location->first_frame + i]
 					      : &nameless;
-		const struct function function = {
-			.kind = *source->symbol ? FUNCTION_NAMED : FUNCTION_UNNAMED,
-			.kernel = module->kind == MODULE_KERNEL,
-			.name = *source->symbol
-					? shown_name(functions, source->symbol)
-					: name_by_address(functions, module->path, location),
-			.module = module->path,
-			.file = source->file,
+		const unsigned traits =
+			trait_finder__find(&functions->traits, location->module, source->file);
+		struct function function = traits & TRAIT_LANGUAGE
+						   ? language_function(functions, module, source)
+						   : native_function(functions, location, source);
+
+		function.library = traits & TRAIT_LIBRARY;
+		const struct function_frame frame = {
+			.function = intern(functions, function),
+			.location = id,
+			.symbol = source->symbol,
+			.file = function.file,
+			.line = source->line,
+			.inlined = i + 1 < count,
+			.traits = traits,
 		};
 
-		vector_push(&functions->frames, (struct function_frame){
-							.function = intern(functions, function),
-							.location = id,
-							.symbol = source->symbol,
-							.file = source->file,
-							.line = source->line,
-							.inlined = i + 1 < count,
-						});
+		vector_push(&functions->frames, frame);
 	}
 }
 
@@ -166,8 +254,8 @@ static void add_marker(struct frame_list *frames, uint32_t function)
 		    (struct function_frame){ .function = function, .symbol = "", .file = "" });
 }
 
-void functions__expand_activity(struct functions *functions, uint32_t stack, unsigned activity,
-				struct frame_list *frames)
+static void list_frames(struct functions *functions, uint32_t stack, unsigned activity,
+			struct frame_list *frames)
 {
 	const struct profile_stack *stacks = functions->profile->stacks.items;
 	const enum stack_end end = stacks[stack].end;
@@ -180,6 +268,61 @@ void functions__expand_activity(struct functions *functions, uint32_t stack, uns
 		functions__add_location(functions, stacks[stack].location, frames);
 	if (stack_end__is_cut(end) || is_empty)
 		add_marker(frames, functions__end_marker(functions, end));
+}
+
+/* Past the outermost revealed frame from `first` up to `end`; `first` if there is none. */
+static size_t end_of_revealed(const struct functions *functions, const struct frame_list *frames,
+			      size_t first, size_t end)
+{
+	while (end > first && functions__get(functions, frames->items[end - 1].function)->name !=
+				      functions->revealed)
+		end--;
+	return end;
+}
+
+static void fold(const struct functions *functions, struct frame_list *frames)
+{
+	trait_sets present = 0;
+	size_t kept = 0;
+
+	vector_for_each(frame, frames)
+		present |= (trait_sets)1 << frame->traits;
+	const unsigned hidden = folding__hidden_traits(functions->traits.folding, present);
+
+	if (!hidden)
+		return;
+	/* Each turn takes a run of frames to fold, and the one to keep that follows it. */
+	for (size_t first = 0, end = 0; first < frames->count; first = ++end) {
+		while (end < frames->count && (frames->items[end].traits & hidden))
+			end++;
+		const size_t spared = functions->revealed
+					      ? end_of_revealed(functions, frames, first, end)
+					      : first;
+
+		for (size_t i = first; i <= end && i < frames->count; i++)
+			if (i < spared || i == end)
+				frames->items[kept++] = frames->items[i];
+			else if (kept)
+				frames->items[kept - 1].inlined &= frames->items[i].inlined;
+	}
+	frames->count = kept;
+}
+
+void functions__reveal(struct functions *functions, const char *name)
+{
+	functions->revealed = string_pool__keep(&functions->names, name);
+}
+
+void functions__expand_all(struct functions *functions, uint32_t stack, struct frame_list *frames)
+{
+	list_frames(functions, stack, ACTIVITY_RUNNING, frames);
+}
+
+void functions__expand_activity(struct functions *functions, uint32_t stack, unsigned activity,
+				struct frame_list *frames)
+{
+	list_frames(functions, stack, activity, frames);
+	fold(functions, frames);
 }
 
 void functions__expand(struct functions *functions, uint32_t stack, struct frame_list *frames)

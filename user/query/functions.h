@@ -8,10 +8,12 @@
 #include "binary/demangle.h"
 #include "profile/profile.h"
 #include "query/amount.h"
+#include "query/folding.h"
 
 enum function_kind {
 	FUNCTION_NAMED,
-	FUNCTION_UNNAMED, /* Shown as "postgres+0x1a2b30", by its start if that is known. */
+	FUNCTION_UNNAMED, /* Shown as "postgres+0x1a2b30", by its start, or "[unnamed perl code]".
+			   */
 	FUNCTION_CUT,	  /* "[cut: copy limit]", where a stack's outer frames are missing. */
 	FUNCTION_MARKER,  /* "[waiting: lock]", or "[no stack]" for one without frames. */
 };
@@ -19,10 +21,13 @@ enum function_kind {
 /* Code with one shown name and one module path is one function. */
 struct function {
 	enum function_kind kind;
-	bool kernel;
-	const char *name;
-	const char *module; /* Its path; "" if it has none. */
-	const char *file;   /* Of the first frame that had one, or "". */
+	bool kernel, library;
+	const char *name; /* A language's anonymous code has its file too: "<module> in app.py". */
+	const char *bare_name; /* Without that, for where the module stands beside it. */
+	const char *language;  /* NULL but for a language frame. */
+	const char *module; /* Its path, which for a language is the source's; "" if it has none. */
+	const char *short_module; /* The file's name, and for a source what tells it from others. */
+	const char *file;	  /* Of the first frame that had one, or "". */
 };
 
 /* Whether it stands for no code. */
@@ -36,7 +41,8 @@ struct function_frame {
 	uint32_t location;	   /* In the profile; 0 for a marker. */
 	const char *symbol, *file; /* As the binary has them, or "". */
 	uint32_t line;
-	bool inlined; /* Into the next frame. */
+	bool inlined;	/* Into the next frame. */
+	uint8_t traits; /* Of enum frame_trait; none for a marker. */
 };
 
 struct frame_list {
@@ -46,8 +52,9 @@ struct frame_list {
 
 struct functions;
 
-/* `profile` must outlive the table, and may grow meanwhile. */
-struct functions *functions__new(const struct profile *profile, enum name_style style);
+/* The arguments must outlive the table, and `profile` may grow meanwhile. */
+struct functions *functions__new(const struct profile *profile, enum name_style style,
+				 const struct folding *folding);
 /* Accepts NULL. */
 void functions__free(struct functions *functions);
 
@@ -60,13 +67,20 @@ const struct function *functions__get(const struct functions *functions, uint32_
 void functions__add_location(struct functions *functions, uint32_t location,
 			     struct frame_list *frames);
 /*
- * Replaces `frames` with a stack's, leaf first. A cut stack ends with a FUNCTION_CUT frame, and
- * one with no frames is a single marker, so the list is never empty. Release it with vector_free.
+ * Replaces `frames` with a stack's, leaf first, less those that are folded away. A cut stack ends
+ * with a FUNCTION_CUT frame, and one with no frames is a single marker, so the list is never empty.
+ * Release it with vector_free.
  */
 void functions__expand(struct functions *functions, uint32_t stack, struct frame_list *frames);
 /* The same, but a wait's frames begin with a marker of its kind. */
 void functions__expand_activity(struct functions *functions, uint32_t stack, unsigned activity,
 				struct frame_list *frames);
+
+/* As functions__expand, with nothing folded away. */
+void functions__expand_all(struct functions *functions, uint32_t stack, struct frame_list *frames);
+/* Frames with this shown name are no longer folded away, and nor is what they call, so that their
+ * self time is their own. */
+void functions__reveal(struct functions *functions, const char *name);
 
 /* The index of the innermost frame outside the kernel, or else of the innermost function. */
 size_t functions__first_user_frame(const struct functions *functions,
@@ -75,6 +89,12 @@ size_t functions__first_user_frame(const struct functions *functions,
 /* The FUNCTION_CUT function for `end`, or "[no stack]" if that is no cut. */
 uint32_t functions__end_marker(struct functions *functions, enum stack_end end);
 uint32_t functions__wait_marker(struct functions *functions, enum wait_kind kind);
+
+/* Whether it is what a language calls code that has no name: "<module>", "{closure}". */
+static inline bool name_is_anonymous(const char *name)
+{
+	return *name && strchr("<{(", *name);
+}
 
 /* Up to what a compiler adds to the name of a function's copy or part, such as ".isra.0". */
 size_t length_without_clone_suffix(const char *name);

@@ -23,7 +23,8 @@ static struct query_options options_like(const struct query *query, struct filte
 	return (struct query_options){ .filter = filter,
 				       .measure = query->measure.kind,
 				       .event = query->measure.event,
-				       .names = query->names };
+				       .names = query->names,
+				       .folding = *query->folding };
 }
 
 static bool matches_nothing(const struct query *query, struct filter filter)

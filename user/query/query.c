@@ -12,10 +12,11 @@ int query__new(const struct profile *profile, const struct query_options *option
 
 	*made = (struct query){
 		.profile = profile,
-		.functions = functions__new(profile, options->names),
+		.functions = functions__new(profile, options->names, &options->folding),
 		.wait_namer.profile = profile,
 		.filter = filter,
 		.names = options->names,
+		.folding = &options->folding,
 		.measure = measure_of(profile, options->measure, options->event),
 		.period = options->period,
 		.start = profile->start + MIN(filter->from, length),

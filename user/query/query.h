@@ -8,12 +8,13 @@
 #include "query/measure.h"
 #include "query/wait_names.h"
 
-/* Zeroed, it asks for all samples of the first event, with short names. */
+/* Zeroed, it asks for all samples of the first event, with short names and no machinery. */
 struct query_options {
 	struct filter filter;
 	enum measure_kind measure;
 	uint32_t event; /* As for measure_of(). */
 	enum name_style names;
+	struct folding folding;
 	struct profile_period period; /* What the profile was loaded for. */
 };
 
@@ -23,6 +24,7 @@ struct query {
 	struct wait_namer wait_namer;
 	const struct filter *filter;
 	enum name_style names;
+	const struct folding *folding;
 	struct measure measure;
 	struct profile_period period;
 	uint64_t start, end; /* The profile's, narrowed by the filter. */

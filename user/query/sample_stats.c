@@ -26,10 +26,34 @@ static void count_owners(struct sample_stats *stats, const struct profile *profi
 	stats->containers = containers.count;
 }
 
-/* `samples` has each stack's own count, and ends with the counts of all that pass through it. */
-static void count_frames(struct sample_stats *stats, const struct profile *profile,
-			 uint64_t *samples)
+static const struct profile_module *module_at(const struct profile *profile, size_t stack)
 {
+	return &profile->modules.items
+			[profile->locations.items[profile->stacks.items[stack].location].module];
+}
+
+/* The part of each stack's `samples` in which machinery is folded away. The caller frees it. */
+static uint64_t *find_folded_samples(const struct query *query, const uint64_t *samples)
+{
+	const struct profile *profile = query->profile;
+	uint64_t *folded = memory_new(profile->stacks.count, sizeof(*folded));
+	AUTO_FREE bool *has_language = memory_new(profile->stacks.count, sizeof(*has_language));
+
+	for (size_t i = 1; !query->folding->keeps_machinery && i < profile->stacks.count; i++) {
+		if (!has_language[profile->stacks.items[i].parent] &&
+		    module_at(profile, i)->kind != MODULE_SOURCE)
+			continue;
+		has_language[i] = true;
+		folded[i] = samples[i];
+	}
+	return folded;
+}
+
+/* `samples` has each stack's own count, and ends with the counts of all that pass through it. */
+static void count_frames(struct sample_stats *stats, const struct query *query, uint64_t *samples)
+{
+	const struct profile *profile = query->profile;
+	AUTO_FREE uint64_t *folded = find_folded_samples(query, samples);
 	AUTO_FREE uint64_t *unnamed = memory_new(profile->modules.count, sizeof(*unnamed));
 	uint64_t most[MODULE_KIND_COUNT] = { 0 };
 
@@ -41,15 +65,19 @@ static void count_frames(struct sample_stats *stats, const struct profile *profi
 		if (!stack->parent)
 			continue;
 		samples[stack->parent] += samples[i];
+		if (folded[i])
+			folded[stack->parent] += folded[i];
 		stats->totals.frames += samples[i];
 		if (location->frame_count) {
 			stats->totals.named_frames += samples[i];
 			continue;
 		}
 		const struct profile_module *module = &profile->modules.items[location->module];
+		const uint64_t shown =
+			samples[i] - (profile_module__is_machinery(module) ? folded[i] : 0);
 
-		stats->totals.unnamed_frames[module->kind] += samples[i];
-		unnamed[location->module] += samples[i];
+		stats->totals.unnamed_frames[module->kind] += shown;
+		unnamed[location->module] += shown;
 		if (unnamed[location->module] > most[module->kind]) {
 			most[module->kind] = unnamed[location->module];
 			stats->least_named_modules[module->kind] = module->path;
@@ -87,7 +115,7 @@ struct sample_stats sample_stats__take(const struct query *query, const struct t
 	}
 	stats.totals.cpu_ns = stats.activity_ns[ACTIVITY_RUNNING];
 	count_owners(&stats, profile, contexts);
-	count_frames(&stats, profile, samples);
+	count_frames(&stats, query, samples);
 	return stats;
 }
 

@@ -5,7 +5,8 @@
 #include "query/tally.h"
 
 struct sample_stats {
-	/* The frames are those of samples, unless the measure has only waits. */
+	/* The frames are those of samples, unless the measure has only waits. Machinery that is
+	 * folded away is not among the `unnamed_frames`, for its names would not be seen. */
 	struct profile_totals totals;
 	uint64_t activity_ns[ACTIVITY_COUNT];
 	size_t processes, threads, containers;

@@ -1,7 +1,6 @@
 #include "query/selection.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <regex.h>
 
 #include "base/log.h"
@@ -89,15 +88,6 @@ static bool takes_id(const filter_ids *ids, int32_t id)
 	return !ids->count;
 }
 
-/* A name such as "worker[3]" is itself before it is a pattern. */
-static bool any_matches(const filter_patterns *patterns, const char *name)
-{
-	vector_for_each(pattern, patterns)
-		if (strcmp(*pattern, name) == 0 || (*name && fnmatch(*pattern, name, 0) == 0))
-			return true;
-	return false;
-}
-
 static bool is_container_name(const struct profile *profile, const char *text)
 {
 	vector_for_each(cgroup, &profile->cgroups)
@@ -114,7 +104,7 @@ static bool takes_container(const struct selection *selection, const struct prof
 	if (!patterns->count)
 		return true;
 	container_add_label(cgroup, &label);
-	if (any_matches(patterns, buffer__string(&label)))
+	if (filter_takes_name(patterns, buffer__string(&label)))
 		return true;
 	if (!*cgroup->container_id)
 		return false;
@@ -123,8 +113,8 @@ static bool takes_container(const struct selection *selection, const struct prof
 		if (strncmp(cgroup->container_id, *pattern, strlen(*pattern)) == 0 &&
 		    !is_container_name(selection->profile, *pattern))
 			return true;
-	return any_matches(patterns, container_title(cgroup)) ||
-	       (*cgroup->pod && any_matches(patterns, cgroup->pod));
+	return filter_takes_name(patterns, container_title(cgroup)) ||
+	       (*cgroup->pod && filter_takes_name(patterns, cgroup->pod));
 }
 
 bool selection__takes_context(const struct selection *selection,
@@ -135,10 +125,15 @@ bool selection__takes_context(const struct selection *selection,
 	const struct profile_cgroup *cgroup = &selection->profile->cgroups.items[context->cgroup];
 
 	return takes_id(&filter->pids, context->pid) && takes_id(&filter->tids, context->tid) &&
-	       (!filter->comms.count || any_matches(&filter->comms, context->comm)) &&
-	       (!filter->exes.count || any_matches(&filter->exes, exe) ||
-		any_matches(&filter->exes, path_base(exe))) &&
+	       (!filter->comms.count || filter_takes_name(&filter->comms, context->comm)) &&
+	       (!filter->exes.count || filter_takes_name(&filter->exes, exe) ||
+		filter_takes_name(&filter->exes, path_base(exe))) &&
 	       takes_container(selection, cgroup);
+}
+
+static bool matches(const struct expression *expression, const char *name)
+{
+	return regexec(expression->compiled, name, 0, NULL, 0) == 0;
 }
 
 static uint8_t marks_of_function(struct selection *selection, uint32_t id)
@@ -149,10 +144,13 @@ static uint8_t marks_of_function(struct selection *selection, uint32_t id)
 
 	if (*marks)
 		return *marks;
+	const struct function *function = functions__get(selection->functions, id);
+
 	*marks = JUDGED;
 	vector_for_each(expression, &selection->expressions)
-		if (!regexec(expression->compiled, functions__get(selection->functions, id)->name,
-			     0, NULL, 0))
+		if (matches(expression, function->name) ||
+		    (function->bare_name != function->name &&
+		     matches(expression, function->bare_name)))
 			*marks |= expression->mark;
 	return *marks;
 }

@@ -15,6 +15,7 @@ enum {
 	ACQUIRES_LOCK = 4,
 	RECEIVES_WORK = 8,
 	TAKES_FROM_QUEUE = 16,
+	AWAITS_EVENT = 32,
 };
 
 void wait_namer__free(struct wait_namer *namer)
@@ -27,7 +28,9 @@ void wait_namer__free(struct wait_namer *namer)
 
 struct functions *wait_namer__functions(struct wait_namer *namer)
 {
-	namer->functions = namer->functions ?: functions__new(namer->profile, NAME_SHORT);
+	static const struct folding usual;
+
+	namer->functions = namer->functions ?: functions__new(namer->profile, NAME_SHORT, &usual);
 	return namer->functions;
 }
 
@@ -99,7 +102,10 @@ static uint8_t marks_of_name(const char *name)
 	add_words_before(name, start, &scope_words);
 	const char *own = buffer__string(&own_words), *scope = buffer__string(&scope_words);
 
-	if (has_lock_word(own))
+	if (strcmp(own, " wait ") == 0 || strcmp(own, " join ") == 0)
+		return AWAITS_EVENT;
+	/* An interpreter's global lock. */
+	if (has_lock_word(own) || strcmp(own, " take gil ") == 0)
 		return strcmp(own, " lock ") == 0 || HAS_ANY(own, " acquire ", " wait ", " obtain ")
 			       ? NAMES_LOCK | ACQUIRES_LOCK
 			       : NAMES_LOCK;
@@ -124,7 +130,7 @@ static uint8_t marks_of(struct wait_namer *namer, uint32_t id)
 	if (id >= namer->function_marks.count)
 		vector_resize(&namer->function_marks, functions__limit(namer->functions));
 	if (!namer->function_marks.items[id])
-		namer->function_marks.items[id] = JUDGED | marks_of_name(function->name);
+		namer->function_marks.items[id] = JUDGED | marks_of_name(function->bare_name);
 	return namer->function_marks.items[id];
 }
 
@@ -133,20 +139,32 @@ struct wait_names wait_namer__read(struct wait_namer *namer, uint32_t stack)
 	struct functions *functions = wait_namer__functions(namer);
 	const struct frame_list *frames = &namer->frames;
 	struct wait_names names = { 0 };
-	size_t calls = 0;
+	size_t calls = 0, machinery_calls = 0;
+	bool is_in_language = false;
 
-	functions__expand(functions, stack, &namer->frames);
+	functions__expand_all(functions, stack, &namer->frames);
 	for (size_t i = functions__first_user_frame(functions, frames);
 	     i < frames->count && calls < CALLS_NEAR_WAIT; i++) {
-		const uint32_t id = frames->items[i].function;
-		const uint8_t marks = marks_of(namer, id);
+		const struct function_frame *frame = &frames->items[i];
+		const bool is_machinery = frame->traits & TRAIT_MACHINERY;
 
-		if (!names.lock_function && (marks & NAMES_LOCK))
-			names.lock_function = functions__get(functions, id)->name;
+		/* Only the machinery that the wait is in says what it is for. */
+		if (is_machinery && (is_in_language || machinery_calls >= CALLS_NEAR_WAIT))
+			continue;
+		const uint8_t marks = marks_of(namer, frame->function);
+
+		is_in_language |= (frame->traits & TRAIT_LANGUAGE) != 0;
+		/* A language builds its conditions and its joining of threads on locks. */
+		if ((frame->traits & TRAIT_LANGUAGE) && (marks & AWAITS_EVENT))
+			names = (struct wait_names){ 0 };
+		if (!names.lock_function && (marks & NAMES_LOCK)) {
+			names.lock_function = functions__get(functions, frame->function)->name;
+			names.lock_is_machinery = is_machinery;
+		}
 		names.acquires_lock |= (marks & ACQUIRES_LOCK) != 0;
 		names.receives_work |= (marks & RECEIVES_WORK) != 0;
 		names.takes_from_queue |= (marks & TAKES_FROM_QUEUE) != 0;
-		calls += !frames->items[i].inlined;
+		*(is_machinery ? &machinery_calls : &calls) += !frame->inlined;
 	}
 	return names;
 }

@@ -8,6 +8,7 @@
 
 struct wait_names {
 	const char *lock_function; /* The innermost that is named for a lock, or NULL. */
+	bool lock_is_machinery;	   /* So a stack may not show it. */
 	bool acquires_lock;	   /* One is named for taking a lock, or for waiting on one. */
 	bool receives_work; /* One is named for receiving or accepting, or takes from a queue. */
 	bool takes_from_queue;
@@ -24,7 +25,8 @@ struct wait_namer {
 };
 
 void wait_namer__free(struct wait_namer *namer);
-/* The profile's functions by their short names. They live as long as the namer. */
+/* The profile's functions by their short names, with machinery folded. They live as long as the
+ * namer. */
 struct functions *wait_namer__functions(struct wait_namer *namer);
 struct wait_names wait_namer__read(struct wait_namer *namer, uint32_t stack);
 /* A wait's kind as views show it. The kernel sees only I/O in a lock that is built on a pipe or on

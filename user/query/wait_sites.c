@@ -56,7 +56,11 @@ static uint64_t hash_user_chain(struct gathering *gathering, uint32_t stack)
 	const struct frame_list *frames = &gathering->frames;
 
 	functions__expand(functions, stack, &gathering->frames);
-	uint64_t words[2] = { (uintptr_t)kernel_entry_of(functions, frames) };
+	/* Machinery is not in the chain, but may be all that tells two locks apart. */
+	uint64_t words[2] = {
+		(uintptr_t)kernel_entry_of(functions, frames) ^
+		(uintptr_t)wait_namer__read(&gathering->query->wait_namer, stack).lock_function
+	};
 
 	for (size_t i = functions__first_user_frame(functions, frames); i < frames->count; i++) {
 		words[1] = frames->items[i].function;
@@ -151,7 +155,8 @@ static uint64_t hash_native_calls(struct gathering *gathering, const struct wait
 	vector_for_each(frame, &gathering->frames) {
 		const uint32_t module = profile->locations.items[frame->location].module;
 
-		if (profile->modules.items[module].kind == MODULE_JIT)
+		if (profile->modules.items[module].kind == MODULE_JIT ||
+		    (frame->traits & TRAIT_LANGUAGE))
 			return words[0] | 1;
 		if (profile->modules.items[module].kind == MODULE_KERNEL)
 			continue;

@@ -23,8 +23,8 @@ struct wait_site {
 	uint64_t ns, longest_ns;
 	double count;		 /* With the short waits that those kept stand in for. */
 	struct wait_names names; /* Of its commonest stack. */
-	uint64_t native_calls; /* A hash of those below generated code; 0 if there is no such code.
-				*/
+	/* A hash of those below generated or a language's code; 0 if there is no such code. */
+	uint64_t native_calls;
 	bool shares_receiver; /* It is one of the two sites of a pool that receives under a lock. */
 	/* Its threads did little else, and seem to have had nothing to do; see docs/reading.md. */
 	bool idle;

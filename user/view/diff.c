@@ -131,7 +131,7 @@ static void add_row(const struct compared_function *function, bool by_total, str
 	grid__add_styled(grid, style_of(change), is_noise ? "~" : percent_text(change).text);
 	grid__add_styled(grid, style_of(other), beside);
 	grid__add(grid, function->name);
-	grid__add(grid, path_base(function->module));
+	grid__add(grid, function->short_module);
 }
 
 void diff_print(struct comparison *comparison, const struct diff_options *options,

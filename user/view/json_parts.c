@@ -23,9 +23,10 @@ void json__container(struct json *json, const struct profile_cgroup *cgroup)
 
 void json__function(struct json *json, const struct function *function)
 {
-	json__string(json, "function", function->name);
+	json__string(json, "function", function->bare_name);
 	json__known_string(json, "module", function->module);
 	json__bool(json, "kernel", function->kernel);
+	json__string(json, "language", function->language);
 }
 
 void json__stack(struct json *json, const char *key, const struct query *query, uint32_t stack)
@@ -35,7 +36,8 @@ void json__stack(struct json *json, const char *key, const struct query *query, 
 	functions__expand(query->functions, stack, &frames);
 	json__begin_array(json, key);
 	vector_for_each(frame, &frames)
-		json__string(json, NULL, functions__get(query->functions, frame->function)->name);
+		json__string(json, NULL,
+			     functions__get(query->functions, frame->function)->bare_name);
 	json__end_array(json);
 	vector_free(&frames);
 }

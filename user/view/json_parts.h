@@ -6,7 +6,7 @@
 
 /* "container": an object, or null outside one. */
 void json__container(struct json *json, const struct profile_cgroup *cgroup);
-/* "function", "module" and "kernel". */
+/* "function", "module", "kernel" and "language". */
 void json__function(struct json *json, const struct function *function);
 /* An array of the names in a stack, leaf first. */
 void json__stack(struct json *json, const char *key, const struct query *query, uint32_t stack);

@@ -71,7 +71,7 @@ static void add_details(const struct table_layout *layout, const struct breakdow
 	const struct profile_cgroup *cgroup = &query->profile->cgroups.items[context->cgroup];
 
 	if (layout->module)
-		grid__add(grid, path_base(functions__get(query->functions, row->function)->module));
+		grid__add(grid, functions__get(query->functions, row->function)->short_module);
 	if (layout->inner_pid) {
 		AUTO_FREE char *inside = string_format(
 			"pid %s in %s", id_text(inner_pid_of(query->profile, context)).text,

@@ -106,10 +106,11 @@ static void print_node(const struct report *report, const struct call_node *node
 	add_amount(report, node->total, page);
 	page__add(page, STYLE_FAINT, "  %s", indent);
 	page__add_fitted(page, function__is_marker(function) ? STYLE_NOTICE : STYLE_PLAIN,
-			 function->name, page->limit - page->column);
-	if (function->kind == FUNCTION_NAMED && (function->kernel || node->depth == 1) &&
-	    page->column + 2 + text_width(path_base(function->module)) <= page->limit)
-		page__add(page, STYLE_FAINT, "  %s", path_base(function->module));
+			 function->bare_name, page->limit - page->column);
+	if (function->kind == FUNCTION_NAMED &&
+	    (function->kernel || function->language || node->depth == 1) &&
+	    page->column + 2 + text_width(function->short_module) <= page->limit)
+		page__add(page, STYLE_FAINT, "  %s", function->short_module);
 	page__end_line(page);
 }
 

@@ -65,7 +65,7 @@ static void print_site(const struct report *report, const struct wait_site *site
 	page__add(page, STYLE_HEADING, "%*s  %s", DETAIL_COLUMN - 2, units_duration(site->ns).text,
 		  activity_key(site->kind));
 	if (site->names.lock_function &&
-	    (site->kind != WAIT_LOCK ||
+	    (site->kind != WAIT_LOCK || site->names.lock_is_machinery ||
 	     wait_namer__has_corrected(&query->wait_namer, site->threads.items[0].stack)))
 		page__add(page, STYLE_HEADING, " under %s", site->names.lock_function);
 	page__add(page, STYLE_PLAIN, "%s: ", site->kind == WAIT_RUNNABLE ? ", for a CPU" : "");

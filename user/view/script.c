@@ -67,13 +67,14 @@ static char *location_json(struct script *script, uint32_t location)
 
 		json__begin_object(&json, NULL);
 		json__string(&json, "name",
-			     function->kind == FUNCTION_NAMED ? function->name : NULL);
+			     function->kind == FUNCTION_NAMED ? function->bare_name : NULL);
 		json__known_string(&json, "module", function->module);
 		json__known_string(&json, "file", frame->file);
 		json__known_count(&json, "line", frame->line);
 		json__bool(&json, "inlined", frame->inlined);
 		json__bool(&json, "kernel", function->kernel);
-		json__string(&json, "address", address);
+		json__string(&json, "language", function->language);
+		json__string(&json, "address", function->language ? NULL : address);
 		json__end_object(&json);
 	}
 	return string_copy(buffer__string(&json.text));
@@ -163,12 +164,12 @@ static void print_frames(struct script *script, uint32_t stack)
 			functions__get(script->query->functions, frame->function);
 
 		page__add(page, frame->location ? STYLE_PLAIN : STYLE_NOTICE, "    %s",
-			  function->name);
+			  function->bare_name);
 		if (frame->inlined)
 			page__add(page, STYLE_FAINT, " (inlined)");
 		if (*frame->file)
 			page__add(page, STYLE_FAINT, "  %s:%" PRIu32, frame->file, frame->line);
-		if (*function->module)
+		if (*function->module && !function->language)
 			page__add(page, STYLE_FAINT, "  %s", function->module);
 		page__end_line(page);
 	}

@@ -100,11 +100,12 @@ static void stop_following(struct followed_file *file)
 	profile__free(file->profile);
 }
 
-int live_profile__new(struct live_profile **live)
+int live_profile__new(const struct folding *folding, struct live_profile **live)
 {
 	struct live_profile *made = NEW(struct live_profile);
 
 	made->next_fd = -1;
+	made->options.folding = *folding;
 	made->state.target = "";
 	vector_push(&made->state.events,
 		    (struct running_totals){

@@ -10,8 +10,8 @@
 
 struct live_profile;
 
-/* Failures are logged. */
-int live_profile__new(struct live_profile **live);
+/* The folding's patterns must outlive it. Failures are logged. */
+int live_profile__new(const struct folding *folding, struct live_profile **live);
 /* Accepts NULL. */
 void live_profile__free(struct live_profile *live);
 

@@ -108,9 +108,9 @@ static struct board_row *function_row(struct addition *addition, uint32_t id)
 	if (!addition->functions.items[id])
 		addition->functions.items[id] =
 			named(row_for(addition->totals, BOARD_FUNCTIONS, 0,
-				      key_of_words(key_of_text(function->name),
+				      key_of_words(key_of_text(function->bare_name),
 						   key_of_text(function->module))),
-			      function->name, path_base(function->module));
+			      function->bare_name, function->short_module);
 	return addition->functions.items[id];
 }
 
