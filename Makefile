@@ -15,7 +15,7 @@ endif
 
 ARCH := $(patsubst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
 LIBRARIES := libbpf libelf libdw libzstd zlib liblzma libxxhash jansson libprotobuf-c ncursesw \
-	libmicrohttpd libcurl libdebuginfod
+	libmicrohttpd libcurl libdebuginfod capstone
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	$(if $(WERROR),-Werror)
 PROJECT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DBPFTHR_VERSION='"$(VERSION)"' -pthread \

@@ -199,3 +199,13 @@ def test_debug_frame_in_a_separate_debug_file_unwinds(place):
     whole = sum(sample.complete and "__libc_start_main" in sample.names for sample in in_main)
     assert len(in_main) > 10
     assert whole < len(in_main) / 2 if place == "nowhere" else whole >= len(in_main) - 1
+
+
+def test_a_recording_s_hot_instruction_is_at_the_planted_division():
+    tool("gcc", "-O2", "-g", "-o", "hot", SOURCES / "hot_line.c")
+    result = bpfthr.record(["./hot", 50_000_000]).json("annotate", "--asm")
+    rows = result["instructions"]
+    division = next(index for index, row in enumerate(rows) if "div" in row["text"])
+    hottest = max(range(len(rows)), key=lambda index: rows[index]["self"])
+    assert result["function"] == "work" and abs(hottest - division) <= 2  # Skid, either way.
+    assert sum(row["self"] for row in rows) == result["self"] > 0

@@ -29,7 +29,7 @@ struct go_table {
 };
 
 struct go_function {
-	uint64_t entry;
+	uint64_t entry, end;
 	uint32_t name, unit;
 	uint32_t sp_deltas, files, lines, inline_indexes; /* Offsets of value tables; 0 is none. */
 	uint32_t inline_tree;
@@ -147,6 +147,7 @@ static bool find_function(struct go_table *table, uint64_t address, struct go_fu
 	const size_t next = FIRST_INDEX_WHERE(i, table->function_count + 1,
 					      read_u32(table, table->functions + i * 8) > offset);
 
+	function->end = table->text + read_u32(table, table->functions + next * 8);
 	return next > 0 && next <= table->function_count &&
 	       read_function(table, read_u32(table, table->functions + next * 8 - 4), function);
 }
@@ -181,6 +182,7 @@ bool go_table__frame(struct go_table *table, uint64_t address, struct go_frame *
 		return false;
 	table->runs_left = MOST_RUNS_TO_UNWIND;
 	frame->entry = function.entry;
+	frame->end = function.end;
 	frame->sp_delta = value_at(table, &function, function.sp_deltas, address);
 	frame->flags = function.flags;
 	frame->name = section_reader__string(table->reader, table->names + function.name);

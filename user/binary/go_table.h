@@ -23,7 +23,7 @@ enum go_function_flag {
 
 /* The real function at an address, for unwinding. */
 struct go_frame {
-	uint64_t entry;
+	uint64_t entry, end;
 	int32_t sp_delta; /* How far the stack pointer is below its value at the entry. */
 	uint8_t flags;
 	const char *name; /* Valid until the next call. */

@@ -96,8 +96,8 @@ static uint64_t arm64_slot(struct binary *binary, uint64_t address)
 
 struct slot_reading {
 	struct plt *plt;
-	uint32_t global_data, jump_slot, indirect; /* This machine's relocation types. */
-	const struct elf_section *sections;
+	uint32_t global_data, jump_slot, indirect, relative; /* This machine's relocation types. */
+	const struct elf_section *sections, *got;
 };
 
 static void add_slot(const struct elf_relocation *relocation, void *closure)
@@ -106,7 +106,10 @@ static void add_slot(const struct elf_relocation *relocation, void *closure)
 	struct plt *plt = reading->plt;
 	struct plt_slot slot = { .address = relocation->place };
 
-	if (relocation->type == reading->indirect) {
+	/* Elsewhere, a relative one only gives a variable its first value. */
+	if (relocation->type == reading->indirect ||
+	    (relocation->type == reading->relative && reading->got &&
+	     relocation->place - reading->got->address < reading->got->size)) {
 		slot.resolver = relocation->addend;
 	} else if (relocation->symbols && (relocation->type == reading->jump_slot ||
 					   relocation->type == reading->global_data)) {
@@ -135,7 +138,9 @@ static void read_more_slots(struct plt *plt, struct binary *binary)
 		.global_data = arm ? R_AARCH64_GLOB_DAT : R_X86_64_GLOB_DAT,
 		.jump_slot = arm ? R_AARCH64_JUMP_SLOT : R_X86_64_JUMP_SLOT,
 		.indirect = arm ? R_AARCH64_IRELATIVE : R_X86_64_IRELATIVE,
+		.relative = arm ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE,
 		.sections = layout->sections.items,
+		.got = elf_layout__section(layout, ".got"),
 	};
 
 	plt->slots.count = 0;
@@ -191,6 +196,12 @@ bool plt__find(struct plt *plt, struct binary *binary, uint64_t address,
 		place = arm64_slot(binary, address);
 	else if (machine == EM_X86_64 || machine == EM_386)
 		place = x86_slot(binary, section_at(binary, address), address);
+	return plt__find_slot(plt, binary, place, strings, target);
+}
+
+bool plt__find_slot(struct plt *plt, struct binary *binary, uint64_t place,
+		    struct string_pool *strings, struct plt_target *target)
+{
 	const struct plt_slot *slot = place ? find_slot(plt, binary, place) : NULL;
 
 	if (!slot)

@@ -18,11 +18,14 @@ struct plt_slot {
 };
 
 struct plt_target {
-	const char *name;  /* NULL for an indirect function of the binary's own, */
+	const char *name;  /* NULL for a function of the binary's own, perhaps indirect, */
 	uint64_t resolver; /* which is named after the code at this address. */
 };
 
 bool plt_contains(const struct binary *binary, uint64_t address);
 bool plt__find(struct plt *plt, struct binary *binary, uint64_t address,
 	       struct string_pool *strings, struct plt_target *target);
+/* The same for a slot of the global offset table that code calls through, with no stub. */
+bool plt__find_slot(struct plt *plt, struct binary *binary, uint64_t place,
+		    struct string_pool *strings, struct plt_target *target);
 void plt__free(struct plt *plt);

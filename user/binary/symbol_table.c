@@ -204,6 +204,7 @@ static size_t find_aliases(const struct symbol_table *table, struct section_read
 					.is_function = function->is_plain && function->has_size };
 		*symbol =
 			(struct symbol){ .start = function->start,
+					 .end = function->start + function->size,
 					 .has_size = function->has_size,
 					 .is_local_label = is_local_label(function) &&
 							   (count == 1 || symbol->is_local_label) };

@@ -18,7 +18,7 @@ size_t symbol_table__footprint(const struct symbol_table *table);
 
 struct symbol {
 	const char *name; /* Without its version. */
-	uint64_t start;
+	uint64_t start, end;
 	/* If not, it is only the nearest label before the address, in the same section. */
 	bool has_size;
 	bool is_local_label; /* Which may begin a function, or be a place within one. */

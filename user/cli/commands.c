@@ -6,6 +6,7 @@ extern const struct command record_command;
 extern const struct command top_command;
 extern const struct command daemon_command;
 extern const struct command report_command;
+extern const struct command annotate_command;
 extern const struct command threads_command;
 extern const struct command diff_command;
 extern const struct command export_command;
@@ -20,6 +21,7 @@ const struct command *const commands[] = {
 	&top_command,
 	&daemon_command,
 	&report_command,
+	&annotate_command,
 	&threads_command,
 	&diff_command,
 	&export_command,

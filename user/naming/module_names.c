@@ -167,6 +167,12 @@ struct code_name module_names__find(struct module_names *names, uint64_t address
 	};
 }
 
+struct code_extent module_names__extent(struct module_names *names, uint64_t address)
+{
+	return has_room(names) ? name_sources__extent(names->sources, address, &names->strings)
+			       : (struct code_extent){ 0 };
+}
+
 enum dwarf_kind module_names__dwarf(const struct module_names *names)
 {
 	return name_sources__dwarf(names->sources);

@@ -38,6 +38,9 @@ struct code_name {
 /* The best answer that needs no more DWARF to be read. */
 struct code_name module_names__find(struct module_names *names, uint64_t address);
 
+/* Its symbol is valid until the names are next opened or supplied. */
+struct code_extent module_names__extent(struct module_names *names, uint64_t address);
+
 enum dwarf_kind module_names__dwarf(const struct module_names *names);
 /* Makes the answers for the addresses final, if there is DWARF. They may repeat, in any order. */
 void module_names__read_dwarf(struct module_names *names, const uint64_t *addresses, size_t count,

@@ -249,15 +249,20 @@ static struct binary *file_of(struct name_sources *sources, enum symbol_source s
 	return sources->mini;
 }
 
-static uint64_t function_start(struct name_sources *sources, uint64_t address)
+static struct code_extent extent_by_cfi(struct name_sources *sources, uint64_t address)
 {
 	struct cfi_function function;
 
-	if (!sources->binary)
-		return 0;
-	if (!sources->cfi)
+	if (sources->binary && !sources->cfi)
 		sources->cfi = cfi__new(sources->binary);
-	return cfi__find(sources->cfi, address, &function) == 0 ? function.start : 0;
+	if (!sources->cfi || cfi__find(sources->cfi, address, &function))
+		return (struct code_extent){ 0 };
+	return (struct code_extent){ .start = function.start, .end = function.end };
+}
+
+static uint64_t function_start(struct name_sources *sources, uint64_t address)
+{
+	return extent_by_cfi(sources, address).start;
 }
 
 /*
@@ -309,6 +314,7 @@ static bool find_in(struct name_sources *sources, enum symbol_source source, uin
 		if (!symbol_table__find(table, file, earlier.start - 1, strings, &earlier) ||
 		    earlier.has_size)
 			break;
+		earlier.end = symbol->end;
 		if (label_is_within(sources, symbol->start, earlier.start))
 			*symbol = earlier;
 	}
@@ -361,14 +367,39 @@ static const char *find_stub(struct name_sources *sources, uint64_t address,
 	return stub ? string_pool__keep(strings, stub) : NULL;
 }
 
-struct table_name name_sources__find(struct name_sources *sources, uint64_t address,
-				     struct string_pool *strings, struct source_frame *frames)
+static struct go_table *go_table_of(struct name_sources *sources)
 {
 	if (sources->binary && !sources->sought_go)
 		sources->go = go_table__open(sources->binary);
 	sources->sought_go = true;
+	return sources->go;
+}
+
+struct code_extent name_sources__extent(struct name_sources *sources, uint64_t address,
+					struct string_pool *strings)
+{
+	struct go_frame go;
+
+	if (go_table_of(sources) && go_table__frame(sources->go, address, &go))
+		return (struct code_extent){ go.entry, go.end,
+					     string_pool__keep(strings, go.name) };
+	if (sources->binary && plt_contains(sources->binary, address))
+		return (struct code_extent){ .symbol = find_stub(sources, address, strings) };
+	const struct symbol symbol = find_symbol(sources, address, strings);
+	struct code_extent extent =
+		symbol.has_size ? (struct code_extent){ 0 } : extent_by_cfi(sources, address);
+
+	if (!extent.end)
+		extent = (struct code_extent){ .start = symbol.start, .end = symbol.end };
+	extent.symbol = symbol.name;
+	return extent;
+}
+
+struct table_name name_sources__find(struct name_sources *sources, uint64_t address,
+				     struct string_pool *strings, struct source_frame *frames)
+{
 	const size_t count =
-		sources->go ? go_table__name(sources->go, address, strings, frames) : 0;
+		go_table_of(sources) ? go_table__name(sources->go, address, strings, frames) : 0;
 
 	if (count)
 		return (struct table_name){ .count = count, .is_final = true };

@@ -37,6 +37,15 @@ struct table_name {
 struct table_name name_sources__find(struct name_sources *sources, uint64_t address,
 				     struct string_pool *strings, struct source_frame *frames);
 
+/* The stretch of code that holds an address: a function, or a part that was split off one. */
+struct code_extent {
+	uint64_t start, end; /* Both are 0 if they are unknown. */
+	const char *symbol;  /* NULL if there is none. */
+};
+
+struct code_extent name_sources__extent(struct name_sources *sources, uint64_t address,
+					struct string_pool *strings);
+
 /* For a name that DWARF gave and `strings` keeps: "write" for "__GI___libc_write". */
 const char *name_sources__public_name(struct name_sources *sources, const char *name,
 				      struct string_pool *strings);
