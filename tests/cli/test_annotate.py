@@ -36,7 +36,7 @@ class Program:
         self.objdump = prefix + "objdump"
         self.code = self.listing("work")
         addresses = list(self.code)
-        self.division = next(at for at in addresses if "div" in self.code[at])
+        self.division = next(at for at in addresses if "div" in self.code[at].split()[0])
         self.after = addresses[addresses.index(self.division) + 1]
         self.call = next(at for at in addresses if "<check" in self.code[at])
         returning = addresses[addresses.index(self.call) + 1] - 1
@@ -117,7 +117,7 @@ def test_inlined_code_is_beneath_its_call(program):
     assert re.search(r"hottest lines\n *\d+.*The division", text)
     assert re.search(r"The inlined call.*\n.*scale, inlined.*\n.*%.*The division", text)
     assert "work(unsigned long rounds)" in text and "return sum;" in text
-    assert re.search(r"hottest instruction\n60\.0% .*div", shown("--asm"))
+    assert re.search(r"hottest instruction\n60\.0% .*div", shown("work", "--asm"))
 
 
 def test_a_function_that_is_only_inlined_has_only_its_own_instructions(program):

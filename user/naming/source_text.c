@@ -195,7 +195,8 @@ static void try_servers(struct source_texts *texts, struct entry *entry, const c
 	texts->sought_servers = true;
 	AUTO_CLOSE int fd = downloads__fetch(texts->downloads, FETCH_SOURCE, build_id, file);
 
-	if (fd >= 0)
+	/* A fresh download is left at its end. */
+	if (fd >= 0 && lseek(fd, 0, SEEK_SET) == 0)
 		take_file(texts, entry, fd, file);
 }
 
