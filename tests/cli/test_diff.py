@@ -77,6 +77,36 @@ def test_the_regression_check(after, options, status):
     bpfthr.run("diff", profile("a", a=1000, b=1000), profile("b", **after), *options, status=status)
 
 
+def runs(side, *noisy, steady):
+    return [profile(f"{side}{index}", noisy=count, steady=steady)
+            for index, count in enumerate(noisy)]
+
+
+def test_several_runs_are_judged_by_their_spread():
+    before, after = runs("a", 2000, 3000, 4000, steady=900), runs("b", 4000, 5000, steady=1200)
+    assert not compare(before[1], after[0])[0]["within_noise"]
+    total, functions = compare(*before, "vs", *after)
+    assert (total["before_ns"], total["after_ns"]) == (3900 * MS, 5700 * MS)
+    # The pooled variance is 2.5 / 3, and t for three degrees of freedom is 5.84.
+    assert total["noise_ns"] == pytest.approx(5.84 * (2.5 / 3 * (1 / 3 + 1 / 2)) ** 0.5 * SECOND)
+    assert functions["noisy"]["self"]["within_noise"]
+    assert not functions["steady"]["self"]["within_noise"]
+    result = bpfthr.run("diff", *before, "vs", *after, "--fail-above", 5)
+    assert "a0 and 2 more" in result.stdout and "within the runs' spread" in result.stderr
+    bpfthr.run("diff", *before, "vs", *after, "--fail-above", 5, "--focus", "steady", status=3)
+
+
+def test_runs_that_happen_to_agree_still_have_sampling_noise():
+    sides = *runs("a", 500, 500, steady=1), "vs", *runs("b", 510, 510, steady=1)
+    assert compare(*sides)[0]["within_noise"]
+
+
+def test_few_samples_are_pointed_out():
+    assert "few samples (20 and 30)" in bpfthr.run("diff", profile("a", f=20),
+                                                   profile("b", f=30)).stderr
+    assert not bpfthr.run("diff", profile("a", f=20), profile("b", f=3000)).stderr
+
+
 def test_two_periods_of_a_folder():
     Path("day").mkdir()
     for hour, count in (0, 300), (1, 900):
@@ -133,7 +163,8 @@ def test_a_side_that_lost_samples_is_pointed_out():
 
 
 @pytest.mark.parametrize("arguments, words", [
-    ("a", "two profiles"), ("a a a", "two profiles"), ("a missing", "missing"),
+    ("a", "two profiles"), ("a a a", "two profiles"), ("a a vs", "two profiles"),
+    ("vs a a", "two profiles"), ("a missing", "missing"),
     ("a a --per 5", '"5"'), ("a a --per 0,1", '"0,1"'), ("a a --per nan,1", '"nan,1"'),
     ("a a --fail-above lots", '"lots"'), ("a a --fail-above -5", '"-5"'),
     ("a --before 03:00 --after 04:00..", '"03:00"'), ("a a -o a", "the profile itself")])

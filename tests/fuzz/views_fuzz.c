@@ -114,8 +114,12 @@ static void print_other_views(struct query *query, struct page *page)
 	info_print(query, "", page);
 	if (process_tree__build(&tree, query, (struct tree_options){ .by_cpu = true }) == 0)
 		threads_print(&tree, query, page);
-	if (comparison__build(&comparison, (struct query *[]){ query, query },
-			      (double[]){ 1, 3 }) == 0)
+	const struct compared_run runs[] = { { query, BEFORE },
+					     { query, AFTER },
+					     { query, AFTER } };
+
+	if (comparison__build(&comparison, &(struct comparison_request){
+						   runs, ARRAY_SIZE(runs), { 1, 3 }, true }) == 0)
 		diff_print(&comparison, &(struct diff_options){ .titles = { "", "" } }, page);
 }
 

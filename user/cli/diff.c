@@ -12,16 +12,17 @@
 #include "query/period.h"
 
 enum {
-	EXIT_REGRESSION = 3
+	EXIT_REGRESSION = 3,
+	ROUGH_PERCENT = 30, /* The sampling noise of some 200 samples a side. */
 };
 
 static const struct option_group comparison_options = {
 	"Comparison",
 	(const struct option_spec[]){
 		{ "per", 0, "N,M",
-		  "The work that each side did, such as requests served; compares the time for one" },
+		  "The work that a run of each side did, such as requests served; compares the time for one" },
 		{ "fail-above", 0, "PERCENT",
-		  "Exit with status 3 if the total grew by more than this, and beyond sampling noise" },
+		  "Exit with status 3 if the total grew by more than this, and beyond the noise" },
 		{ "before", 0, "FROM..TO",
 		  "The earlier period, by the clock (03:00..03:10) or ago (20m..10m)" },
 		{ "after", 0, "FROM..TO", "The later period" },
@@ -33,9 +34,15 @@ static const struct option_group comparison_options = {
 	},
 };
 
+struct run {
+	enum side side;
+	struct reader_request request;
+	struct reader reader;
+	char *title;
+};
+
 struct diff_job {
-	struct reader_request requests[SIDE_COUNT];
-	struct reader readers[SIDE_COUNT];
+	VECTOR(struct run) runs; /* The first is of BEFORE, and the last of AFTER. */
 	char *titles[SIDE_COUNT];
 	double work[SIDE_COUNT];
 	double most_percent;
@@ -46,10 +53,13 @@ struct diff_job {
 
 static void diff_job__free(struct diff_job *job)
 {
-	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-		reader__close(&job->readers[side]);
-		free(job->titles[side]);
+	vector_for_each(run, &job->runs) {
+		reader__close(&run->reader);
+		free(run->title);
 	}
+	vector_free(&job->runs);
+	free(job->titles[BEFORE]);
+	free(job->titles[AFTER]);
 	comparison__free(&job->comparison);
 }
 
@@ -84,52 +94,100 @@ static int read_limit(const char *text, double *percent)
 	return log_error(-EINVAL, "--fail-above takes a percentage such as 5, not \"%s\".", text);
 }
 
+/* "BEFORE AFTER", "BEFORE... vs AFTER...", or one profile for both. */
+static int list_runs(const struct arguments *arguments, struct diff_job *job)
+{
+	const size_t count = arguments->operand_count;
+	const bool has_periods =
+		arguments__has(arguments, "before") && arguments__has(arguments, "after");
+	enum side side = BEFORE;
+
+	for (size_t i = 0; i < (count == 1 && has_periods ? 2 : count); i++) {
+		const char *word = arguments->operands[i % count];
+
+		if (count > 2 && side == BEFORE && strcasecmp(word, "vs") == 0) {
+			side = AFTER;
+			continue;
+		}
+		vector_push(&job->runs,
+			    (struct run){ .side = count > 2 ? side : (enum side)i,
+					  .request = { .path = word, .may_match_nothing = true } });
+	}
+	if (job->runs.count && job->runs.items->side == BEFORE &&
+	    vector_last(&job->runs)->side == AFTER)
+		return 0;
+	return log_error(
+		-EINVAL,
+		"diff compares two profiles, two sets of runs, or two periods: bpfthr diff BEFORE AFTER, bpfthr diff old*.data vs new*.data, or bpfthr diff DIR --before 03:00..03:10 --after 04:00..04:10.");
+}
+
 static int read_sides(const struct arguments *arguments, struct diff_job *job)
 {
 	const char *periods[] = { arguments__text(arguments, "before", NULL),
 				  arguments__text(arguments, "after", NULL) };
 	const uint64_t now = clock_read(CLOCK_REALTIME);
 
-	if (arguments->operand_count != 2 &&
-	    (arguments->operand_count != 1 || !periods[BEFORE] || !periods[AFTER]))
-		return log_error(
-			-EINVAL,
-			"diff compares two profiles, or two periods of one: bpfthr diff BEFORE AFTER, or bpfthr diff DIR --before 03:00..03:10 --after 04:00..04:10.");
+	if (list_runs(arguments, job))
+		return -EINVAL;
 	if ((periods[BEFORE] || periods[AFTER]) &&
 	    (arguments__has(arguments, "since") || arguments__has(arguments, "until")))
 		return log_error(
 			-EINVAL,
 			"--before and --after take the place of --since and --until. Give only one pair.");
-	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-		struct reader_request *request = &job->requests[side];
+	vector_for_each(run, &job->runs) {
+		const char *period = periods[run->side];
 
-		request->path =
-			arguments->operands[side == BEFORE ? 0 : arguments->operand_count - 1];
-		request->may_match_nothing = true;
-		job->titles[side] = string_format("%s%s%s", request->path, periods[side] ? " " : "",
-						  periods[side] ?: "");
-		job->options.titles[side] = job->titles[side];
-		if ((periods[side] && period_parse_range(periods[side], now, &request->period)) ||
+		run->title =
+			string_format("%s%s%s", run->request.path, period ? " " : "", period ?: "");
+		if ((period && period_parse_range(period, now, &run->request.period)) ||
 		    (job->graph_path &&
-		     reader_check_output(arguments, request->path, job->graph_path)))
+		     reader_check_output(arguments, run->request.path, job->graph_path)))
 			return -EINVAL;
 	}
 	return 0;
 }
 
-/* A side that lost samples seems faster than it was. */
-static void warn_of_bias(const struct diff_job *job)
+static void describe_side(struct diff_job *job, enum side side)
 {
-	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-		const struct profile_counters *counters = &job->readers[side].profile->counters;
-		const uint64_t lost = profile_counters__lost_samples(counters);
+	const char *first = NULL;
+	uint64_t count = 0, ns = 0;
 
-		if (lost > counters->seen_samples / 100)
-			log_warning(
-				"%s lost %s of its samples, so its figures are too low. See `bpfthr info`.",
-				job->titles[side],
-				units_share(lost, MAX(counters->seen_samples, lost)).text);
+	vector_for_each(run, &job->runs) {
+		if (run->side != side)
+			continue;
+		first = first ?: run->title;
+		count++;
+		ns += run->reader.query->end - run->reader.query->start;
 	}
+	job->titles[side] =
+		count > 1 ? string_format("%s and %s more", first, units_count(count - 1).text)
+			  : string_copy(first);
+	job->options.titles[side] = job->titles[side];
+	job->options.duration_ns[side] = ns / MAX(count, 1);
+}
+
+/* A run that lost samples seems faster than it was. */
+static void warn_of_bias(const struct run *run)
+{
+	const struct profile_counters *counters = &run->reader.profile->counters;
+	const uint64_t lost = profile_counters__lost_samples(counters);
+
+	if (lost > counters->seen_samples / 100)
+		log_warning(
+			"%s lost %s of its samples, so its figures are too low. See `bpfthr info`.",
+			run->title, units_share(lost, MAX(counters->seen_samples, lost)).text);
+}
+
+static void warn_of_few_samples(const struct comparison *comparison)
+{
+	const struct change *total = &comparison->total;
+	const double larger = MAX(total->value[BEFORE], total->value[AFTER]);
+
+	if (100 * change__sampling_noise(total) > ROUGH_PERCENT * larger)
+		log_warning(
+			"the sides have so few samples (%s and %s) that only a large change can show. Record for longer, or with a higher -F.",
+			units_count(comparison->samples[BEFORE]).text,
+			units_count(comparison->samples[AFTER]).text);
 }
 
 static void warn_of_unequal_periods(const struct arguments *arguments, const struct diff_job *job)
@@ -146,10 +204,10 @@ static void warn_of_unequal_periods(const struct arguments *arguments, const str
 		(double)ns[BEFORE] / SECOND, (double)ns[AFTER] / SECOND);
 }
 
-static int require_like_measures(const struct diff_job *job)
+static int require_like_measures(const struct run *first, const struct run *other)
 {
-	const struct measure *before = &job->readers[BEFORE].query->measure,
-			     *after = &job->readers[AFTER].query->measure;
+	const struct measure *before = &first->reader.query->measure,
+			     *after = &other->reader.query->measure;
 	AUTO(buffer__free) struct buffer earlier = { 0 }, later = { 0 };
 
 	if (strcmp(measure__key(before), measure__key(after)) == 0 && before->unit == after->unit)
@@ -158,40 +216,44 @@ static int require_like_measures(const struct diff_job *job)
 		return log_error(
 			-EINVAL,
 			"%s and %s have %s in different units (%s and %s), which cannot be compared. Record both with this bpfthr.",
-			job->titles[BEFORE], job->titles[AFTER], before->name,
-			measure__column_title(before), measure__column_title(after));
-	events_add_names(job->readers[BEFORE].profile, &earlier);
-	events_add_names(job->readers[AFTER].profile, &later);
+			first->title, other->title, before->name, measure__column_title(before),
+			measure__column_title(after));
+	events_add_names(first->reader.profile, &earlier);
+	events_add_names(other->reader.profile, &later);
 	return log_error(
 		-EINVAL,
 		"%s cannot be compared with %s: they are different events. %s has %s, and %s has %s. Choose one that both have with --event, or record both with the same -e.",
-		measure__title(before), measure__title(after), job->titles[BEFORE],
-		buffer__string(&earlier), job->titles[AFTER], buffer__string(&later));
+		measure__title(before), measure__title(after), first->title,
+		buffer__string(&earlier), other->title, buffer__string(&later));
 }
 
 static int compare(const struct arguments *arguments, struct diff_job *job)
 {
-	struct query *queries[SIDE_COUNT];
+	AUTO_FREE struct compared_run *runs = memory_new(job->runs.count, sizeof(*runs));
+	const struct comparison_request request = { .runs = runs,
+						    .run_count = job->runs.count,
+						    .work = { job->work[BEFORE], job->work[AFTER] },
+						    .wants_calls = job->graph_path };
 
-	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-		const int status =
-			reader__open(&job->readers[side], arguments, job->requests[side]);
+	vector_for_each(run, &job->runs) {
+		const int status = reader__open(&run->reader, arguments, run->request);
 
-		if (status)
-			return status;
-		queries[side] = job->readers[side].query;
-		job->options.duration_ns[side] = queries[side]->end - queries[side]->start;
+		if (status || require_like_measures(job->runs.items, run))
+			return status ?: EXIT_FAILURE;
+		runs[run - job->runs.items] = (struct compared_run){ run->reader.query, run->side };
+		warn_of_bias(run);
 	}
-	if (require_like_measures(job))
-		return EXIT_FAILURE;
-	reader__mention_other_events(&job->readers[BEFORE], arguments);
-	warn_of_bias(job);
+	describe_side(job, BEFORE);
+	describe_side(job, AFTER);
+	reader__mention_other_events(&job->runs.items->reader, arguments);
 	warn_of_unequal_periods(arguments, job);
-	if (comparison__build(&job->comparison, queries, job->work))
+	if (comparison__build(&job->comparison, &request))
 		return EXIT_FAILURE;
+	warn_of_few_samples(&job->comparison);
 	/* What matches on one side only may be the very thing that changed. */
-	return job->comparison.functions.count ? EXIT_SUCCESS
-					       : reader__require_match(&job->readers[AFTER]);
+	return job->comparison.functions.count
+		       ? EXIT_SUCCESS
+		       : reader__require_match(&vector_last(&job->runs)->reader);
 }
 
 static int draw_graph(const struct diff_job *job)
@@ -208,14 +270,17 @@ static int draw_graph(const struct diff_job *job)
 /* What is left of a recording that was cut off may pass only for being short. */
 static int pass(const struct diff_job *job)
 {
-	const struct profile *after = job->readers[AFTER].profile;
+	vector_for_each(run, &job->runs) {
+		const struct profile *profile = run->reader.profile;
 
-	if (isinf(job->most_percent) || after->finished || after->growing ||
-	    job->requests[AFTER].period.until)
-		return EXIT_SUCCESS;
-	log_failure("%s was cut off, so --fail-above cannot judge it. Record it again.",
-		    job->titles[AFTER]);
-	return EXIT_FAILURE;
+		if (isinf(job->most_percent) || run->side == BEFORE || profile->finished ||
+		    profile->growing || run->request.period.until)
+			continue;
+		log_failure("%s was cut off, so --fail-above cannot judge it. Record it again.",
+			    run->title);
+		return EXIT_FAILURE;
+	}
+	return EXIT_SUCCESS;
 }
 
 static int judge(const struct diff_job *job)
@@ -225,9 +290,11 @@ static int judge(const struct diff_job *job)
 	if (change__percent(total) <= job->most_percent)
 		return pass(job);
 	if (change__is_noise(total)) {
-		log_warning(
-			"the growth is above %g%%, but within sampling noise. Longer profiles, or a higher -F, would tell.",
-			job->most_percent);
+		log_warning("the growth is above %g%%, but within %s would tell.",
+			    job->most_percent,
+			    total->spread > change__sampling_noise(total)
+				    ? "the runs' spread. More runs, or a quieter machine,"
+				    : "sampling noise. Longer profiles, or a higher -F,");
 		return pass(job);
 	}
 	log_info("regression: the total grew by more than the %g%% allowed.", job->most_percent);
@@ -263,10 +330,12 @@ static int run_diff(const struct arguments *arguments)
 
 const struct command diff_command = {
 	.name = "diff",
-	.usage = "BEFORE AFTER [--per N,M] [--fail-above PERCENT] [-o FILE.svg] [FILTERS]",
+	.usage =
+		"(BEFORE AFTER | BEFORE... vs AFTER...) [--per N,M] [--fail-above PERCENT] [-o FILE.svg] [FILTERS]",
 	.summary = "Compare two profiles, or two periods of a folder",
 	.description =
 		"Compares time rather than shares, so one function getting faster does not make the others look slower. Functions are matched by name, so the program may be rebuilt in between. Filters apply to both sides: with --focus, --fail-above guards one function.\n\n"
+		"Runs of one program vary. Give several for each side, with vs between the sides, and a change counts only if it is beyond their spread.\n\n"
 		"For two periods of a daemon's folder, give the folder once, with --before and --after.",
 	.groups = { &comparison_options, &json_options, &filter_options, &event_options,
 		    &measure_options, &name_options },

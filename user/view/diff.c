@@ -95,9 +95,10 @@ static void print_totals(const struct comparison *comparison, const struct diff_
 	const struct change *total = &comparison->total;
 	const bool is_scaled = comparison->work[BEFORE] != 1 || comparison->work[AFTER] != 1;
 
-	page__line(page, STYLE_HEADING, "%s%s%s%s", measure__title(&comparison->measure),
+	page__line(page, STYLE_HEADING, "%s%s%s%s%s", measure__title(&comparison->measure),
 		   scale.name ? " in " : "", scale.name ?: "",
-		   is_scaled ? " for each unit of work" : "");
+		   is_scaled ? " for each unit of work" : "",
+		   comparison__has_spread(comparison) ? ", in the average run" : "");
 	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
 		page__add(page, STYLE_PLAIN, "%-6s  %9s  %s", side == BEFORE ? "before" : "after",
 			  scaled_text(total->value[side], scale, false).text,
@@ -109,9 +110,11 @@ static void print_totals(const struct comparison *comparison, const struct diff_
 		page__end_line(page);
 	}
 	page__add(page, STYLE_PLAIN, "change  ");
-	page__line(page, style_of(total), "%9s  %s, %s sampling noise of %s",
+	page__line(page, style_of(total), "%9s  %s, %s the %s of %s",
 		   scaled_text(change__delta(total), scale, true).text, percent_text(total).text,
-		   change__is_noise(total) ? "within the" : "beyond the",
+		   change__is_noise(total) ? "within" : "beyond",
+		   total->spread > change__sampling_noise(total) ? "runs' spread"
+								 : "sampling noise",
 		   scaled_text(change__noise(total), scale, false).text);
 }
 
@@ -160,7 +163,13 @@ void diff_print(struct comparison *comparison, const struct diff_options *option
 		add_row(function, options->by_total, scale, &grid);
 	}
 	grid__print(&grid, page);
-	page__line(page, STYLE_FAINT, "~ marks a change within sampling noise.");
+	if (comparison__has_spread(comparison))
+		page__line(page, STYLE_FAINT,
+			   "~ marks a change within the runs' spread, or within sampling noise.");
+	else
+		page__prose(
+			page, STYLE_FAINT,
+			"~ marks a change within sampling noise. Two runs of one program often differ by more; to allow for that, give several: bpfthr diff old*.data vs new*.data");
 	if (comparison->measure.kind == MEASURE_OFF_CPU)
 		page__line(
 			page, STYLE_FAINT,
@@ -192,6 +201,8 @@ void diff_print_json(struct comparison *comparison, const struct diff_options *o
 		json__begin_object(&json, side == BEFORE ? "before" : "after");
 		json__string(&json, "title", options->titles[side]);
 		json__count(&json, "duration_ns", options->duration_ns[side]);
+		json__count(&json, "runs", comparison->runs[side]);
+		json__count(&json, "samples", comparison->samples[side]);
 		json__real(&json, "work", comparison->work[side]);
 		json__end_object(&json);
 	}

@@ -6,8 +6,8 @@
 
 struct diff_options {
 	const char *titles[SIDE_COUNT];
-	uint64_t duration_ns[SIDE_COUNT];
-	size_t rows; /* 0 leaves it to the view. */
+	uint64_t duration_ns[SIDE_COUNT]; /* Of the average run. */
+	size_t rows;			  /* 0 leaves it to the view. */
 	bool by_total;
 };
 
