@@ -92,6 +92,8 @@ def test_instructions_are_objdump_s_and_have_their_samples(prefix):
     assert "div" in rows[program.division]["text"]
     for at, (innermost, *_) in zip(rows, judge(program.path, list(rows))):
         assert rows[at]["line"] == innermost[2]
+        if program.code[at].startswith("j"):
+            assert rows[at]["text"].split()[0] == program.code[at].split()[0]
         if jump := re.search(r"^[jbct][\w.]*\s.*?(\w+) <\w+[\w.]*(\+\w+)?>", program.code[at]):
             assert rows[at]["target"] == "0x" + jump[1]
             assert re.search(rf"<(work|check)[\w.]*{re.escape(jump[2] or '')}>$", rows[at]["text"])
@@ -129,7 +131,7 @@ def test_a_function_that_is_only_inlined_has_only_its_own_instructions(program):
 def test_skid_is_explained_for_interrupts_only(program):
     late = [sample([program.frame(program.after)], count=200)]
     program.write(late)
-    assert re.search(rf"Skid: .* after `\w*div.*` at hot_line.c:{DIVISION} in scale",
+    assert re.search(rf"Skid: .* after `\w*div.*` at \S+ > hot_line.c:{DIVISION}\b",
                      " ".join(shown("work").split()))
     program.write([dict(late[0], value=3)], events=[event("page-faults", period=3)])
     assert "Skid" not in shown("work") and hottest(annotate("work")["lines"])["self"] == 600
@@ -141,6 +143,13 @@ def test_waits_and_recursion_count_once(program):
     result = annotate("work", "--off-cpu", "--asm")
     for row in hottest(result["lines"]), hottest(result["instructions"]):
         assert (row["line"], row["self"], row["total"]) == (REAL_CALL, 5 * MS, 5 * MS)
+
+
+def test_a_recursive_call_is_not_the_hottest_line(program):
+    outer = program.frame(program.call)
+    program.write([sample([outer, program.frame(program.division)], count=6),
+                   sample([outer, program.frame(program.after)], count=4)])
+    assert re.search(r"hottest lines\n.*The division", shown("work"))
 
 
 def test_a_stripped_function_is_bounded_by_its_unwind_data(program):

@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 
+#include "binary/disassembler.h"
 #include "binary/dwarf/dwarf.h"
 #include "fuzz.h"
 #include "naming/module_names.h"
@@ -12,6 +13,7 @@ enum {
 	FIRST_ADDRESS = 0x100,
 	ADDRESS_STEP = 13,
 	ADDRESS_COUNT = 128,
+	CODE_SIZE = 256,
 };
 
 static bool check_frames(UNUSED void *closure, UNUSED uint64_t address, struct source_frame *frames,
@@ -39,11 +41,27 @@ static void name_addresses(struct binary *binary, const struct debug_search *sea
 	for (size_t i = 0; i < ADDRESS_COUNT; i++) {
 		const struct code_name name = module_names__find(names, addresses[i]);
 
+		module_names__extent(names, addresses[i]);
 		for (size_t j = 0; j < name.count; j++)
 			if (!*name.frames[j].symbol || strlen(name.frames[j].file) > MIB)
 				abort();
 	}
 	module_names__free(names);
+}
+
+/* The file's end stands for its code. */
+static void disassemble(const struct binary *binary, const uint8_t *data, size_t size)
+{
+	struct disassembler *disassembler = NULL;
+
+	if (disassembler__new(binary__layout(binary), &disassembler))
+		return;
+	for (size_t at = size - MIN(size, CODE_SIZE), step; at < size; at += step) {
+		step = disassembler__decode(disassembler, data + at, size - at, at).size;
+		if (!step || step > size - at)
+			abort();
+	}
+	disassembler__free(disassembler);
 }
 
 static char folder[] = "/tmp/bpfthr-fuzz-XXXXXX";
@@ -77,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (binary__open(dup(package), &binary))
 		return 0;
 	name_addresses(binary, &place);
+	disassemble(binary, data, size);
 	binary__put(binary);
 	return 0;
 }

@@ -9,6 +9,7 @@
 #include "base/cursor.h"
 #include "fuzz.h"
 #include "profile/writer.h"
+#include "view/annotate.h"
 #include "view/diff.h"
 #include "view/info.h"
 #include "view/report.h"
@@ -123,6 +124,18 @@ static void print_other_views(struct query *query, struct page *page)
 		diff_print(&comparison, &(struct diff_options){ .titles = { "", "" } }, page);
 }
 
+static void print_annotation(struct query *query, bool with_instructions, struct page *page)
+{
+	AUTO(annotation__free) struct annotation annotation = { 0 };
+
+	if (annotation__build(
+		    &annotation, query,
+		    &(struct annotation_options){ .wants_instructions = with_instructions }) == 0)
+		annotate_print(&annotation,
+			       (struct annotate_options){ .shows_instructions = with_instructions },
+			       page);
+}
+
 static void check_views(struct query *query, uint8_t choice, size_t width)
 {
 	const enum report_view view = choice % (VIEW_TIMELINE + 1);
@@ -144,6 +157,7 @@ static void check_views(struct query *query, uint8_t choice, size_t width)
 	report_print(query, &options, &page);
 	assert(view != VIEW_OVERVIEW || page.line_count <= 40);
 	print_other_views(query, &page);
+	print_annotation(query, choice & 1, &page);
 	fclose(page.out);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
 		assert(text_width(line) <= width && !strchr(line, '\033'));

@@ -17,8 +17,8 @@ MOST_DEVIATIONS = 3
 
 
 def perf(command: str, *options: object) -> list[object]:
-    sampling = ["-N", "-e", "cpu-clock", "-F", 991] * (command == "record")
-    return [require("perf"), "--buildid-dir", "cache", command, *sampling, *options]
+    own = ["-N", "-e", "cpu-clock", "-F", "991", "-o"] if command == "record" else ["-i"]
+    return [require("perf"), "--buildid-dir", "cache", command, *own, "perf.data", *options]
 
 
 def deviations(one: int, of_one: int, other: int, of_other: int) -> float:

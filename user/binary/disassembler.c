@@ -106,6 +106,63 @@ static void add_star(char *text, size_t room)
 	*operand = '*';
 }
 
+static char size_letter(const ZydisDecodedOperand *operand)
+{
+	return operand->size <= 8    ? 'b'
+	       : operand->size <= 16 ? 'w'
+	       : operand->size <= 32 ? 'l'
+				     : 'q';
+}
+
+/* How objdump, and so perf and gdb, spell it; NULL where Zydis does alike. The caller frees it. */
+static char *usual_mnemonic(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *operands)
+{
+	static const char *const conditions[][2] = {
+		{ "z", "e" },	{ "nz", "ne" }, { "nb", "ae" },
+		{ "nbe", "a" }, { "nl", "ge" }, { "nle", "g" }
+	};
+	const char *name = ZydisMnemonicGetString(in->mnemonic);
+	const ZydisInstructionCategory kind = in->meta.category;
+	const int stem = kind == ZYDIS_CATEGORY_COND_BR ? (int)strlen("j")
+			 : kind == ZYDIS_CATEGORY_SETCC ? (int)strlen("set")
+			 : kind == ZYDIS_CATEGORY_CMOV	? (int)strlen("cmov")
+							: 0;
+
+	for (size_t i = 0; stem && i < ARRAY_SIZE(conditions); i++)
+		if (strcmp(name + stem, conditions[i][0]) == 0)
+			return string_format("%.*s%s", stem, name, conditions[i][1]);
+	if (in->mnemonic == ZYDIS_MNEMONIC_MOVZX || in->mnemonic == ZYDIS_MNEMONIC_MOVSX ||
+	    in->mnemonic == ZYDIS_MNEMONIC_MOVSXD)
+		return string_format("%.4s%c%c", name, size_letter(&operands[1]),
+				     size_letter(operands));
+	if (kind == ZYDIS_CATEGORY_BINARY && in->operand_count_visible == 1 &&
+	    operands->type == ZYDIS_OPERAND_TYPE_MEMORY)
+		return string_format("%s%c", name, size_letter(operands));
+	/* Zydis adds the size of any operand in memory, also where a register tells it. */
+	bool needs_size = !stem && kind != ZYDIS_CATEGORY_CALL && kind != ZYDIS_CATEGORY_UNCOND_BR;
+
+	for (size_t i = 0; i < in->operand_count_visible && kind != ZYDIS_CATEGORY_CONVERT &&
+			   kind != ZYDIS_CATEGORY_SHIFT && kind != ZYDIS_CATEGORY_ROTATE;
+	     i++)
+		needs_size &= operands[i].type != ZYDIS_OPERAND_TYPE_REGISTER;
+	return needs_size || in->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ? NULL
+									   : string_copy(name);
+}
+
+static void respell(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *operands,
+		    struct instruction *out)
+{
+	AUTO_FREE char *usual = usual_mnemonic(in, operands);
+	const char *word = strstr(out->text, ZydisMnemonicGetString(in->mnemonic));
+
+	if (!usual || !word)
+		return;
+	AUTO_FREE char *text = string_format("%.*s%s%s", (int)(word - out->text), out->text, usual,
+					     strchrnul(word, ' '));
+
+	snprintf(out->text, sizeof(out->text), "%s", text);
+}
+
 static void decode_x86(struct disassembler *disassembler, const uint8_t *code, size_t size,
 		       struct instruction *out)
 {
@@ -129,6 +186,9 @@ static void decode_x86(struct disassembler *disassembler, const uint8_t *code, s
 	ZydisFormatterFormatInstruction(
 		&disassembler->formatter, &in, operands, in.operand_count_visible, out->text,
 		sizeof(out->text), is_direct ? out->address : ZYDIS_RUNTIME_ADDRESS_NONE, NULL);
+	if (in.mnemonic == ZYDIS_MNEMONIC_NOP) /* Its operands only give it its length. */
+		strcpy(out->text, "nop");
+	respell(&in, operands, out);
 	if (has_destination && !is_direct)
 		add_star(out->text, sizeof(out->text));
 	if (has_destination &&

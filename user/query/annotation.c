@@ -54,13 +54,11 @@ struct gathering {
 };
 
 /* A recursive function is several times in a stack, and counts once. */
-static bool add_once(struct amount *total, const void **last_cell, const struct tally_cell *cell)
+static void add_once(struct amount *total, const void **last_cell, const struct tally_cell *cell)
 {
-	if (*last_cell == cell)
-		return false;
+	if (*last_cell != cell)
+		amount__add(total, cell->amount);
 	*last_cell = cell;
-	amount__add(total, cell->amount);
-	return true;
 }
 
 static struct annotated_site *site_of(struct gathering *gathering,
@@ -100,8 +98,7 @@ static size_t add_call(struct gathering *gathering, size_t index)
 				frame->file, frame->line, site->module, .caller = caller });
 		struct annotated_line *line = &annotation->lines.items[site->line];
 
-		if (add_once(&line->total, &line->last_cell, cell) && caller)
-			annotation->lines.items[caller].inlined += cell->amount.value;
+		add_once(&line->total, &line->last_cell, cell);
 		if (index == gathering->self) {
 			amount__add(&line->self, cell->amount);
 			amount__add(&site->self, cell->amount);
@@ -120,7 +117,7 @@ static void gather(struct annotation *annotation, const struct tally *tally)
 	struct gathering gathering = { .annotation = annotation };
 
 	vector_for_each(cell, &tally->cells) {
-		bool is_in_stack = false;
+		size_t innermost = SIZE_MAX;
 
 		functions__expand(functions, cell->stack, &gathering.frames);
 		gathering.cell = cell;
@@ -130,11 +127,16 @@ static void gather(struct annotation *annotation, const struct tally *tally)
 					   ->name,
 				   annotation->function) != 0)
 				continue;
-			i = add_call(&gathering, i);
-			is_in_stack = true;
+			innermost = i = add_call(&gathering, i);
 		}
-		if (is_in_stack)
-			amount__add(&annotation->total, cell->amount);
+		if (innermost == SIZE_MAX)
+			continue;
+		struct annotated_site *site =
+			site_of(&gathering, &gathering.frames.items[innermost]);
+
+		amount__add(&annotation->total, cell->amount);
+		site->heat += cell->amount.value;
+		annotation->lines.items[site->line].heat += cell->amount.value;
 	}
 	vector_free(&gathering.frames);
 	table__free(&gathering.site_numbers);

@@ -17,7 +17,9 @@ struct annotated_line {
 			  */
 	uint32_t depth;	 /* Of that nesting. */
 	struct amount self, total;
-	uint64_t inlined;      /* The part of the total's value that the lines beneath it have. */
+	/* The value of the samples for which it is the innermost of all the lines. Unlike totals,
+	 * these add up to the function's, also under recursion. */
+	uint64_t heat;
 	const void *last_cell; /* Private. */
 };
 
@@ -28,6 +30,7 @@ struct annotated_site {
 	uint64_t address;
 	bool is_inlined; /* The function was, there. */
 	struct amount self, total;
+	uint64_t heat;
 	const void *last_cell; /* Private. */
 };
 
@@ -41,6 +44,7 @@ struct annotated_instruction {
 	bool follows;	  /* The previous one in the list ends where it begins. */
 	bool is_run_into; /* And may go on to it. */
 	struct amount self, total;
+	uint64_t heat;
 };
 
 struct annotation_options {

@@ -88,7 +88,8 @@ static void add_undecoded(struct annotation *annotation, const struct annotated_
 {
 	vector_push(&annotation->instructions,
 		    (struct annotated_instruction){ site->module, site->line, site->address,
-						    .self = site->self, .total = site->total });
+						    .self = site->self, .total = site->total,
+						    .heat = site->heat });
 }
 
 /* A caller's address is the last byte of its call, so a site goes to the instruction that holds it.
@@ -114,6 +115,7 @@ static const struct annotated_site *add_decoded(struct listing *listing)
 		     site++) {
 			amount__add(&made.self, site->self);
 			amount__add(&made.total, site->total);
+			made.heat += site->heat;
 			made.line = site->line;
 		}
 		if (!is_own && !made.line)

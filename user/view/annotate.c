@@ -15,6 +15,7 @@ enum {
 	HOTTEST_SHOWN = 3,
 	NOTABLE_PART = 20, /* One in this many of the function's samples. */
 	FEW_SAMPLES = 100,
+	FEWEST_TO_EXPLAIN = 5, /* Samples on one instruction. */
 	MOST_NOTE_LINES = 10,
 };
 
@@ -84,23 +85,41 @@ static void add_source(const struct printer *printer, const struct annotated_lin
 			  buffer__string(&text));
 }
 
-/* "parse.c:120", and the name of an inlined function. The caller frees it. */
-static char *position_text(const struct annotated_line *line)
+static void add_position(struct buffer *text, const struct annotated_line *line)
 {
-	AUTO_FREE char *position =
-		*line->file ? string_format("%s:%" PRIu32, path_base(line->file), line->line)
-			    : string_copy("(no line)");
+	if (*line->file)
+		buffer__format(text, "%s:%" PRIu32, path_base(line->file), line->line);
+	else
+		buffer__add_string(text, "(no line)");
+}
 
-	return line->caller ? string_format("%s in %s", position, line->function) : TAKE(position);
+/* "main.c:12", or for inlined code "main.c:12 > vector.h:80". The caller frees it. */
+static char *position_text(const struct printer *printer, const struct annotated_line *line)
+{
+	const struct annotated_line *call = line;
+	struct buffer text = { 0 };
+
+	while (call->caller)
+		call = line_of(printer, call->caller);
+	add_position(&text, call);
+	if (call != line) {
+		buffer__add_string(&text, " > ");
+		add_position(&text, line);
+	}
+	return buffer__string(&text);
 }
 
 static void print_position(const struct printer *printer, const struct annotated_line *line)
 {
-	AUTO_FREE char *position = position_text(line);
+	AUTO(buffer__free) struct buffer position = { 0 };
+	struct page *page = printer->page;
 
-	page__add_fitted(printer->page, STYLE_CHART, position, printer->page->limit / 2);
+	add_position(&position, line);
+	page__add(page, STYLE_CHART, "%s%s", buffer__string(&position), line->caller ? " in " : "");
+	if (line->caller)
+		page__add_fitted(page, STYLE_CHART, line->function, page->limit / 4);
 	add_source(printer, line, STYLE_PLAIN, false);
-	page__end_line(printer->page);
+	page__end_line(page);
 }
 
 static void print_gap(struct printer *printer)
@@ -199,6 +218,8 @@ static void print_lines(struct printer *printer)
 	vector_for_each(number, &printer->annotation->order) {
 		const struct annotated_line *line = line_of(printer, *number);
 
+		if (!line->total.samples && !annotation__source(printer->annotation, line)->path)
+			continue;
 		if (!line->caller) {
 			add_rows_between(printer, &rows, last, line);
 			last = line;
@@ -289,14 +310,11 @@ static void print_instructions(struct printer *printer)
 	}
 }
 
-/* By what it does itself or in real calls; what is inlined there has lines of its own. */
 static int compare_heat(const void *left, const void *right)
 {
 	const struct annotated_line *a = left, *b = right;
 
-	return COMPARE(b->total.value - MIN(b->inlined, b->total.value),
-		       a->total.value - MIN(a->inlined, a->total.value))
-		       ?: COMPARE(a->line, b->line);
+	return COMPARE(b->heat, a->heat) ?: COMPARE(a->line, b->line);
 }
 
 static void print_hottest_lines(const struct printer *printer)
@@ -304,15 +322,18 @@ static void print_hottest_lines(const struct printer *printer)
 	row_list lines = { 0 };
 
 	vector_for_each(line, &printer->annotation->lines)
-		if (*line->file &&
-		    is_notable(printer, line->total.value - MIN(line->inlined, line->total.value)))
+		if (*line->file && is_notable(printer, line->heat))
 			vector_push(&lines, *line);
 	vector_sort(&lines, compare_heat);
 	if (lines.count)
 		print_titles(printer, "hottest lines");
 	for (size_t i = 0; i < MIN(lines.count, HOTTEST_SHOWN); i++) {
+		AUTO_FREE char *position = position_text(printer, &lines.items[i]);
+
 		add_amounts(printer, lines.items[i].self, lines.items[i].total);
-		print_position(printer, &lines.items[i]);
+		page__add(printer->page, STYLE_CHART, "%s", position);
+		add_source(printer, &lines.items[i], STYLE_PLAIN, false);
+		page__end_line(printer->page);
 	}
 	vector_free(&lines);
 }
@@ -322,7 +343,7 @@ static const struct annotated_instruction *hottest_instruction(const struct anno
 	const struct annotated_instruction *hottest = NULL;
 
 	vector_for_each(each, &annotation->instructions)
-		if (!hottest || each->total.value > hottest->total.value)
+		if (!hottest || each->heat > hottest->heat)
 			hottest = each;
 	return hottest;
 }
@@ -332,7 +353,7 @@ static const struct annotated_instruction *hottest_instruction(const struct anno
 static void explain_skid(const struct printer *printer, const struct annotated_instruction *hottest)
 {
 	if (!hottest || !annotation__has_skid(printer->annotation) ||
-	    !is_notable(printer, hottest->self.value))
+	    !is_notable(printer, hottest->self.value) || hottest->self.samples < FEWEST_TO_EXPLAIN)
 		return;
 	AUTO(buffer__free) struct buffer text = { 0 };
 
@@ -341,7 +362,7 @@ static void explain_skid(const struct printer *printer, const struct annotated_i
 		"Skid: a sample lands just after the instruction that was slow, which may be on another line.");
 	if (hottest->is_run_into) {
 		const struct annotated_line *line = line_of(printer, hottest[-1].line);
-		AUTO_FREE char *position = position_text(line);
+		AUTO_FREE char *position = position_text(printer, line);
 
 		buffer__format(
 			&text, " The %s on `%s` comes after `%s`",
