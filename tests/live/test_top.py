@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,21 @@ def test_with_off_cpu_waits_are_a_measure_of_their_own(crew):
     assert last["final"] and "nanosleep" in str(last["waiting_functions"])
     assert sum(row["self_ns"] for row in last["threads"]) == pytest.approx(
         last["samples"] * 1e9 / bpfthr.RATE, rel=0.01)
+
+
+@pytest.mark.parametrize("options", [[], ["--show-idle"]], ids=["folded", "shown"])
+def test_idle_threads_are_folded_as_in_a_report(options):
+    script = """import select, threading, time
+for _ in range(4):
+    threading.Thread(target=select.select, args=([], [], []), daemon=True).start()
+time.sleep(0.4)
+"""
+    lines = bpfthr.run("top", "--off-cpu", "--json", *options, "--", sys.executable, "-c",
+                       script).stdout.splitlines()
+    last = json.loads(lines[-1])
+    listed_ns = sum(row["self_ns"] for row in last["waiting_functions"]
+                    if "select" in row["function"])
+    assert (listed_ns > 1.5e9, last["idle_ns"] > 1.5e9) == (bool(options), not options)
 
 
 def test_a_blocked_pipe_loses_no_sample():

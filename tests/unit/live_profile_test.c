@@ -73,7 +73,7 @@ TEST(rows_level_off_and_no_time_is_dropped)
 	size_t files = 1;
 	int32_t pid = 0;
 
-	assert_int_equal(live_profile__new(&(struct folding){ 0 }, &live), 0);
+	assert_int_equal(live_profile__new(&(struct live_options){ 0 }, &live), 0);
 	struct profile_writer *writer = writer_on(live_profile__take_file(live), SECOND);
 
 	for (uint64_t time = 2 * SECOND; pid < BATCHES * PROCESSES_IN_BATCH; time += SECOND) {
@@ -104,7 +104,7 @@ TEST(a_name_that_comes_late_takes_over_its_samples)
 {
 	struct live_profile *live;
 
-	assert_int_equal(live_profile__new(&(struct folding){ 0 }, &live), 0);
+	assert_int_equal(live_profile__new(&(struct live_options){ 0 }, &live), 0);
 	struct profile_writer *writer = writer_on(live_profile__take_file(live), SECOND);
 	const uint32_t location = add_process(writer, 0x40, 2 * SECOND);
 

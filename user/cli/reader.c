@@ -31,6 +31,8 @@ const struct option_group filter_options = {
 		{ "exe", 0, "NAME", "Only this program, by its path or file name" },
 		{ "container", 0, "NAME",
 		  "Only this container, by its name, its pod or the start of its id" },
+		{ "module", 0, "NAME",
+		  "Only the self time of this binary, library or source file" },
 		{ "focus", 0, "REGEX", "Only stacks with a function that matches" },
 		{ "ignore", 0, "REGEX", "No stacks with a function that matches" },
 		{ "time", 0, "FROM..TO",
@@ -146,6 +148,7 @@ static int read_filter(const struct arguments *arguments, struct filter *filter)
 	    read_patterns(arguments, "comm", &filter->comms) ||
 	    read_patterns(arguments, "exe", &filter->exes) ||
 	    read_patterns(arguments, "container", &filter->containers) ||
+	    read_patterns(arguments, "module", &filter->modules) ||
 	    read_patterns(arguments, "focus", &filter->focus) ||
 	    read_patterns(arguments, "ignore", &filter->ignore))
 		return -EINVAL;
@@ -195,17 +198,23 @@ static int read_period(const struct arguments *arguments, struct profile_period 
 	return 0;
 }
 
+static bool is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static int require_overlap(const struct reader *reader, struct profile_period period)
 {
 	const struct profile *part = reader->profile;
 	struct profile *whole = NULL;
-	struct stat status;
 
 	if ((!period.since && !period.until) || part->end > part->start || part->sample_count ||
 	    part->wait_count)
 		return 0;
 	/* A folder has been judged by its listing, and may be too large to load whole. */
-	if (stat(reader->path, &status) != 0 || S_ISDIR(status.st_mode))
+	if (is_folder(reader->path))
 		return 0;
 	const int error =
 		profile__load(reader->path, (struct profile_period){ 0 }, &whole)
@@ -240,6 +249,7 @@ static int load(struct reader *reader, const struct arguments *arguments,
 	vector_for_each(path, &paths) {
 		buffer__format(&reader->title, "%s%s", path > paths.items ? " + " : "", *path);
 		error = error ?: piped_profile_make_seekable(*path);
+		reader->options.by_clock |= is_folder(*path);
 	}
 	reader->path = buffer__string(&reader->title);
 	error = error ?: profile__load_all(paths.items, paths.count, request.period, &reader->profile)
@@ -260,13 +270,13 @@ static int rename_anew(struct profile *profile, const struct arguments *argument
 	return error;
 }
 
-static int require_waits(const struct reader *reader, const struct arguments *arguments)
+static int require_waits(const struct reader *reader)
 {
 	const struct profile_recording *recording = &reader->profile->recording;
 
 	/* With no rate, it was cut off before it said what it is. */
 	if (recording->off_cpu || !recording->rate_hz || reader->profile->wait_count ||
-	    !(arguments__has(arguments, "off-cpu") || arguments__has(arguments, "wall")))
+	    (reader->options.measure != MEASURE_OFF_CPU && reader->options.measure != MEASURE_WALL))
 		return 0;
 	return log_error(-ENOENT, "%s has %s. To see waits, record with --off-cpu.", reader->path,
 			 cpu_event_of(reader->profile) ? "only CPU samples" : "no event off-cpu");
@@ -364,7 +374,7 @@ int reader__open(struct reader *reader, const struct arguments *arguments,
 	    read_period(arguments, &request.period))
 		return EXIT_USAGE;
 	reader->options.period = request.period;
-	if (load(reader, arguments, request) || require_waits(reader, arguments) ||
+	if (load(reader, arguments, request) || require_waits(reader) ||
 	    rename_anew(reader->profile, arguments))
 		return EXIT_FAILURE;
 	const int status = choose_event(reader, arguments, request.keeps_measure);

@@ -5,7 +5,8 @@
 #include "base/log.h"
 #include "cli/reader.h"
 
-#define DIMENSIONS "exe|process|thread|comm|container|cgroup|module|function"
+#define DIMENSIONS \
+	"exe|process|thread|comm|container|cgroup|wait|module|function|file|line|language"
 
 static const struct option_group view_options = {
 	"Views",
@@ -73,7 +74,8 @@ static int read_view(const struct arguments *arguments, struct report_options *o
 	if (options->view == VIEW_CALLERS || options->view == VIEW_CALLEES ||
 	    options->view == VIEW_LINES)
 		options->function = arguments__text(arguments, names[options->view], NULL);
-	if (options->view == VIEW_TIMELINE && dimensions__have_code(&options->dimensions))
+	if (options->view == VIEW_TIMELINE && (dimensions__have_code(&options->dimensions) ||
+					       dimensions__have(&options->dimensions, BY_WAIT)))
 		return log_error(
 			-EINVAL,
 			"--timeline always has lanes for functions. With it, --by chooses the others: thread, process, comm, exe, container or cgroup.");
@@ -92,7 +94,11 @@ static int run_report(const struct arguments *arguments)
 	    reader_rows(arguments, &options.rows) ||
 	    reader_sort(arguments, "self", "total", &options.by_total))
 		return EXIT_USAGE;
-	const int status = reader__open(&reader, arguments, (struct reader_request){ 0 });
+	const struct reader_request request = {
+		.measure = dimensions__have(&options.dimensions, BY_WAIT) ? MEASURE_OFF_CPU
+									  : MEASURE_EVENT,
+	};
+	const int status = reader__open(&reader, arguments, request);
 
 	if (status)
 		return status;

@@ -15,6 +15,15 @@
 
 #define FLUSH_INTERVAL (100 * MILLISECOND)
 
+static const struct option_group view_options = {
+	"Views",
+	(const struct option_spec[]){
+		{ "show-idle", 0, NULL,
+		  "Under --off-cpu, rank the waits of idle threads with the rest" },
+		{ 0 },
+	},
+};
+
 /* The viewing thread's. A slow terminal or a full pipe holds up only that thread. */
 struct viewer {
 	struct live_profile *live;
@@ -141,7 +150,9 @@ static int run_top(const struct arguments *arguments)
 		return status;
 	if (viewer.full_screen)
 		screen_prepare();
-	status = live_profile__new(&folding, &viewer.live) ? EXIT_FAILURE : watch(session, &viewer);
+	const struct live_options options = { folding, arguments__has(arguments, "show-idle") };
+
+	status = live_profile__new(&options, &viewer.live) ? EXIT_FAILURE : watch(session, &viewer);
 	session__free(session);
 	live_profile__free(viewer.live);
 	return status;
@@ -155,8 +166,8 @@ const struct command top_command = {
 		"Samples as record does, and shows the busiest. \"now\" is the last second, in percent of one core, or as a rate for an event that is not a time; the other columns count from the start. It needs root.\n\n"
 		"Keys: f, t, p and c, or Tab, choose the view; Enter opens a function's callers and Esc goes back; / filters; o changes the order; Space pauses; e, or w, shows the next event, such as CPU time instead of waiting under --off-cpu; s saves the profile so far; q quits.\n\n"
 		"Without a terminal, or with --json, it prints a snapshot each second, and one of the whole run at the end.",
-	.groups = { &target_options, &sampling_options, &json_options, &frame_options,
-		    &container_options },
+	.groups = { &target_options, &sampling_options, &view_options, &json_options,
+		    &frame_options, &container_options },
 	.operands = OPERANDS_COMMAND,
 	.run = run_top,
 };

@@ -4,7 +4,7 @@
 #include "base/units.h"
 
 /* No other option can be reached: none of these names a file, or anything to run. */
-static const char *const filters[] = { "pid",	"tid",	  "comm",  "exe",  "container",
+static const char *const filters[] = { "pid",	"tid",	  "comm",  "exe",  "container", "module",
 				       "focus", "ignore", "event", "fold", NULL };
 static const char *const period_ends[] = { "since", "until", NULL };
 static const char *const measures[] = { "on-cpu", "off-cpu", "wall", NULL };
@@ -43,7 +43,7 @@ static char *complain_of_key(const char *key)
 	text_add_printable(&shown, key);
 	return string_format(
 		"there is no parameter \"%s\". There are seconds, since, until, pid, "
-		"tid, comm, exe, container, focus, ignore, event, measure, fold and all-frames.",
+		"tid, comm, exe, container, module, focus, ignore, event, measure, fold and all-frames.",
 		buffer__string(&shown));
 }
 

@@ -119,6 +119,73 @@ void call_tree__build_around(struct call_tree *tree, const struct query *query,
 	call_tree__finish(tree, largest_first, query->functions);
 }
 
+enum {
+	COUNTER_BITS = 16
+};
+
+/* A hash of a path of calls, whose high bits choose its counter. */
+static uint64_t extend_path(uint64_t path, uint32_t function)
+{
+	return ((path ^ path >> 32) + function) * 0x9e3779b97f4a7c15;
+}
+
+/* Adds each path's value to a counter that it shares with others, and so bounds it from above.
+ * Returns the largest root's. */
+static uint64_t count_paths(const struct query *query, const struct tally *tally,
+			    uint64_t *counters)
+{
+	AUTO(table__free) struct table roots = { 0 };
+	struct frame_list frames = { 0 };
+	uint64_t largest = 0;
+
+	vector_for_each(cell, &tally->cells) {
+		uint64_t path = 0;
+
+		if (!cell->amount.value)
+			continue;
+		functions__expand_activity(query->functions, cell->stack, cell->activity, &frames);
+		for (size_t i = frames.count; i-- > 0;) {
+			path = extend_path(path, frames.items[i].function);
+			uint64_t *counter = &counters[path >> (64 - COUNTER_BITS)];
+
+			*counter += MIN(cell->amount.value, UINT64_MAX - *counter);
+		}
+		uint64_t *root = table__slot(&roots, vector_last(&frames)->function, 0);
+
+		*root += MIN(cell->amount.value, UINT64_MAX - *root);
+		largest = MAX(largest, *root);
+	}
+	vector_free(&frames);
+	return largest;
+}
+
+void call_tree__build_trunk(struct call_tree *tree, const struct query *query,
+			    const struct tally *tally, uint64_t parts)
+{
+	AUTO_FREE uint64_t *counters = memory_new(1 << COUNTER_BITS, sizeof(*counters));
+	const uint64_t least = count_paths(query, tally, counters) / parts;
+	struct frame_list frames = { 0 };
+
+	call_tree__init(tree);
+	vector_for_each(cell, &tally->cells) {
+		uint64_t path = 0;
+		uint32_t node = 0;
+
+		functions__expand_activity(query->functions, cell->stack, cell->activity, &frames);
+		for (; frames.count; frames.count--) {
+			path = extend_path(path, vector_last(&frames)->function);
+			if (counters[path >> (64 - COUNTER_BITS)] < least)
+				break;
+			node = call_tree__child(tree, node, vector_last(&frames)->function);
+		}
+		struct call_node *last = &tree->nodes.items[node];
+
+		amount__add(frames.count ? &last->total : &last->self, cell->amount);
+	}
+	vector_free(&frames);
+	call_tree__finish(tree, largest_first, query->functions);
+}
+
 uint32_t call_tree__next(const struct call_tree *tree, uint32_t node, bool descend)
 {
 	const struct call_node *nodes = tree->nodes.items;

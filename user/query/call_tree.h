@@ -30,6 +30,11 @@ void call_tree__finish(struct call_tree *tree, sibling_order *order, const void 
  * ends in a marker of its kind. */
 void call_tree__build(struct call_tree *tree, const struct query *query, const struct tally *tally);
 
+/* The same, but a call may be left out if it has under one part in `parts` of the largest root's
+ * total. Its amount is then in its caller's total. Varied stacks make this tree far smaller. */
+void call_tree__build_trunk(struct call_tree *tree, const struct query *query,
+			    const struct tally *tally, uint64_t parts);
+
 enum call_direction {
 	TOWARDS_CALLERS,
 	TOWARDS_CALLEES,

@@ -16,6 +16,7 @@ void filter__free(struct filter *filter)
 	vector_free(&filter->comms);
 	vector_free(&filter->exes);
 	vector_free(&filter->containers);
+	vector_free(&filter->modules);
 	vector_free(&filter->focus);
 	vector_free(&filter->ignore);
 }
@@ -62,8 +63,8 @@ int filter__parse_time(struct filter *filter, const char *text)
 bool filter__is_empty(const struct filter *filter)
 {
 	return !filter->pids.count && !filter->tids.count && !filter->comms.count &&
-	       !filter->exes.count && !filter->containers.count && !filter->focus.count &&
-	       !filter->ignore.count && !filter->from && !filter->to;
+	       !filter->exes.count && !filter->containers.count && !filter->modules.count &&
+	       !filter->focus.count && !filter->ignore.count && !filter->from && !filter->to;
 }
 
 /* A name such as "worker[3]" is itself before it is a pattern. */
@@ -79,6 +80,8 @@ bool filter_takes_path(const filter_patterns *patterns, const char *path)
 {
 	if (!patterns->count)
 		return false;
+	if (strcmp(path, "[kernel]") == 0 && filter_takes_name(patterns, "kernel"))
+		return true;
 	for (size_t parts = 1; parts <= MOST_PATH_PARTS; parts++)
 		if (filter_takes_name(patterns, path_end(path, parts)))
 			return true;

@@ -15,7 +15,9 @@ struct filter {
 	filter_patterns comms;	    /* Whole names, or shell patterns. */
 	filter_patterns exes;	    /* The same, of the path or its last part. */
 	filter_patterns containers; /* The same, of the name or pod; or a prefix of the id. */
-	/* Extended regular expressions: some function of the stack matches, and none does. */
+	filter_patterns modules;    /* As for filter_takes_path(), of the code that is its self. */
+	/* Names or extended regular expressions: some function of the stack matches, and none does.
+	 */
 	filter_patterns focus, ignore;
 	uint64_t from, to; /* Since the profile's start. `to` is not included; 0 is the end. */
 };

@@ -20,6 +20,7 @@ enum {
 struct judge {
 	struct wait_sites *waits;
 	struct query *query;
+	const struct wait_log *log;
 	struct functions *functions;
 	struct frame_list frames;
 	uint64_t *ended_ns; /* By thread: the waits of others that it ended. */
@@ -103,11 +104,15 @@ static struct site_sums sums_of(const struct judge *judge, const struct wait_sit
 	vector_for_each(party, &site->threads) {
 		const profile_ref ref = thread_of(judge, party);
 		const struct profile_thread *thread = &profile->threads.items[ref];
-		const double life = life_within(thread, query->start, query->end);
+		const struct thread_so_far *so_far =
+			judge->log ? &judge->log->threads.items[ref] : NULL;
+		const double life = life_within(thread, query->start,
+						so_far ? so_far->known_until : query->end);
 
 		sums.life += life;
-		sums.busy += life * (double)thread->cpu_ns /
-			     life_within(thread, profile->start, profile->end);
+		sums.busy += so_far ? (double)so_far->cpu_ns
+				    : life * (double)thread->cpu_ns /
+					      life_within(thread, profile->start, profile->end);
 		sums.waking += ref ? (double)judge->ended_ns[ref] : 0;
 		sums.waiting += (double)waiting_ns(judge, site, party, life);
 	}
@@ -263,12 +268,13 @@ static void mark_pools_that_share_a_receiver(struct judge *judge)
 	}
 }
 
-void idle_waits_mark(struct wait_sites *waits, struct query *query)
+void idle_waits_mark(struct wait_sites *waits, struct query *query, const struct wait_log *log)
 {
 	AUTO(judge__free)
 	struct judge judge = {
 		.waits = waits,
 		.query = query,
+		.log = log,
 		.functions = wait_namer__functions(&query->wait_namer),
 		.ended_ns = memory_new(query->profile->threads.count, sizeof(uint64_t)),
 	};

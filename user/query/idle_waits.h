@@ -3,5 +3,6 @@
 
 #include "query/wait_sites.h"
 
-/* Sets each site's `idle`. Their parties must be sorted, and their names read. */
-void idle_waits_mark(struct wait_sites *waits, struct query *query);
+/* Sets each site's `idle`. Their parties must be sorted, and their names read. `log` is what
+ * they were gathered from, or NULL. */
+void idle_waits_mark(struct wait_sites *waits, struct query *query, const struct wait_log *log);

@@ -43,7 +43,8 @@ static void list_busiest(const struct query *query, enum dimension dimension, st
 	const struct query_options options = options_like(query, (struct filter){ 0 });
 	const struct dimensions dimensions = one_dimension(dimension);
 	AUTO(tally__free)
-	struct tally tally = { .keys = dimension == BY_FUNCTION ? TALLY_STACK : TALLY_CONTEXT };
+	struct tally tally = { .keys = dimensions__have_code(&dimensions) ? TALLY_STACK
+									  : TALLY_CONTEXT };
 	AUTO(breakdown__free) struct breakdown breakdown = { 0 };
 	struct query *all = NULL;
 
@@ -90,6 +91,12 @@ void mismatch_explain(const struct query *query)
 		  &all->containers,
 		  BY_CONTAINER,
 		  "containers" },
+		{ "module",
+		  { .modules = all->modules },
+		  NULL,
+		  &all->modules,
+		  BY_MODULE,
+		  "modules" },
 		{ "focus", { .focus = all->focus }, NULL, &all->focus, BY_FUNCTION, "functions" },
 		{ "ignore",
 		  { .ignore = all->ignore },

@@ -19,6 +19,7 @@ int query__new(const struct profile *profile, const struct query_options *option
 		.folding = &options->folding,
 		.measure = measure_of(profile, options->measure, options->event),
 		.period = options->period,
+		.by_clock = options->by_clock || options->period.since,
 		.start = profile->start + MIN(filter->from, length),
 		.end = profile->start + MIN(filter->to ?: length, length),
 	};
@@ -89,7 +90,8 @@ static int visit_if_taken(const struct profile_sample *sample, void *closure)
 		if (!sample)
 			return 0;
 		wait = *sample;
-		wait.wait.kind = wait_namer__kind_of(&filtered->query->wait_namer, sample);
+		wait.wait.kind = wait_namer__kind_of(&filtered->query->wait_namer, sample->stack,
+						     sample->wait.kind);
 		sample = &wait;
 	}
 	if (sample->time >= filtered->to ||
@@ -137,6 +139,13 @@ int query__visit_by_time(struct query *query, profile_visitor *visit, void *clos
 
 	return find_long_waits(query)
 		       ?: profile__visit_by_time(query->profile, visit_if_taken, &filtered);
+}
+
+void query__catch_up(struct query *query)
+{
+	query->start = query->profile->start;
+	query->end = MAX(query->profile->end, query->start);
+	wait_namer__free(&query->wait_namer);
 }
 
 bool query__takes_context(const struct query *query, const struct profile_context *context)

@@ -16,6 +16,7 @@ struct query_options {
 	enum name_style names;
 	struct folding folding;
 	struct profile_period period; /* What the profile was loaded for. */
+	bool by_clock;		      /* Views give times of day, as for a daemon's folder. */
 };
 
 struct query {
@@ -27,6 +28,7 @@ struct query {
 	const struct folding *folding;
 	struct measure measure;
 	struct profile_period period;
+	bool by_clock;
 	uint64_t start, end; /* The profile's, narrowed by the filter. */
 
 	/* Private. */
@@ -41,10 +43,16 @@ int query__new(const struct profile *profile, const struct query_options *option
 /* Accepts NULL. */
 void query__free(struct query *query);
 
+/* The wall clock at one of the profile's times. */
+static inline uint64_t query__unix_ns(const struct query *query, uint64_t time)
+{
+	return query->profile->start_unix_ns + (time - query->profile->start);
+}
+
 /* The wall clock at its start. */
 static inline uint64_t query__start_unix_ns(const struct query *query)
 {
-	return query->profile->start_unix_ns + (query->start - query->profile->start);
+	return query__unix_ns(query, query->start);
 }
 
 /* How much of its time was recorded, for rates. Where the gaps lie is not kept, so a part that
@@ -79,6 +87,9 @@ uint64_t query__period_ns(const struct query *query);
  * with the kind that wait_namer__kind_of() gives it. */
 int query__visit(struct query *query, profile_visitor *visit, void *closure);
 int query__visit_by_time(struct query *query, profile_visitor *visit, void *closure);
+
+/* For one with no filter, whose profile has since grown and gained names. */
+void query__catch_up(struct query *query);
 
 /* By the filter's ids, names and containers alone. `context` need not be in the profile's table. */
 bool query__takes_context(const struct query *query, const struct profile_context *context);

@@ -38,8 +38,11 @@ static uint64_t *find_folded_samples(const struct query *query, const uint64_t *
 	const struct profile *profile = query->profile;
 	uint64_t *folded = memory_new(profile->stacks.count, sizeof(*folded));
 	AUTO_FREE bool *has_language = memory_new(profile->stacks.count, sizeof(*has_language));
+	bool may_fold = false;
 
-	for (size_t i = 1; !query->folding->keeps_machinery && i < profile->stacks.count; i++) {
+	vector_for_each(module, &profile->modules)
+		may_fold |= module->kind == MODULE_SOURCE && !query->folding->keeps_machinery;
+	for (size_t i = 1; may_fold && i < profile->stacks.count; i++) {
 		if (!has_language[profile->stacks.items[i].parent] &&
 		    module_at(profile, i)->kind != MODULE_SOURCE)
 			continue;

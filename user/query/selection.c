@@ -1,6 +1,7 @@
 #include "query/selection.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <regex.h>
 
 #include "base/log.h"
@@ -10,11 +11,13 @@
 enum {
 	JUDGED = 1,
 	IN_FOCUS = 2,
-	IGNORED = 4
+	IGNORED = 4,
+	IN_MODULE = 8,
 };
 
 struct expression {
-	regex_t *compiled;
+	const char *text;
+	regex_t *compiled; /* NULL if the text is a name. */
 	uint8_t mark;
 };
 
@@ -25,13 +28,42 @@ struct selection {
 	VECTOR(struct expression) expressions;
 	VECTOR(bool) taken_contexts;
 	VECTOR(uint8_t) function_marks, stack_marks;
+	struct table module_verdicts; /* By stack, and whether it is a wait's. */
 	struct frame_list scratch;
 };
+
+/*
+ * Whether a pattern is a name as views show it, which would mean something else as an expression:
+ * "operator[]", "cc1+0x9a99f0". A marker is one even in a profile that lacks it.
+ */
+static bool is_name(struct selection *selection, const char *pattern)
+{
+	struct functions *functions = selection->functions;
+
+	if (!strpbrk(pattern, "[(){+*?|^$\\"))
+		return false;
+	if (fnmatch("\\[[a-z]* *[a-z]\\]", pattern, 0) == 0 && !strchr(pattern + 1, '['))
+		return true;
+	for (uint32_t i = 1; i < selection->profile->locations.count; i++) {
+		selection->scratch.count = 0;
+		functions__add_location(functions, i, &selection->scratch);
+	}
+	for (uint32_t id = 1; id < functions__limit(functions); id++)
+		if (strcmp(functions__get(functions, id)->name, pattern) == 0 ||
+		    strcmp(functions__get(functions, id)->bare_name, pattern) == 0)
+			return true;
+	return false;
+}
 
 static int compile(struct selection *selection, const char *option, const filter_patterns *patterns,
 		   uint8_t mark)
 {
 	vector_for_each(pattern, patterns) {
+		if (is_name(selection, *pattern)) {
+			vector_push(&selection->expressions,
+				    (struct expression){ *pattern, NULL, mark });
+			continue;
+		}
 		AUTO_FREE regex_t *compiled = NEW(regex_t);
 		const int error = regcomp(compiled, *pattern, REG_EXTENDED | REG_NOSUB);
 		char reason[128];
@@ -43,7 +75,8 @@ static int compile(struct selection *selection, const char *option, const filter
 				"--%s \"%s\" is not a regular expression: %s. Put \\ before a character that is meant as itself.",
 				option, *pattern, reason);
 		}
-		vector_push(&selection->expressions, (struct expression){ TAKE(compiled), mark });
+		vector_push(&selection->expressions,
+			    (struct expression){ *pattern, TAKE(compiled), mark });
 	}
 	return 0;
 }
@@ -69,13 +102,15 @@ void selection__free(struct selection *selection)
 	if (!selection)
 		return;
 	vector_for_each(expression, &selection->expressions) {
-		regfree(expression->compiled);
+		if (expression->compiled)
+			regfree(expression->compiled);
 		free(expression->compiled);
 	}
 	vector_free(&selection->expressions);
 	vector_free(&selection->taken_contexts);
 	vector_free(&selection->function_marks);
 	vector_free(&selection->stack_marks);
+	table__free(&selection->module_verdicts);
 	vector_free(&selection->scratch);
 	free(selection);
 }
@@ -133,7 +168,8 @@ bool selection__takes_context(const struct selection *selection,
 
 static bool matches(const struct expression *expression, const char *name)
 {
-	return regexec(expression->compiled, name, 0, NULL, 0) == 0;
+	return (expression->compiled ? regexec(expression->compiled, name, 0, NULL, 0)
+				     : strcmp(expression->text, name)) == 0;
 }
 
 static uint8_t marks_of_function(struct selection *selection, uint32_t id)
@@ -175,6 +211,31 @@ static void judge_next_stack(struct selection *selection)
 	vector_push(&selection->stack_marks, marks);
 }
 
+static bool is_self_in_module(const struct selection *selection, bool is_wait)
+{
+	const struct frame_list *frames = &selection->scratch;
+	const size_t self = is_wait ? functions__first_user_frame(selection->functions, frames) : 0;
+
+	return filter_takes_path(
+		&selection->filter->modules,
+		functions__get(selection->functions, frames->items[self].function)->module);
+}
+
+/* Both the code that ran and the function that it is folded into count. */
+static bool takes_module(struct selection *selection, const struct profile_sample *sample)
+{
+	uint64_t *verdict =
+		table__slot(&selection->module_verdicts, sample->stack, sample->off_cpu);
+
+	if (!*verdict) {
+		functions__expand_all(selection->functions, sample->stack, &selection->scratch);
+		*verdict = is_self_in_module(selection, sample->off_cpu) ? IN_MODULE : JUDGED;
+		functions__expand(selection->functions, sample->stack, &selection->scratch);
+		*verdict |= is_self_in_module(selection, sample->off_cpu) ? IN_MODULE : JUDGED;
+	}
+	return *verdict & IN_MODULE;
+}
+
 bool selection__takes_sample(struct selection *selection, const struct profile_sample *sample)
 {
 	while (selection->taken_contexts.count <= sample->context)
@@ -182,7 +243,8 @@ bool selection__takes_sample(struct selection *selection, const struct profile_s
 			    selection__takes_context(
 				    selection, &selection->profile->contexts
 							.items[selection->taken_contexts.count]));
-	if (!selection->taken_contexts.items[sample->context])
+	if (!selection->taken_contexts.items[sample->context] ||
+	    (selection->filter->modules.count && !takes_module(selection, sample)))
 		return false;
 	if (!selection->expressions.count)
 		return true;

@@ -169,17 +169,16 @@ struct wait_names wait_namer__read(struct wait_namer *namer, uint32_t stack)
 	return names;
 }
 
-enum wait_kind wait_namer__kind_of(struct wait_namer *namer, const struct profile_sample *wait)
+enum wait_kind wait_namer__kind_of(struct wait_namer *namer, uint32_t stack, enum wait_kind kind)
 {
-	if (wait->wait.kind != WAIT_IO)
-		return wait->wait.kind;
-	if (wait->stack >= namer->stack_verdicts.count)
+	if (kind != WAIT_IO)
+		return kind;
+	if (stack >= namer->stack_verdicts.count)
 		vector_resize(&namer->stack_verdicts, namer->profile->stacks.count);
-	uint8_t *verdict = &namer->stack_verdicts.items[wait->stack];
+	uint8_t *verdict = &namer->stack_verdicts.items[stack];
 
 	if (!*verdict)
-		*verdict =
-			wait_namer__read(namer, wait->stack).acquires_lock ? ACQUIRES_LOCK : JUDGED;
+		*verdict = wait_namer__read(namer, stack).acquires_lock ? ACQUIRES_LOCK : JUDGED;
 	return *verdict == ACQUIRES_LOCK ? WAIT_LOCK : WAIT_IO;
 }
 

@@ -31,6 +31,6 @@ struct functions *wait_namer__functions(struct wait_namer *namer);
 struct wait_names wait_namer__read(struct wait_namer *namer, uint32_t stack);
 /* A wait's kind as views show it. The kernel sees only I/O in a lock that is built on a pipe or on
  * epoll, as PostgreSQL's are. */
-enum wait_kind wait_namer__kind_of(struct wait_namer *namer, const struct profile_sample *wait);
+enum wait_kind wait_namer__kind_of(struct wait_namer *namer, uint32_t stack, enum wait_kind kind);
 /* Whether that has made a lock of some I/O at this stack. */
 bool wait_namer__has_corrected(const struct wait_namer *namer, uint32_t stack);

@@ -69,18 +69,17 @@ static uint64_t hash_user_chain(struct gathering *gathering, uint32_t stack)
 	return words[0];
 }
 
-static uint32_t site_number_of(struct gathering *gathering, const struct profile_sample *sample)
+static uint32_t site_number_of(struct gathering *gathering, const struct wait_sum *sum)
 {
-	if (sample->wait.kind == WAIT_RUNNABLE)
+	if (sum->wait.kind == WAIT_RUNNABLE)
 		return site_number(
 			gathering, WAIT_RUNNABLE,
-			(uintptr_t)gathering->query->profile->contexts.items[sample->context].comm);
-	uint64_t *number =
-		table__slot(&gathering->sites_of_stacks, sample->stack, sample->wait.kind);
+			(uintptr_t)gathering->query->profile->contexts.items[sum->context].comm);
+	uint64_t *number = table__slot(&gathering->sites_of_stacks, sum->stack, sum->wait.kind);
 
 	*number = *number
-			  ?: site_number(gathering, sample->wait.kind,
-					 hash_user_chain(gathering, sample->stack));
+			  ?: site_number(gathering, sum->wait.kind,
+					 hash_user_chain(gathering, sum->stack));
 	return *number;
 }
 
@@ -117,32 +116,34 @@ static void add_party(struct gathering *gathering, wait_parties *parties, uint64
 	}
 }
 
-static int add_wait(const struct profile_sample *sample, void *closure)
+static void add_sum(struct gathering *gathering, struct wait_sum sum)
 {
-	struct gathering *gathering = closure;
-	const struct profile_wait *wait = &sample->wait;
-
-	if (!sample->off_cpu)
-		return 0;
-	const uint64_t number = site_number_of(gathering, sample);
+	const struct profile_wait *wait = &sum.wait;
+	const uint64_t number = site_number_of(gathering, &sum);
 	const uint32_t waker = wait->waker == WAKER_THREAD ? wait->waker_context : 0;
 	struct wait_site *site = &gathering->waits->sites.items[number - 1];
 
-	site->ns += sample->value;
+	site->ns += sum.ns;
 	site->longest_ns = MAX(site->longest_ns, wait->ns);
-	site->count += wait->ns ? (double)sample->value / (double)wait->ns : 1;
+	site->count += sum.count;
 	add_party(gathering, &site->threads, 2 * number,
 		  (struct wait_party){ .kind = WAKER_THREAD,
-				       .context = sample->context,
-				       .stack = sample->stack,
-				       .first_start = sample->time,
-				       .last_end = sample->time + wait->ns,
-				       .ns = sample->value });
+				       .context = sum.context,
+				       .stack = sum.stack,
+				       .first_start = sum.first_start,
+				       .last_end = sum.last_end,
+				       .ns = sum.ns });
 	add_party(gathering, &site->wakers, 2 * number + 1,
 		  (struct wait_party){ .kind = wait->waker,
 				       .context = waker,
 				       .stack = wait->waker_stack,
-				       .ns = sample->value });
+				       .ns = sum.ns });
+}
+
+static int add_wait(const struct profile_sample *sample, void *gathering)
+{
+	if (sample->off_cpu)
+		add_sum(gathering, wait_sum_of(sample));
 	return 0;
 }
 
@@ -181,15 +182,18 @@ static int compare_sites(const void *left_site, const void *right_site)
 		       ?: COMPARE(left->threads.items[0].stack, right->threads.items[0].stack);
 }
 
-int wait_sites__gather(struct wait_sites *waits, struct query *query)
+static struct gathering begin(struct wait_sites *waits, struct query *query)
 {
-	AUTO(gathering__free)
-	struct gathering gathering = { .waits = waits,
-				       .query = query,
-				       .functions = wait_namer__functions(&query->wait_namer) };
-
 	*waits = (struct wait_sites){ 0 };
-	const int error = query__visit(query, add_wait, &gathering);
+	return (struct gathering){ .waits = waits,
+				   .query = query,
+				   .functions = wait_namer__functions(&query->wait_namer) };
+}
+
+static void finish(struct gathering *gathering, const struct wait_log *log)
+{
+	struct wait_sites *waits = gathering->waits;
+	struct query *query = gathering->query;
 
 	vector_for_each(site, &waits->sites) {
 		vector_sort(&site->threads, compare_parties);
@@ -197,16 +201,38 @@ int wait_sites__gather(struct wait_sites *waits, struct query *query)
 		if (site->kind == WAIT_RUNNABLE)
 			continue;
 		site->names = wait_namer__read(&query->wait_namer, site->threads.items[0].stack);
-		site->native_calls = hash_native_calls(&gathering, site);
+		site->native_calls = hash_native_calls(gathering, site);
 	}
-	idle_waits_mark(waits, query);
+	idle_waits_mark(waits, query, log);
 	vector_for_each(site, &waits->sites)
 		waits->idle_ns += site->idle ? site->ns : 0;
-	table_for_each(entry, &gathering.sites_of_stacks)
+	table_for_each(entry, &gathering->sites_of_stacks)
 		if (waits->sites.items[entry->value - 1].idle)
 			table__put(&waits->idle_stacks, entry->key1, entry->key2, true);
 	vector_sort(&waits->sites, compare_sites);
+}
+
+int wait_sites__gather(struct wait_sites *waits, struct query *query)
+{
+	AUTO(gathering__free) struct gathering gathering = begin(waits, query);
+	const int error = query__visit(query, add_wait, &gathering);
+
+	finish(&gathering, NULL);
 	return error;
+}
+
+void wait_sites__gather_log(struct wait_sites *waits, struct query *query,
+			    const struct wait_log *log)
+{
+	AUTO(gathering__free) struct gathering gathering = begin(waits, query);
+
+	vector_for_each(logged, &log->sums) {
+		struct wait_sum sum = *logged;
+
+		sum.wait.kind = wait_namer__kind_of(&query->wait_namer, sum.stack, sum.wait.kind);
+		add_sum(&gathering, sum);
+	}
+	finish(&gathering, log);
 }
 
 void wait_sites__unfold(struct wait_sites *waits)
@@ -227,7 +253,7 @@ void wait_sites__free(struct wait_sites *waits)
 	table__free(&waits->idle_stacks);
 }
 
-bool wait_sites__is_idle(const struct wait_sites *waits, const struct profile_sample *sample)
+bool wait_sites__is_idle(const struct wait_sites *waits, uint32_t stack, unsigned activity)
 {
-	return sample->off_cpu && table__get(&waits->idle_stacks, sample->stack, sample->wait.kind);
+	return activity != ACTIVITY_RUNNING && table__get(&waits->idle_stacks, stack, activity);
 }

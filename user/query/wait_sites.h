@@ -6,6 +6,7 @@
 
 #include "base/table.h"
 #include "query/query.h"
+#include "query/wait_log.h"
 
 /* A thread that waited at a site, or whatever ended waits there. */
 struct wait_party {
@@ -39,12 +40,15 @@ struct wait_sites {
 
 /* A failure is logged. Free the result either way. */
 int wait_sites__gather(struct wait_sites *waits, struct query *query);
+/* The same, of a log in place of the query's samples. */
+void wait_sites__gather_log(struct wait_sites *waits, struct query *query,
+			    const struct wait_log *log);
 void wait_sites__free(struct wait_sites *waits);
 /* Makes no site idle. */
 void wait_sites__unfold(struct wait_sites *waits);
 
-/* Whether it is a wait at an idle site. */
-bool wait_sites__is_idle(const struct wait_sites *waits, const struct profile_sample *sample);
+/* Whether that is a wait at an idle site. */
+bool wait_sites__is_idle(const struct wait_sites *waits, uint32_t stack, unsigned activity);
 
 /* The system call that expanded `frames` are in, such as "futex"; else the kernel function that
  * handles their fault, or NULL. */

@@ -74,6 +74,20 @@ struct short_text clock_time_text(uint64_t unix_ns)
 	return result;
 }
 
+struct short_text time_of_day_text(uint64_t unix_ns, int decimals)
+{
+	const time_t seconds = (time_t)(unix_ns / SECOND);
+	struct short_text result = { "" };
+	struct tm date = { 0 };
+
+	localtime_r(&seconds, &date);
+	snprintf(result.text, sizeof(result.text), "%02hhu:%02hhu:%02hhu.%09u",
+		 (unsigned char)date.tm_hour, (unsigned char)date.tm_min,
+		 (unsigned char)date.tm_sec, (unsigned)(unix_ns % SECOND));
+	result.text[strlen("03:12:05") + (decimals ? 1 + decimals : 0)] = 0;
+	return result;
+}
+
 const char *or_unknown(const char *text)
 {
 	return *text ? text : "[unknown]";

@@ -25,6 +25,8 @@ const char *stack_end_title(enum stack_end end);
 struct short_text id_text(int32_t id);
 /* The local date and time, with its zone. */
 struct short_text clock_time_text(uint64_t unix_ns);
+/* The local time of day, as in "03:12:05.250", with up to nine `decimals`. */
+struct short_text time_of_day_text(uint64_t unix_ns, int decimals);
 /* `text`, or "[unknown]" if that is empty. */
 const char *or_unknown(const char *text);
 /* What follows the last slash. */

@@ -5,7 +5,8 @@
 #define LINK " > "
 
 enum {
-	ENOUGH_NAMES = 5
+	ENOUGH_NAMES = 5,
+	LEAST_OWN = 2, /* The innermost is often only a wrapper. */
 };
 
 static size_t room_on(const struct page *page)
@@ -16,10 +17,10 @@ static size_t room_on(const struct page *page)
 /* The first of the names before `end` from which the rest fit in `room`; at least one does. */
 static size_t first_that_fits(const call_chain *chain, size_t least, size_t end, size_t room)
 {
-	size_t first = end - 1, used = text_width(chain->items[first]);
+	size_t first = end - 1, used = text_width(chain->items[first].name);
 
 	while (first > least &&
-	       (used += strlen(LINK) + text_width(chain->items[first - 1])) <= room)
+	       (used += strlen(LINK) + text_width(chain->items[first - 1].name)) <= room)
 		first--;
 	return first;
 }
@@ -29,7 +30,7 @@ static void add_names(const call_chain *chain, size_t first, size_t end, struct 
 	for (size_t i = first; i < end; i++) {
 		if (i > first)
 			page__add(page, STYLE_FAINT, LINK);
-		page__add_fitted(page, STYLE_PLAIN, chain->items[i],
+		page__add_fitted(page, STYLE_PLAIN, chain->items[i].name,
 				 page->limit == SIZE_MAX ? SIZE_MAX : room_on(page));
 	}
 }
@@ -40,11 +41,67 @@ static size_t room_after_gap(size_t room)
 	return room - MIN(room, 1 + strlen(LINK));
 }
 
-void chain_add(const call_chain *chain, size_t kept, struct page *page)
+static void add_link(call_chain *chain, struct chain_link link)
 {
+	if (!chain->count || vector_last(chain)->name != link.name)
+		vector_push(chain, link);
+}
+
+static size_t count_own(const call_chain *chain, size_t first)
+{
+	size_t count = 0;
+
+	for (size_t i = first; i < chain->count; i++)
+		count += chain->items[i].is_own;
+	return count;
+}
+
+/* Puts gaps for the links that are not the program's, but for the last. With `keeps_call`, what the
+ * program's innermost function calls stays too. */
+static void drop_others(call_chain *chain, bool keeps_call, const char *gap)
+{
+	call_chain kept = { 0 };
+	size_t call = chain->count;
+
+	while (call && !chain->items[call - 1].is_own)
+		call--;
+	for (size_t i = 0; i < chain->count; i++)
+		add_link(&kept, chain->items[i].is_own || i + 1 == chain->count ||
+						(keeps_call && i == call)
+					? chain->items[i]
+					: (struct chain_link){ .name = gap });
+	vector_free(chain);
+	*chain = kept;
+}
+
+static size_t first_on_lines(const call_chain *chain, size_t lines, size_t room)
+{
+	size_t first = chain->count;
+
+	while (first && lines--)
+		first = first_that_fits(chain, 0, first, room);
+	return first;
+}
+
+static void shorten(call_chain *chain, size_t lines, size_t room, const char *gap)
+{
+	const size_t own = count_own(chain, 0);
+
+	if (count_own(chain, first_on_lines(chain, lines, room)) < own)
+		drop_others(chain, true, gap);
+	if (count_own(chain, first_on_lines(chain, lines, room)) < MIN(own, LEAST_OWN))
+		drop_others(chain, false, gap);
+}
+
+void chain_add(call_chain *chain, size_t kept, struct page *page)
+{
+	const char *gap = page__ellipsis(page);
+
+	shorten(chain, 1, room_on(page), gap);
+	kept = chain->items[0].name == gap ? 0 : kept;
 	size_t first = first_that_fits(chain, 0, chain->count, room_on(page));
 
-	if (first && kept < chain->count && text_width(chain->items[0]) < room_on(page) / 3) {
+	if (first && kept < chain->count && text_width(chain->items[0].name) < room_on(page) / 3) {
 		add_names(chain, 0, kept, page);
 		page__add(page, STYLE_FAINT, "%s", kept ? LINK : "");
 	} else {
@@ -52,7 +109,7 @@ void chain_add(const call_chain *chain, size_t kept, struct page *page)
 	}
 	if (first)
 		first = first_that_fits(chain, kept, chain->count, room_after_gap(room_on(page)));
-	if (first > kept)
+	if (first > kept && chain->items[first].name != gap)
 		page__add(page, STYLE_FAINT, "%s" LINK, page__ellipsis(page));
 	add_names(chain, first, chain->count, page);
 }
@@ -79,7 +136,7 @@ static void list_telling_frames(struct functions *functions, uint32_t stack, con
 				call_chain *chain)
 {
 	struct frame_list frames = { 0 };
-	size_t named = 0;
+	size_t named = 0, named_own = 0;
 
 	functions__expand(functions, stack, &frames);
 	const size_t innermost = functions__first_user_frame(functions, &frames);
@@ -88,23 +145,26 @@ static void list_telling_frames(struct functions *functions, uint32_t stack, con
 	while (frames.count > innermost + 1 &&
 	       is_start_up(functions__get(functions, vector_last(&frames)->function)))
 		frames.count--;
-	for (size_t i = innermost; i < frames.count; i++)
-		named +=
-			functions__get(functions, frames.items[i].function)->kind == FUNCTION_NAMED;
+	for (size_t i = innermost; i < frames.count; i++) {
+		const struct function *function =
+			functions__get(functions, frames.items[i].function);
+
+		named += function->kind == FUNCTION_NAMED;
+		named_own += function->kind == FUNCTION_NAMED && !function->library;
+	}
 	for (size_t i = frames.count; i-- > innermost;) {
 		const struct function *function =
 			functions__get(functions, frames.items[i].function);
 		/* Addresses, inlined wrappers and recursion would crowd out the telling names. */
 		const bool is_gap = function->kind == FUNCTION_UNNAMED && i > innermost &&
-				    named >= ENOUGH_NAMES;
-		const char *name = is_gap ? gap : function->name;
+				    (function->library ? named : named_own) >= ENOUGH_NAMES;
 
-		if ((!frames.items[i].inlined || *name != '_') &&
-		    (!chain->count || *vector_last(chain) != name))
-			vector_push(chain, name);
+		if (!frames.items[i].inlined || *function->name != '_')
+			add_link(chain, is_gap ? (struct chain_link){ .name = gap }
+					       : chain_link_of(function));
 	}
-	if (entry && chain->count && !strstr(*vector_last(chain), entry))
-		vector_push(chain, entry);
+	if (entry && chain->count && !strstr(vector_last(chain)->name, entry))
+		vector_push(chain, (struct chain_link){ .name = entry });
 	vector_free(&frames);
 }
 
@@ -117,16 +177,17 @@ void chain_print_stack(struct functions *functions, uint32_t stack, size_t most_
 	size_t lines = 0;
 
 	list_telling_frames(functions, stack, page__ellipsis(page), &chain);
+	shorten(&chain, most_lines, room, page__ellipsis(page));
 	for (starts[0] = chain.count; lines < most_lines && starts[lines]; lines++)
 		starts[lines + 1] = first_that_fits(&chain, 0, starts[lines], room);
 	/* A line with nothing but a gap would only repeat the next one's. */
 	if (lines > 1 && starts[lines] + 1 == starts[lines - 1] &&
-	    chain.items[starts[lines]] == page__ellipsis(page))
+	    chain.items[starts[lines]].name == page__ellipsis(page))
 		lines--;
 	for (size_t line = lines; line > 0; line--) {
 		page__pad(page, indent);
 		if (starts[line] &&
-		    (line < lines || chain.items[starts[line]] != page__ellipsis(page)))
+		    (line < lines || chain.items[starts[line]].name != page__ellipsis(page)))
 			page__add(page, STYLE_FAINT, "%s" LINK,
 				  line == lines ? page__ellipsis(page) : " ");
 		add_names(&chain, starts[line], starts[line - 1], page);

@@ -4,14 +4,25 @@
 #include "query/functions.h"
 #include "view/page.h"
 
-/* From the outermost function inwards. */
-typedef VECTOR(const char *) call_chain;
+struct chain_link {
+	const char *name;
+	bool is_own; /* The program's, rather than a library's or the kernel's. */
+};
+
+/* From the outermost function inwards. One that is too long loses others' links before its own. */
+typedef VECTOR(struct chain_link) call_chain;
+
+static inline struct chain_link chain_link_of(const struct function *function)
+{
+	return (struct chain_link){ function->name, !function->library && !function->kernel &&
+							    !function__is_marker(function) };
+}
 
 /* Whether it is one of those that every stack begins with, which chains leave out. */
 bool is_start_up(const struct function *function);
 
 /* Fills the rest of the line. What does not fit is left out after the first `kept` names. */
-void chain_add(const call_chain *chain, size_t kept, struct page *page);
+void chain_add(call_chain *chain, size_t kept, struct page *page);
 
 /*
  * The end of a stack that tells most: its user functions and its system call, or if it has neither

@@ -31,7 +31,7 @@ static bool admit(const struct profile_sample *sample, void *closure)
 {
 	struct report *report = closure;
 
-	if (wait_sites__is_idle(&report->waits, sample))
+	if (wait_sites__is_idle(&report->waits, sample->stack, activity_of(sample)))
 		return false;
 	tally__add(&report->contexts, sample);
 	if (report->activity.lane_count)
@@ -57,8 +57,8 @@ static int prepare_overview(struct report *report, size_t width)
 static int gather(struct report *report, size_t width)
 {
 	const struct report_options *options = report->options;
-	const bool needs_both =
-		options->dimensions.count > 1 && dimensions__have_code(&options->dimensions);
+	const bool needs_both = dimensions__have_owner(&options->dimensions) &&
+				dimensions__have_code(&options->dimensions);
 	int error = options->view == VIEW_OVERVIEW ? prepare_overview(report, width) : 0;
 
 	report->stacks.keys = needs_both ? TALLY_BOTH : TALLY_STACK;

@@ -165,7 +165,7 @@ static void print_hottest_path(const struct report *report, const node_path *pat
 				functions__get(report->query->functions, path->items[i]->label);
 
 			if (chain.count || i + 1 == end || !is_start_up(function))
-				vector_push(&chain, function->name);
+				vector_push(&chain, chain_link_of(function));
 		}
 		page__add(page, STYLE_PLAIN, "%5s  ",
 			  units_share(path->items[end - 1]->total.value, report->stacks.total.value)
@@ -178,19 +178,18 @@ static void print_hottest_path(const struct report *report, const node_path *pat
 
 static void print_hot_code(const struct report *report, size_t room, struct page *page)
 {
-	const struct dimensions by_function = one_dimension(BY_FUNCTION);
 	AUTO(call_tree__free) struct call_tree tree = { 0 };
 	node_path path = { 0 };
 	double kept = 0.9;
 
-	call_tree__build(&tree, report->query, &report->stacks);
+	call_tree__build_trunk(&tree, report->query, &report->stacks, SLIGHT_SHARE);
 	find_hottest_path(&tree, &path);
 	while (path_height(&path, kept) > MOST_PATH_LINES)
 		kept *= 0.9;
 	const size_t other_lines = path_height(&path, kept) + 3;
 
-	print_breakdown(report, &by_function,
-			report->options->rows ?: MIN(room - other_lines, MOST_FUNCTIONS), page);
+	print_hottest_functions(
+		report, report->options->rows ?: MIN(room - other_lines, MOST_FUNCTIONS), page);
 	page__end_line(page);
 	print_hottest_path(report, &path, kept, page);
 	vector_free(&path);
@@ -198,7 +197,6 @@ static void print_hot_code(const struct report *report, size_t room, struct page
 
 static void print_body(const struct report *report, size_t room, struct page *page)
 {
-	const struct dimensions by_function = one_dimension(BY_FUNCTION);
 	const size_t rows = report->options->rows, last_line = page->line_count + room;
 
 	if (report->query->measure.kind == MEASURE_EVENT) {
@@ -206,7 +204,7 @@ static void print_body(const struct report *report, size_t room, struct page *pa
 		return;
 	}
 	if (report->query->measure.kind == MEASURE_WALL && report->stacks.cells.count) {
-		print_breakdown(report, &by_function, rows ?: WALL_FUNCTIONS, page);
+		print_hottest_functions(report, rows ?: WALL_FUNCTIONS, page);
 		page__end_line(page);
 	}
 	print_waits(report, rows ?: ALL_ROWS, rows ? SIZE_MAX : last_line - page->line_count, page);
@@ -218,7 +216,7 @@ static const char *next_steps(const struct query *query)
 		return "More: --show-idle, --tree, --timeline, --by thread, `bpfthr threads`";
 	if (query->profile->wait_count && query->measure.is_cpu)
 		return "More: --off-cpu, --wall, --callers F, --lines F, --tree, --timeline";
-	return "More: --callers F, --lines F, --tree, --timeline, --by process";
+	return "More: --callers F, --lines F, --tree, --timeline, --by process, --fold libraries";
 }
 
 int overview_print(const struct report *report, struct page *page)
@@ -257,7 +255,7 @@ static void add_path_json(const struct report *report, struct json *json)
 	AUTO(call_tree__free) struct call_tree tree = { 0 };
 	node_path path = { 0 };
 
-	call_tree__build(&tree, report->query, &report->stacks);
+	call_tree__build_trunk(&tree, report->query, &report->stacks, SLIGHT_SHARE);
 	find_hottest_path(&tree, &path);
 	json__begin_array(json, "hottest_path");
 	vector_for_each(node, &path) {

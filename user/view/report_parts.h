@@ -45,9 +45,9 @@ void add_amount(const struct report *report, struct amount amount, struct page *
 /* One line with the duration and the amounts. */
 void print_amounts(const struct report *report, struct page *page);
 
-/* A table's first `rows`, with a line of titles. Returns how many it has in all. */
-size_t print_breakdown(const struct report *report, const struct dimensions *dimensions,
-		       size_t rows, struct page *page);
+/* A line of titles, and `rows` more. User code comes first, ranked with what the kernel did for it.
+ */
+void print_hottest_functions(const struct report *report, size_t rows, struct page *page);
 void add_breakdown_json(const struct report *report, const struct dimensions *dimensions,
 			const char *key, size_t rows, struct json *json);
 /* The members that say whose row it is. */

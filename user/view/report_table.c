@@ -12,20 +12,23 @@ struct table_layout {
 	const struct report *report;
 	const struct dimensions *dimensions;
 	bool activities[ACTIVITY_COUNT]; /* Those that have a column. */
-	bool total, runnable, module, container_details, inner_pid;
+	bool total, kernel, runnable, function, module, container_details, inner_pid;
 };
 
 static struct table_layout layout_for(const struct report *report,
 				      const struct dimensions *dimensions)
 {
 	const bool has_code = dimensions__have_code(dimensions);
+	const bool by_wait = dimensions__have(dimensions, BY_WAIT);
 	struct table_layout layout = {
 		.report = report,
 		.dimensions = dimensions,
 		.total = has_code,
-		.runnable = has_code && report->stacks.total.runnable_ns,
+		.runnable = has_code && !by_wait && report->stacks.total.runnable_ns,
 		.module = dimensions__have(dimensions, BY_FUNCTION) &&
 			  !dimensions__have(dimensions, BY_MODULE),
+		.function = dimensions__have(dimensions, BY_LINE) &&
+			    !dimensions__have(dimensions, BY_FUNCTION),
 		.container_details = dimensions->count == 1 &&
 				     dimensions->items[0] == BY_CONTAINER &&
 				     report->stats.containers,
@@ -34,7 +37,7 @@ static struct table_layout layout_for(const struct report *report,
 
 	for (unsigned activity = 0;
 	     report->query->measure.kind != MEASURE_EVENT && activity < ACTIVITY_COUNT; activity++)
-		layout.activities[activity] = report->stats.activity_ns[activity] &&
+		layout.activities[activity] = report->stats.activity_ns[activity] && !by_wait &&
 					      (!has_code || activity == ACTIVITY_RUNNING);
 	return layout;
 }
@@ -42,6 +45,8 @@ static struct table_layout layout_for(const struct report *report,
 static void add_columns(const struct table_layout *layout, struct grid *grid)
 {
 	grid__add_column(grid, COLUMN_NUMBER, layout->total ? "self" : "share");
+	if (layout->kernel)
+		grid__add_column(grid, COLUMN_NUMBER, "+kernel");
 	if (layout->total)
 		grid__add_column(grid, COLUMN_NUMBER, "total");
 	grid__add_column(grid, COLUMN_NUMBER,
@@ -53,6 +58,8 @@ static void add_columns(const struct table_layout *layout, struct grid *grid)
 		grid__add_column(grid, COLUMN_NUMBER, activity_key(WAIT_RUNNABLE));
 	for (size_t i = 0; i < layout->dimensions->count; i++)
 		grid__add_column(grid, COLUMN_TEXT, dimension_key(layout->dimensions->items[i]));
+	if (layout->function)
+		grid__add_column(grid, COLUMN_TEXT, "function");
 	if (layout->module)
 		grid__add_column(grid, COLUMN_DETAIL, "module");
 	if (layout->inner_pid)
@@ -70,6 +77,8 @@ static void add_details(const struct table_layout *layout, const struct breakdow
 	const struct profile_context *context = &query->profile->contexts.items[row->context];
 	const struct profile_cgroup *cgroup = &query->profile->cgroups.items[context->cgroup];
 
+	if (layout->function)
+		grid__add(grid, functions__get(query->functions, row->function)->bare_name);
 	if (layout->module)
 		grid__add(grid, functions__get(query->functions, row->function)->short_module);
 	if (layout->inner_pid) {
@@ -87,16 +96,28 @@ static void add_details(const struct table_layout *layout, const struct breakdow
 	}
 }
 
+/* What the kernel did for the row's code. */
+static uint64_t kernel_value_of(const struct breakdown_row *row)
+{
+	return row->with_kernel - MIN(row->self.value, row->with_kernel);
+}
+
 static void add_row(const struct table_layout *layout, const struct breakdown_row *row,
 		    struct grid *grid)
 {
 	const struct report *report = layout->report;
 	const struct amount *ranked = report->options->by_total ? &row->total : &row->self;
+	const uint64_t whole = report->stacks.total.value;
+	const uint64_t in_kernel = layout->kernel ? kernel_value_of(row) : 0;
 
-	grid__add(grid, units_share(row->self.value, report->stacks.total.value).text);
+	grid__add(grid, units_share(row->self.value, whole).text);
+	if (layout->kernel)
+		grid__add(grid, in_kernel ? units_share(in_kernel, whole).text : "");
 	if (layout->total)
-		grid__add(grid, units_share(row->total.value, report->stacks.total.value).text);
-	grid__add(grid, unit_cell(report->query->measure.unit, ranked->value).text);
+		grid__add(grid, units_share(row->total.value, whole).text);
+	grid__add(grid, unit_cell(report->query->measure.unit,
+				  ranked->value + (report->options->by_total ? 0 : in_kernel))
+				.text);
 	for (unsigned activity = 0; activity < ACTIVITY_COUNT; activity++)
 		if (layout->activities[activity])
 			grid__add(grid, row->self_by_activity[activity]
@@ -128,29 +149,79 @@ static void build_sorted(const struct report *report, const struct dimensions *d
 		breakdown__sort_by_total(breakdown);
 }
 
-size_t print_breakdown(const struct report *report, const struct dimensions *dimensions,
+static void print_rows(const struct table_layout *layout, const struct breakdown *breakdown,
 		       size_t rows, struct page *page)
 {
-	const struct table_layout layout = layout_for(report, dimensions);
-	AUTO(breakdown__free) struct breakdown breakdown = { 0 };
 	AUTO(grid__free) struct grid grid = { 0 };
 
-	build_sorted(report, dimensions, &breakdown);
-	add_columns(&layout, &grid);
-	for (size_t i = 0; i < MIN(rows, breakdown.rows.count); i++)
-		add_row(&layout, &breakdown.rows.items[i], &grid);
+	add_columns(layout, &grid);
+	for (size_t i = 0; i < MIN(rows, breakdown->rows.count); i++)
+		add_row(layout, &breakdown->rows.items[i], &grid);
 	grid__print(&grid, page);
-	return breakdown.rows.count;
+}
+
+/* Takes the functions that the kernel ran for user code out of the rows, and lists the hottest. */
+static void take_kernel_rows(const struct report *report, struct breakdown *breakdown, size_t room,
+			     struct buffer *list)
+{
+	size_t kept = 0;
+	bool is_full = false;
+
+	vector_for_each(row, &breakdown->rows) {
+		const struct function *function =
+			functions__get(report->query->functions, row->function);
+
+		if (!function->kernel || row->with_kernel) {
+			breakdown->rows.items[kept++] = *row;
+			continue;
+		}
+		if (is_full || !row->self.value)
+			continue;
+		AUTO_FREE char *item = string_format(
+			"%s%s %s", list->size ? ", " : "", function->name,
+			units_share(row->self.value, report->stacks.total.value).text);
+
+		is_full = list->size && list->size + strlen(item) > room;
+		buffer__add_string(list, is_full ? "" : item);
+	}
+	breakdown->rows.count = kept;
+}
+
+void print_hottest_functions(const struct report *report, size_t rows, struct page *page)
+{
+	static const char label[] = "In the kernel: ";
+	const struct dimensions by_function = one_dimension(BY_FUNCTION);
+	struct table_layout layout = layout_for(report, &by_function);
+	AUTO(breakdown__free) struct breakdown breakdown = { 0 };
+	AUTO(buffer__free) struct buffer kernel = { 0 };
+
+	breakdown__build(&breakdown, report->query, &report->stacks, &by_function);
+	take_kernel_rows(report, &breakdown, page->width - MIN(strlen(label), page->width),
+			 &kernel);
+	if (report->options->by_total)
+		breakdown__sort_by_total(&breakdown);
+	else
+		breakdown__sort_by_self_with_kernel(&breakdown);
+	vector_for_each(row, &breakdown.rows)
+		layout.kernel |= kernel_value_of(row) != 0;
+	print_rows(&layout, &breakdown, rows - (kernel.size && !report->options->rows), page);
+	if (!kernel.size)
+		return;
+	page__add(page, STYLE_FAINT, "%s", label);
+	page__line(page, STYLE_PLAIN, "%s", buffer__string(&kernel));
 }
 
 int table_print(const struct report *report, struct page *page)
 {
 	const size_t rows = report->options->rows ?: USUAL_ROWS;
-	const size_t all = print_breakdown(report, &report->options->dimensions, rows, page);
+	const struct table_layout layout = layout_for(report, &report->options->dimensions);
+	AUTO(breakdown__free) struct breakdown breakdown = { 0 };
 
-	if (all > rows)
+	build_sorted(report, layout.dimensions, &breakdown);
+	print_rows(&layout, &breakdown, rows, page);
+	if (breakdown.rows.count > rows)
 		page__line(page, STYLE_FAINT, "%s more; -n 0 shows all",
-			   units_count(all - rows).text);
+			   units_count(breakdown.rows.count - rows).text);
 	return 0;
 }
 
@@ -173,17 +244,43 @@ void add_row_owner_json(const struct query *query, const struct breakdown_row *r
 		json__string(json, "comm", context->comm);
 	if (by_process || dimensions__have(dimensions, BY_EXE))
 		json__known_string(json, "exe", profile->programs.items[context->program].exe);
+	if (by_process) {
+		AUTO_FREE char *command =
+			program_command_line(&profile->programs.items[context->program]);
+
+		json__known_string(json, "command", command);
+	}
 	if (dimensions__have(dimensions, BY_CGROUP))
 		json__known_string(json, "cgroup", cgroup->path);
 	if (dimensions__have(dimensions, BY_CONTAINER)) {
 		json__container(json, cgroup);
 		json__known_string(json, "unit", cgroup->unit);
 	}
-	if (dimensions__have(dimensions, BY_FUNCTION))
-		json__function(json, functions__get(query->functions, row->function));
-	else if (dimensions__have(dimensions, BY_MODULE))
-		json__known_string(json, "module",
-				   functions__get(query->functions, row->function)->module);
+	if (dimensions__have(dimensions, BY_WAIT))
+		json__string(json, "wait", activity_key(row->activity));
+}
+
+static void add_row_code_json(const struct query *query, const struct breakdown_row *row,
+			      const struct dimensions *dimensions, struct json *json)
+{
+	const struct function *function = functions__get(query->functions, row->function);
+	const bool by_line = dimensions__have(dimensions, BY_LINE),
+		   by_file = dimensions__have(dimensions, BY_FILE);
+
+	if (by_line || by_file)
+		json__known_string(json, "file", row->file);
+	if (by_line)
+		json__known_count(json, "line", row->line);
+	if (by_line || dimensions__have(dimensions, BY_FUNCTION)) {
+		json__function(json, function);
+		return;
+	}
+	if (by_file || dimensions__have(dimensions, BY_MODULE))
+		json__known_string(json, "module", function->module);
+	if (dimensions__have(dimensions, BY_LANGUAGE)) {
+		json__bool(json, "kernel", function->kernel);
+		json__string(json, "language", function->language);
+	}
 }
 
 void add_breakdown_json(const struct report *report, const struct dimensions *dimensions,
@@ -198,6 +295,7 @@ void add_breakdown_json(const struct report *report, const struct dimensions *di
 
 		json__begin_object(json, NULL);
 		add_row_owner_json(report->query, row, dimensions, json);
+		add_row_code_json(report->query, row, dimensions, json);
 		json__self_and_total(json, report->query->measure.unit, row->self, row->total);
 		if (report->query->measure.kind != MEASURE_EVENT)
 			json__activities(json, "activity_ns", row->self_by_activity);

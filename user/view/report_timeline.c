@@ -11,7 +11,7 @@ enum {
 	MOST_LANES = 10000,
 	FUNCTION_LANES = 8,
 	SLIGHT_SHARE = 100,
-	NAME_WIDTH = 28,
+	NAME_WIDTH = 40,
 	AMOUNT_WIDTH = 9,
 	MOST_COLUMNS = 200,
 	JSON_COLUMNS = 100,
@@ -233,11 +233,25 @@ static void print_spikes(const struct chart *chart, struct page *page)
 			   function_of_lane(chart, spike->lane)->name, id_text(context->tid).text,
 			   context->comm);
 		page__pad(page, 4);
-		if (*range == '@')
+		if (query->by_clock)
+			page__add(page, STYLE_FAINT, "at %s: ",
+				  time_of_day_text(query__unix_ns(query, spike->start), 3).text);
+		else if (*range == '@')
 			page__add(page, STYLE_FAINT, "at %.3fs: ",
 				  (double)(spike->start - query->profile->start) / SECOND);
 		chain_print_stack(query->functions, spike->stack, 1, page);
 	}
+}
+
+static char *tick_text(const struct query *query, uint64_t time, uint64_t slot_ns)
+{
+	if (!query->by_clock)
+		return string_format("%.7gs", (double)(time - query->profile->start) / SECOND);
+	if (query->end - query->start > 24 * 3600 * SECOND)
+		return string_format("%.11s", clock_time_text(query__unix_ns(query, time)).text +
+						      strlen("2025-"));
+	return string_copy(
+		time_of_day_text(query__unix_ns(query, time), slot_ns < SECOND / 2 ? 3 : 0).text);
 }
 
 void print_time_axis(const struct query *query, uint64_t slot_ns, size_t slot_count,
@@ -246,8 +260,7 @@ void print_time_axis(const struct query *query, uint64_t slot_ns, size_t slot_co
 	const size_t origin = page->column;
 
 	for (size_t slot = 0; slot < slot_count; slot += TICK_SPACING) {
-		const uint64_t time = query->start - query->profile->start + slot * slot_ns;
-		AUTO_FREE char *tick = string_format("%.7gs", (double)time / SECOND);
+		AUTO_FREE char *tick = tick_text(query, query->start + slot * slot_ns, slot_ns);
 
 		if ((slot && page->column >= origin + slot) ||
 		    origin + slot + strlen(tick) > page->limit)
@@ -266,9 +279,9 @@ int timeline_print(const struct report *report, struct page *page)
 
 	if (error)
 		return error;
-	if (report->query->period.since)
-		page__line(page, STYLE_FAINT, "Times count from %s.",
-			   clock_time_text(report->query->profile->start_unix_ns).text);
+	if (report->query->by_clock)
+		page__line(page, STYLE_FAINT, "From %s.",
+			   clock_time_text(query__start_unix_ns(report->query)).text);
 	page__add(page, STYLE_FAINT, "%s a column", units_duration(chart.timeline.slot_ns).text);
 	page__pad(page, name_width(page));
 	print_time_axis(report->query, chart.timeline.slot_ns, chart.timeline.slot_count, page);

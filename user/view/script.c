@@ -183,9 +183,14 @@ static void print_heading(const struct script *script, const struct profile_samp
 	const char *exe = profile->programs.items[context->program].exe;
 	struct page *page = script->page;
 
-	page__add(page, STYLE_HEADING, "%.6fs %s %s/%s",
-		  ((double)sample->time - (double)profile->start) / SECOND, context->comm,
-		  id_text(context->pid).text, id_text(context->tid).text);
+	if (script->query->by_clock)
+		page__add(page, STYLE_HEADING, "%s",
+			  time_of_day_text(query__unix_ns(script->query, sample->time), 6).text);
+	else
+		page__add(page, STYLE_HEADING, "%.6fs",
+			  ((double)sample->time - (double)profile->start) / SECOND);
+	page__add(page, STYLE_HEADING, " %s %s/%s", context->comm, id_text(context->pid).text,
+		  id_text(context->tid).text);
 	page__add(page, STYLE_PLAIN, " cpu %" PRIu32 "%s%s", sample->cpu, *exe ? " " : "", exe);
 	if (container)
 		page__add(page, STYLE_PLAIN, " (pid %s in %s)",

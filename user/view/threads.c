@@ -16,6 +16,7 @@ enum {
 
 struct tree_view {
 	const struct process_tree *tree;
+	const struct query *query;
 	const struct profile *profile;
 	struct page *page;
 	struct measure measure; /* It has a column unless it is CPU time. */
@@ -108,11 +109,14 @@ static struct short_text status_text(const struct profile_process *process)
 	return result;
 }
 
-/* Seconds into the profile; "-" for what came before it, or has not happened. */
+/* Seconds into the profile, or the time of day; "-" for what came before it, or has not happened.
+ */
 static void add_moment(struct tree_view *view, uint64_t time)
 {
 	AUTO_FREE char *text =
-		string_format("%.3f", (double)(time - view->profile->start) / SECOND);
+		view->query->by_clock
+			? string_copy(time_of_day_text(query__unix_ns(view->query, time), 3).text)
+			: string_format("%.3f", (double)(time - view->profile->start) / SECOND);
 
 	grid__add(&view->grid, time && time >= view->profile->start ? text : "-");
 }
@@ -280,6 +284,7 @@ void threads_print(const struct process_tree *tree, const struct query *query, s
 {
 	AUTO(tree_view__free)
 	struct tree_view view = { .tree = tree,
+				  .query = query,
 				  .profile = query->profile,
 				  .page = page,
 				  .measure =

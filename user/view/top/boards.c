@@ -118,6 +118,9 @@ void print_top_heading(const struct live_state *state, struct page *page)
 		  state->ended ? "In all" : "At", units_duration(state->elapsed_ns).text, load,
 		  units_count(state->samples).text, plural_s(state->samples),
 		  units_count(state->lost_samples).text);
+	if (so_far(vector_last(&state->events)->idle))
+		page__add(page, STYLE_HEADING, ", %s idle",
+			  units_duration(so_far(vector_last(&state->events)->idle)).text);
 	page__add(page, STYLE_PLAIN, "  ");
 	page__add_fitted(page, STYLE_FAINT, state->target,
 			 MAX(page->width, page->column + 1) - page->column);

@@ -26,6 +26,8 @@ struct followed_file {
 	struct profile *profile;
 	struct query *query;
 	struct tally all, fresh; /* What the totals have, and what they have yet to get. */
+	struct wait_log wait_log;
+	struct wait_sites waits; /* As last judged. */
 	size_t threads_at_start; /* A new file would have them too. */
 };
 
@@ -37,7 +39,7 @@ struct live_profile {
 	struct live_state state;
 	struct query_options options;
 	struct string_pool texts; /* The state's, which outlive the files. */
-	bool has_begun;
+	bool show_idle, has_begun;
 	VECTOR(struct followed_file) open; /* Oldest first. */
 	VECTOR(int) kept;
 	size_t opened_count, settled_count;
@@ -84,6 +86,7 @@ static int begin_file(struct live_profile *live)
 				      .all.keys = TALLY_BOTH,
 				      .fresh.keys = TALLY_BOTH };
 
+	file.wait_log.profile = file.profile;
 	query__new(file.profile, &live->options, &file.query);
 	vector_push(&live->open, file);
 	live->opened_count++;
@@ -96,16 +99,19 @@ static void stop_following(struct followed_file *file)
 {
 	tally__free(&file->all);
 	tally__free(&file->fresh);
+	wait_log__free(&file->wait_log);
+	wait_sites__free(&file->waits);
 	query__free(file->query);
 	profile__free(file->profile);
 }
 
-int live_profile__new(const struct folding *folding, struct live_profile **live)
+int live_profile__new(const struct live_options *options, struct live_profile **live)
 {
 	struct live_profile *made = NEW(struct live_profile);
 
 	made->next_fd = -1;
-	made->options.folding = *folding;
+	made->options.folding = options->folding;
+	made->show_idle = options->show_idle;
 	made->state.target = "";
 	vector_push(&made->state.events,
 		    (struct running_totals){
@@ -180,6 +186,7 @@ static bool is_large(const struct followed_file *file)
 	const size_t thread_weight = 16;
 
 	return profile->stacks.count + profile->locations.count + file->all.cells.count +
+			       file->wait_log.sums.count +
 			       thread_weight * (profile->threads.count + profile->contexts.count) >
 		       MOST_ENTRIES + 2 * thread_weight * file->threads_at_start ||
 	       size_of(file->fd) > MOST_FILE_BYTES;
@@ -206,6 +213,16 @@ static void begin(struct live_profile *live, const struct profile *profile)
 		add_event(live, profile, WAITS_EVENT);
 }
 
+static int add_sample(const struct profile_sample *sample, void *closure)
+{
+	struct followed_file *file = closure;
+
+	tally__add(&file->fresh, sample);
+	if (file->profile->recording.off_cpu)
+		wait_log__add(&file->wait_log, sample);
+	return 0;
+}
+
 /* Returns the time up to which the files now reach. */
 static uint64_t catch_up(struct live_profile *live)
 {
@@ -216,7 +233,7 @@ static uint64_t catch_up(struct live_profile *live)
 	vector_for_each(file, &live->open) {
 		const struct profile *profile = file->profile;
 
-		if (profile__catch_up(file->profile, tally__visit, &file->fresh) < 0)
+		if (profile__catch_up(file->profile, add_sample, file) < 0)
 			live_profile__ask_to_end(live);
 		if (!live->has_begun && profile->events.count > FIRST_EVENT)
 			begin(live, profile);
@@ -229,6 +246,13 @@ static uint64_t catch_up(struct live_profile *live)
 	return end;
 }
 
+static void find_idle_waits(struct followed_file *file)
+{
+	wait_sites__free(&file->waits);
+	query__catch_up(file->query);
+	wait_sites__gather_log(&file->waits, file->query, &file->wait_log);
+}
+
 static void tick(struct live_profile *live, uint64_t end)
 {
 	struct live_state *state = &live->state;
@@ -239,7 +263,8 @@ static void tick(struct live_profile *live, uint64_t end)
 	vector_for_each(totals, &state->events) {
 		running_totals__clear(totals, SPAN_RECENT);
 		vector_for_each(file, &live->open)
-			running_totals__add(totals, file->query, &file->fresh, SPAN_RECENT);
+			running_totals__add(totals, file->query, &file->fresh, &file->waits,
+					    SPAN_RECENT);
 	}
 	vector_for_each(file, &live->open) {
 		vector_for_each(cell, &file->fresh.cells) {
@@ -270,7 +295,7 @@ static void settle_oldest(struct live_profile *live)
 	struct followed_file *file = live->open.items;
 
 	vector_for_each(totals, &live->state.events)
-		running_totals__add(totals, file->query, &file->all, SPAN_CLOSED);
+		running_totals__add(totals, file->query, &file->all, &file->waits, SPAN_CLOSED);
 	live->lost_in_closed += profile_counters__lost_samples(&file->profile->counters);
 	stop_following(file);
 	/* The rows that outlive the file lie among its tables, and would pin their freed pages. */
@@ -278,21 +303,33 @@ static void settle_oldest(struct live_profile *live)
 	vector_push(&live->kept, file->fd);
 	memmove(file, file + 1, --live->open.count * sizeof(*file));
 	live->settled_count++;
-	live->next_recount = 0;
 	drop_oldest_kept(live);
 }
 
 /* Names arrive after the samples that need them, so the open files are counted anew at times. */
 static void recount(struct live_profile *live)
 {
-	const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
-
 	vector_for_each(totals, &live->state.events) {
 		running_totals__clear(totals, SPAN_OPEN);
 		vector_for_each(file, &live->open)
-			running_totals__add(totals, file->query, &file->all, SPAN_OPEN);
+			running_totals__add(totals, file->query, &file->all, &file->waits,
+					    SPAN_OPEN);
 		running_totals__prune(totals);
 	}
+}
+
+/* A tick in which all that is open is judged and counted anew, and what has closed is settled. */
+static void tick_thoroughly(struct live_profile *live, uint64_t end, size_t closed_count)
+{
+	const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	vector_for_each(file, &live->open)
+		if (!live->show_idle)
+			find_idle_waits(file);
+	tick(live, end);
+	while (live->settled_count < closed_count)
+		settle_oldest(live);
+	recount(live);
 	live->next_recount =
 		clock_now() + RECOUNT_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
 }
@@ -309,11 +346,10 @@ const struct live_state *live_profile__update(struct live_profile *live)
 	if (!state->ended &&
 	    end - live->start - state->elapsed_ns < (state->ticks ? TICK : FIRST_TICK))
 		return state;
-	tick(live, end);
-	while (live->settled_count < closed_count)
-		settle_oldest(live);
-	if (clock_now() >= live->next_recount)
-		recount(live);
+	if (live->settled_count < closed_count || clock_now() >= live->next_recount)
+		tick_thoroughly(live, end, closed_count);
+	else
+		tick(live, end);
 	if (live->save && (state->ended || live->settled_count >= live->save_count)) {
 		live->save(live->kept.items, live->kept.count,
 			   live->kept.count == live->settled_count);

@@ -10,8 +10,13 @@
 
 struct live_profile;
 
+struct live_options {
+	struct folding folding;
+	bool show_idle;
+};
+
 /* The folding's patterns must outlive it. Failures are logged. */
-int live_profile__new(const struct folding *folding, struct live_profile **live);
+int live_profile__new(const struct live_options *options, struct live_profile **live);
 /* Accepts NULL. */
 void live_profile__free(struct live_profile *live);
 

@@ -145,7 +145,7 @@ static void add_stack(struct addition *addition, const struct tally_cell *cell)
 }
 
 void running_totals__add(struct running_totals *totals, const struct query *query,
-			 const struct tally *tally, enum span span)
+			 const struct tally *tally, const struct wait_sites *waits, enum span span)
 {
 	const struct profile *profile = query->profile;
 	struct addition addition = { .totals = totals, .query = query, .span = span };
@@ -154,6 +154,10 @@ void running_totals__add(struct running_totals *totals, const struct query *quer
 	vector_for_each(cell, &tally->cells) {
 		if (cell->event != totals->measure.event)
 			continue;
+		if (wait_sites__is_idle(waits, cell->stack, cell->activity)) {
+			add_value(&addition, totals->idle, cell);
+			continue;
+		}
 		const struct profile_context *context = &profile->contexts.items[cell->context];
 		const struct profile_thread *thread = &profile->threads.items[context->thread];
 		struct board_row **container = &addition.containers.items[context->cgroup];
@@ -217,7 +221,7 @@ void running_totals__call_roll(struct running_totals *totals, const struct query
 
 void running_totals__clear(struct running_totals *totals, enum span span)
 {
-	totals->whole[span] = 0;
+	totals->whole[span] = totals->idle[span] = 0;
 	table_for_each(entry, &totals->rows) {
 		struct board_row *row = table_entry__pointer(entry);
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "query/tally.h"
+#include "query/wait_sites.h"
 
 enum board {
 	BOARD_FUNCTIONS,
@@ -42,6 +43,7 @@ struct running_totals {
 	struct measure measure; /* Its name belongs to whoever set it. */
 	struct table rows;	/* Of struct board_row, in no order. */
 	uint64_t whole[SPAN_COUNT];
+	uint64_t idle[SPAN_COUNT]; /* These waits are in no row, and not in the whole. */
 	uint64_t stacks_added;
 };
 
@@ -52,7 +54,7 @@ static inline uint64_t so_far(const uint64_t values[SPAN_COUNT])
 
 /* Takes its own event's cells of a tally with both keys. SPAN_RECENT is added to SPAN_OPEN too. */
 void running_totals__add(struct running_totals *totals, const struct query *query,
-			 const struct tally *tally, enum span span);
+			 const struct tally *tally, const struct wait_sites *waits, enum span span);
 /* Gives every thread and process a row, sampled or not, and notes those that have exited. */
 void running_totals__call_roll(struct running_totals *totals, const struct query *query);
 void running_totals__clear(struct running_totals *totals, enum span span);

@@ -107,6 +107,7 @@ static void print_snapshot_json(const struct live_state *state, FILE *out)
 	json__count(&json, "lost_samples", state->lost_samples);
 	json__bool(&json, "final", state->ended);
 	add_event_json(state, state->events.items, &json);
+	json__count(&json, "idle_ns", so_far(waits->idle));
 	add_board_json(state, waits, BOARD_THREADS, "waiting_threads", &json);
 	add_board_json(state, waits, BOARD_FUNCTIONS, "waiting_functions", &json);
 	json__begin_array(&json, "other_events");
