@@ -5,6 +5,8 @@
 
 enum {
 	RED_ZONE = 0,
+	THREAD_DESCRIPTOR_BYTES =
+		4096, /* How far pthread_self() may be below the thread pointer. */
 	SYSTEM_CALL_MREMAP = 216,
 	PERF_CONTEXT_PC = 32, /* In words, from the start of a perf program's context. */
 	PERF_CONTEXT_PERIOD = 34,

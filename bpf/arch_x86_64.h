@@ -5,6 +5,7 @@
 
 enum {
 	RED_ZONE = 128,
+	THREAD_DESCRIPTOR_BYTES = 0, /* How far pthread_self() may be below the thread pointer. */
 	SYSTEM_CALL_MREMAP = 25,
 	PERF_CONTEXT_PC = 16, /* In words, from the start of a perf program's context. */
 	PERF_CONTEXT_PERIOD = 21,

@@ -67,9 +67,9 @@ __noinline int find_use_at_vdso(const struct go_stacks *stacks, uint64_t sp, uin
 
 /* Leaves the results alone for any other program. `top` is set to that of the thread's own stack,
  * if the runtime made that and no C library. */
-static __always_inline void read_go_thread(struct go_thread *thread, struct go_stacks *stacks,
-					   uint64_t *top, struct task_struct *task,
-					   struct task_struct *remote)
+static __noinline void read_go_thread(struct go_thread *thread, struct go_stacks *stacks,
+				      uint64_t *top, struct task_struct *task,
+				      struct task_struct *remote)
 {
 	/* A read that faults is slow, so the runtime is first known by its signal stack. */
 	if (task->sas_ss_size != GO_SIGNAL_STACK_SIZE)

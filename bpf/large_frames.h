@@ -14,11 +14,10 @@ struct stack_hole {
 struct caller_check {
 	const struct frame_hint *hint;
 	uint64_t high, digest;
-	struct task_struct *task;
+	struct task_struct *remote;
 };
 
-static __always_inline long digest_caller(uint32_t index, struct caller_check *check,
-					  struct task_struct *remote)
+static long digest_caller(uint32_t index, struct caller_check *check)
 {
 	uint64_t place = index;
 
@@ -27,18 +26,8 @@ static __always_inline long digest_caller(uint32_t index, struct caller_check *c
 		return 1;
 	const uint64_t slot = check->high + check->hint->caller_slots[place];
 
-	check->digest = frame_hint__digest(check->digest, read_user_word(slot, remote));
+	check->digest = frame_hint__digest(check->digest, read_user_word(slot, check->remote));
 	return 0;
-}
-
-static long digest_own_caller(uint32_t index, struct caller_check *check)
-{
-	return digest_caller(index, check, NULL);
-}
-
-static long digest_remote_caller(uint32_t index, struct caller_check *check)
-{
-	return digest_caller(index, check, check->task);
 }
 
 /* Only 32 bits are compared, since the others may hold a pointer's signature. */
@@ -51,23 +40,22 @@ static __always_inline bool is_making_a_call(const struct frame_hint *hint,
 }
 
 /*
- * What need not be copied of the task's stack; zeros if nothing. Stale words can deceive
- * this, as can a hint that is being rewritten. The walk then stops at the hole, and says so.
+ * Sets `hole` to what need not be copied of the thread's stack, if anything. Stale words can
+ * deceive this, as can a hint that is being rewritten. The walk then stops at the hole, and says
+ * so.
  */
-static __always_inline struct stack_hole find_hole(struct task_struct *task, uint64_t sp,
-						   const bool is_remote)
+static __noinline void find_hole(struct stack_hole *hole, uint64_t thread, uint64_t sp,
+				 struct task_struct *remote)
 {
-	const uint64_t thread = task->start_time;
 	const struct frame_hint *hint = &controls.frame_hints[frame_hint__slot(thread)];
-	const struct stack_hole none = { 0 };
 
 	if (hint->thread != thread || sp > hint->bottom ||
-	    (sp < hint->bottom && !is_making_a_call(hint, is_remote ? task : NULL)))
-		return none;
-	const struct stack_hole hole = { hint->low, hint->high };
-	struct caller_check check = { hint, hole.high, hole.low, task };
+	    (sp < hint->bottom && !is_making_a_call(hint, remote)))
+		return;
+	const struct stack_hole found = { hint->low, hint->high };
+	struct caller_check check = { hint, found.high, found.low, remote };
 
-	bpf_loop(hint->caller_count, is_remote ? digest_remote_caller : digest_own_caller, &check,
-		 0);
-	return check.digest == hint->digest ? hole : none;
+	bpf_loop(hint->caller_count, digest_caller, &check, 0);
+	if (check.digest == hint->digest)
+		*hole = found;
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "bpf/runtime_records.h"
+
 enum {
 	COMM_BYTES = 16,
 	MAX_EVENT_TEXT = 4096, /* Arguments, or a cgroup's path. */
@@ -60,6 +62,7 @@ struct settings {
 	int32_t cgroup_hierarchy; /* 0 is v2. */
 	uint32_t sample_ring_count, sample_ring_bytes, event_ring_bytes;
 	uint32_t page_shift;
+	uint32_t workspace_count;
 	bool roots_await_exec; /* What they run now is the launcher, not the command. */
 	bool keep_arguments;
 	bool off_cpu;
@@ -117,6 +120,7 @@ struct controls {
 	uint8_t copy_doublings[COPY_HINT_SLOTS];
 	struct frame_hint frame_hints[FRAME_HINT_SLOTS];
 	struct link_hint link_hints[LINK_HINT_SLOTS];
+	struct runtime_controls runtimes;
 };
 
 struct cpu_counters {
@@ -243,7 +247,8 @@ struct wait_part {
 	uint64_t start, ns, weight_ns;
 };
 
-/* A record of a sample ring. Kernel frames follow it, leaf first, and then the segments' bytes. */
+/* A record of a sample ring. Kernel frames follow it, leaf first, then the segments' bytes, and
+ * then the trailer, which has the frames of language runtimes. */
 struct stack_record {
 	uint64_t time;
 	uint16_t kind;	/* enum stack_kind */
@@ -264,6 +269,7 @@ struct stack_record {
 		} woken;
 	};
 	uint64_t pc;
+	uint32_t trailer_offset, trailer_count;
 	struct copied_segment segments[RECORD_SEGMENTS];
 	struct go_stacks go;
 	uint8_t code[RECORD_CODE]; /* From the pc on, since generated code is in no file. */

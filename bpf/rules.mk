@@ -5,7 +5,7 @@ BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -ffreestanding -O2 -g -D__TARGET_A
 	-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 GENERATED += $(BUILD)/generated/programs.skel.h
 
-$(BUILD)/bpf/programs.debug.o: bpf/programs.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+$(BUILD)/bpf/programs.debug.o: bpf/programs.bpf.c $(wildcard bpf/*.h bpf/*/*.h vmlinux/*.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CFLAGS) -c -o $@ $<
 

@@ -11,8 +11,8 @@ static __always_inline bool is_wanted(struct task_struct *task, const struct tas
 }
 
 /* Of the current task, whose `state` this is. `unit` is what one occurrence counts for. */
-static __always_inline void take_sample(void *context, const struct task_state *state,
-					uint64_t unit, enum stack_source source)
+static __always_inline void take_sample(void *context, struct task_state *state, uint64_t unit,
+					enum stack_source source)
 {
 	uint64_t index = bpf_get_attach_cookie(context);
 	const uint64_t start = bpf_ktime_get_ns();
@@ -45,7 +45,7 @@ SEC("perf_event")
 int on_sample(uint64_t *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	const struct task_state *state = state_of(task);
+	struct task_state *state = state_of(task);
 
 	/* An interrupt finds the caches cold, so outsiders are turned away in few instructions. */
 	if (__builtin_expect(!is_wanted(task, state), 1))
@@ -64,7 +64,7 @@ int on_sample(uint64_t *context)
 static __always_inline void take_occurrence(void *context, enum stack_source source)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	const struct task_state *state = state_of(task);
+	struct task_state *state = state_of(task);
 
 	if (is_wanted(task, state))
 		take_sample(context, state, 1, source);

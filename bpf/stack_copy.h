@@ -6,11 +6,10 @@
 struct block_copy {
 	struct bpf_dynptr *record;
 	struct copied_segment *segment;
-	struct task_struct *task;
+	struct task_struct *remote;
 };
 
-static __always_inline long copy_block(uint32_t index, const struct block_copy *copy,
-				       struct task_struct *remote)
+static long copy_block(uint32_t index, const struct block_copy *copy)
 {
 	struct copied_segment *segment = copy->segment;
 	const uint64_t block = (segment->address & -(uint64_t)COPY_BLOCK) + index * COPY_BLOCK;
@@ -24,31 +23,20 @@ static __always_inline long copy_block(uint32_t index, const struct block_copy *
 	barrier_var(word);
 	if (!to || end <= start || size > COPY_BLOCK || word >= PRESENT_WORDS)
 		return 1;
-	if (read_user(to, size, start, remote) == 0)
+	if (read_user(to, size, start, copy->remote) == 0)
 		segment->present[word] |= 1ULL << (index % 64);
 	return 0;
 }
 
-static long copy_own_block(uint32_t index, struct block_copy *copy)
-{
-	return copy_block(index, copy, NULL);
-}
-
-static long copy_remote_block(uint32_t index, struct block_copy *copy)
-{
-	return copy_block(index, copy, copy->task);
-}
-
 /* The record needs COPY_BLOCK spare bytes at its end: a slice of it has a constant size. */
 static __always_inline void copy_range(struct bpf_dynptr *record, struct copied_segment *segment,
-				       struct stack_range range, uint32_t offset,
-				       struct task_struct *task, const bool is_remote)
+				       const struct stack_range *range, uint32_t offset,
+				       struct task_struct *remote)
 {
-	struct block_copy copy = { record, segment, task };
+	struct block_copy copy = { record, segment, remote };
 
-	*segment = (struct copied_segment){ range.start, range.size, offset };
-	if (!range.size)
-		return;
-	bpf_loop((range.start % COPY_BLOCK + range.size + COPY_BLOCK - 1) / COPY_BLOCK,
-		 is_remote ? copy_remote_block : copy_own_block, &copy, 0);
+	*segment = (struct copied_segment){ range->start, range->size, offset };
+	if (range->size)
+		bpf_loop((range->start % COPY_BLOCK + range->size + COPY_BLOCK - 1) / COPY_BLOCK,
+			 copy_block, &copy, 0);
 }

@@ -43,12 +43,11 @@ struct signal_search {
 	uint64_t base, size; /* Of the alternate stack. */
 	uint64_t sp;
 	uint64_t interrupted_sp;
-	struct task_struct *task;
+	struct task_struct *remote;
 };
 
 /* The frame's place depends on the FPU state above it, but it names the stack that it is on. */
-static __always_inline long try_signal_frame(uint32_t step, struct signal_search *search,
-					     struct task_struct *remote)
+static long try_signal_frame(uint32_t step, struct signal_search *search)
 {
 	const uint64_t top = (search->base + search->size) & -(uint64_t)SIGNAL_FRAME_STEP;
 	const uint64_t place = top - (step + 1) * SIGNAL_FRAME_STEP - SIGNAL_FRAME_SKEW;
@@ -56,22 +55,22 @@ static __always_inline long try_signal_frame(uint32_t step, struct signal_search
 
 	if (place < search->sp)
 		return 1;
-	read_user(uc_stack, sizeof(uc_stack), place, remote);
+	read_user(uc_stack, sizeof(uc_stack), place, search->remote);
 	if (uc_stack[0] != search->base || uc_stack[2] != search->size)
 		return 0;
-	read_user(&search->interrupted_sp, sizeof(uint64_t), place + SIGNAL_FRAME_SAVED_SP, remote);
+	read_user(&search->interrupted_sp, sizeof(uint64_t), place + SIGNAL_FRAME_SAVED_SP,
+		  search->remote);
 	return 1;
 }
 
-/* bpf_loop's callbacks come in pairs, so that the sleepable helper appears only where it may. */
-static long try_own_signal_frame(uint32_t step, struct signal_search *search)
+/* The stack pointer that a signal interrupted; 0 if its frame is not found. */
+static __noinline uint64_t find_interrupted_sp(struct task_struct *task, uint64_t sp,
+					       struct task_struct *remote)
 {
-	return try_signal_frame(step, search, NULL);
-}
+	struct signal_search search = { task->sas_ss_sp, task->sas_ss_size, sp, .remote = remote };
 
-static long try_remote_signal_frame(uint32_t step, struct signal_search *search)
-{
-	return try_signal_frame(step, search, search->task);
+	bpf_loop(SIGNAL_FRAME_REACH / SIGNAL_FRAME_STEP, try_signal_frame, &search, 0);
+	return search.interrupted_sp;
 }
 
 /* Where a Go thread's other stack is in use from; 0 if it has none. */
@@ -192,9 +191,8 @@ __noinline int finish_plan(struct copy_plan *plan, const struct stack_facts *fac
 /* The plan stays within `limit` bytes. Returns the record's flags. */
 static __always_inline int plan_copy(struct copy_plan *plan, struct task_struct *task,
 				     uint64_t clone_top, uint64_t sp, uint32_t limit,
-				     const bool is_remote)
+				     struct task_struct *remote)
 {
-	struct signal_search search = { task->sas_ss_sp, task->sas_ss_size, sp, .task = task };
 	struct stack_facts facts = {
 		.sp = sp,
 		.main_top = FOLLOW(task, mm, start_stack),
@@ -204,18 +202,16 @@ static __always_inline int plan_copy(struct copy_plan *plan, struct task_struct 
 	/* C libraries put a thread's storage just above its stack, but not the first thread's. */
 	const uint64_t storage = task->pid != task->tgid ? thread_pointer(task) : 0;
 
-	read_go_thread(&facts.go, &plan->go, &facts.thread_top, task, is_remote ? task : NULL);
+	read_go_thread(&facts.go, &plan->go, &facts.thread_top, task, remote);
 	facts.thread_top = clone_top ?: facts.thread_top ?: storage;
-	if (sp - search.base < search.size) {
-		bpf_loop(SIGNAL_FRAME_REACH / SIGNAL_FRAME_STEP,
-			 is_remote ? try_remote_signal_frame : try_own_signal_frame, &search, 0);
-		facts.alternate_top = search.base + search.size;
-		facts.interrupted_sp = search.interrupted_sp;
+	if (sp - task->sas_ss_sp < task->sas_ss_size) {
+		facts.alternate_top = task->sas_ss_sp + task->sas_ss_size;
+		facts.interrupted_sp = find_interrupted_sp(task, sp, remote);
 	} else {
-		facts.hole = find_hole(task, sp, is_remote);
+		find_hole(&facts.hole, task->start_time, sp, remote);
 	}
 	choose_ranges(plan, &facts);
-	const uint64_t linked_sp = read_link(task->start_time, facts.sp, is_remote ? task : NULL);
+	const uint64_t linked_sp = read_link(task->start_time, facts.sp, remote);
 
 	return finish_plan(plan, &facts, task->start_time, linked_sp);
 }

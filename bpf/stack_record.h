@@ -1,6 +1,7 @@
 /* Writing a task's stacks to this CPU's sample ring. */
 #pragma once
 
+#include "bpf/runtime_frames.h"
 #include "bpf/stack_copy.h"
 #include "bpf/task.h"
 
@@ -25,7 +26,7 @@ static __always_inline bool has_user_state(struct task_struct *task)
 /* Returns the record's flags. */
 static __always_inline uint16_t plan_record(struct copy_plan *plan, struct task_struct *task,
 					    const struct task_state *state, uint64_t used,
-					    const bool is_remote)
+					    struct task_struct *remote)
 {
 	const struct pt_regs *registers = user_registers(task);
 
@@ -36,11 +37,22 @@ static __always_inline uint16_t plan_record(struct copy_plan *plan, struct task_
 	const uint32_t limit = used > settings.sample_ring_bytes / 2
 				       ? COPY_UNDER_PRESSURE
 				       : MIN(settings.sample_ring_bytes / 4, MAX_STACK_COPY);
-	const uint16_t flags = plan_copy(plan, task, state ? state->stack_top : 0, registers->sp,
-					 limit, is_remote);
+	const uint16_t flags =
+		plan_copy(plan, task, state ? state->stack_top : 0, registers->sp, limit, remote);
 
 	/* No larger ring would give more than the most that is ever copied. */
 	return HAS_USER_STATE | (flags & ~(limit / MAX_STACK_COPY * CUT_BY_PRESSURE));
+}
+
+/* The trailer is moved from the workspace, if there is one. */
+static __always_inline void save_trailer(struct bpf_dynptr *record, uint32_t offset,
+					 struct workspace *space)
+{
+	if (space)
+		bpf_dynptr_write(record, offset, space->trailer,
+				 at_most(space->count, TRAILER_ENTRIES) * sizeof(*space->trailer),
+				 0);
+	workspace__release(space);
 }
 
 static __always_inline uint16_t save_kernel_frames(void *context, struct bpf_dynptr *record,
@@ -64,29 +76,36 @@ static __always_inline uint16_t save_kernel_frames(void *context, struct bpf_dyn
  */
 static __always_inline struct stack_record *
 stack_writer__begin(struct stack_writer *writer, void *context, struct task_struct *task,
-		    const struct task_state *state, enum stack_source source, uint16_t flags,
+		    struct task_state *state, enum stack_source source, uint16_t flags,
 		    const bool is_remote)
 {
 	void *ring = own_sample_ring();
 	struct copy_plan plan = { 0 };
+	struct workspace *space = NULL;
+	struct task_struct *remote = is_remote ? task : NULL;
 
 	writer->used = 0;
 	if (!ring)
 		return NULL;
 	writer->used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
-	if (!(flags & OUTSIDE_TARGET))
-		flags |= plan_record(&plan, task, state, writer->used, is_remote);
+	if (!(flags & OUTSIDE_TARGET)) {
+		space = read_runtime_frames(task, state, remote);
+		flags |= plan_record(&plan, task, state, writer->used, remote);
+	}
 
 	const uint32_t first =
 		sizeof(struct stack_record) +
 		(source == FROM_USER_MODE ? 0 : MAX_KERNEL_FRAMES * sizeof(uint64_t));
-	const uint32_t second = first + plan.ranges[0].size;
-	const uint32_t third = second + plan.ranges[1].size;
-	const uint32_t size = third + plan.ranges[2].size + COPY_BLOCK;
+	const uint32_t trailer =
+		(first + plan.ranges[0].size + plan.ranges[1].size + plan.ranges[2].size + 7) & -8;
+	const uint32_t trailer_count = space ? space->count : 0;
+	const uint32_t size =
+		trailer + MAX(trailer_count * sizeof(union trailer_entry), COPY_BLOCK);
 
-	writer->size = RING_HEADER + ((size + 7) & -8);
+	writer->size = RING_HEADER + size;
 	writer->used += writer->size;
 	bpf_ringbuf_reserve_dynptr(ring, size, 0, &writer->reservation);
+	save_trailer(&writer->reservation, trailer, space);
 	struct stack_record *record = bpf_dynptr_data(&writer->reservation, 0, sizeof(*record));
 
 	if (!record) {
@@ -96,6 +115,8 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 	record->time = bpf_ktime_get_ns();
 	record->cpu = bpf_get_smp_processor_id();
 	record->flags = flags;
+	record->trailer_offset = trailer;
+	record->trailer_count = trailer_count;
 	identify(&record->who, task);
 	record->kernel_frames =
 		source == FROM_USER_MODE
@@ -107,15 +128,14 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 		record->flags |= system_call(registers) >= 0 ? IN_SYSTEM_CALL : 0;
 		record->pc = user_pc(registers);
 		record->go = plan.go;
-		read_user(record->code, sizeof(record->code), record->pc, is_remote ? task : NULL);
+		read_user(record->code, sizeof(record->code), record->pc, remote);
 		save_registers(record->registers, registers);
 	}
-	copy_range(&writer->reservation, &record->segments[0], plan.ranges[0], first, task,
-		   is_remote);
-	copy_range(&writer->reservation, &record->segments[1], plan.ranges[1], second, task,
-		   is_remote);
-	copy_range(&writer->reservation, &record->segments[2], plan.ranges[2], third, task,
-		   is_remote);
+	copy_range(&writer->reservation, &record->segments[0], &plan.ranges[0], first, remote);
+	copy_range(&writer->reservation, &record->segments[1], &plan.ranges[1],
+		   first + plan.ranges[0].size, remote);
+	copy_range(&writer->reservation, &record->segments[2], &plan.ranges[2],
+		   first + plan.ranges[0].size + plan.ranges[1].size, remote);
 	return record;
 }
 

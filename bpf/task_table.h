@@ -24,6 +24,7 @@ struct task_state {
 	uint64_t start_time, process_start;
 	uint64_t stack_top;	      /* The stack pointer that it was cloned with, or 0. */
 	uint64_t launcher_exec_count; /* Plus one: no samples while this is the exec count. */
+	uint64_t runtime_hint;	      /* See `struct workspace`. */
 	struct wait_state wait;
 };
 

@@ -3,7 +3,8 @@
 
 #include "bpf/arch.h"
 
-/* `remote` is NULL for the current task; reading another's memory needs a sleepable program. */
+/* `remote` is NULL for the current task; reading another's memory needs a sleepable program. The
+ * verifier sees which it is, and drops the other call. */
 static __always_inline long read_user(void *to, uint32_t size, uint64_t from,
 				      struct task_struct *remote)
 {

@@ -153,7 +153,7 @@ int on_waking(uint64_t *arguments)
 		return 0;
 
 	struct task_struct *waker = bpf_get_current_task_btf();
-	const struct task_state *waker_state = state_of(waker);
+	struct task_state *waker_state = state_of(waker);
 	struct stack_writer writer;
 	struct stack_record *record =
 		stack_writer__begin(&writer, arguments, waker, waker_state, FROM_KERNEL_MODE,
@@ -166,7 +166,7 @@ int on_waking(uint64_t *arguments)
 	record->kind = STACK_OF_WAKER;
 	record->woken.task = (uint64_t)woken;
 	record->woken.at = state->wait.queued_since;
-	submit_wait(&writer, record->time);
+	submit_wait(&writer, state->wait.queued_since);
 	return 0;
 }
 

@@ -105,7 +105,7 @@ struct file {
 };
 
 struct mm_struct {
-	unsigned long start_code, start_stack, arg_start, arg_end;
+	unsigned long start_code, end_code, end_data, start_stack, arg_start, arg_end;
 	struct file *exe_file;
 };
 

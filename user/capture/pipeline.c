@@ -58,6 +58,11 @@ int pipeline__new(const struct recorder_options *options, struct pipeline **resu
 		(struct locations){ .file = &pipeline->file, .namer = pipeline->namer };
 	pipeline->generated =
 		(struct generated_names){ .file = &pipeline->file, .files = pipeline->files };
+	pipeline->languages =
+		(struct language_locations){ .file = &pipeline->file,
+					     .controls = &pipeline->controls->runtimes };
+	pipeline->splicer = (struct splicer){ .languages = &pipeline->languages,
+					      .generated = &pipeline->generated };
 	pipeline->waits.file = &pipeline->file;
 
 	upkeep__begin_round(pipeline);
@@ -80,6 +85,8 @@ void pipeline__free(struct pipeline *pipeline)
 	cgroups__free(&pipeline->cgroups);
 	locations__free(&pipeline->locations);
 	wait_joiner__free(&pipeline->waits);
+	language_locations__free(&pipeline->languages);
+	splicer__free(&pipeline->splicer);
 	string_pool__free(&pipeline->advice);
 	vector_free(&pipeline->newcomers);
 	vector_free(&pipeline->to_read_again);
@@ -143,6 +150,8 @@ void pipeline__end_file(struct pipeline *pipeline, bool is_last)
 	}
 	model__visit(pipeline->model, advise, pipeline);
 	generated_names__end_file(&pipeline->generated);
+	splicer__end_file(&pipeline->splicer);
+	language_locations__end_file(&pipeline->languages);
 	if (file_cache__lacked_descriptors(pipeline->files))
 		output_file__advise(
 			&pipeline->file,
@@ -177,6 +186,7 @@ void pipeline__run_round(struct pipeline *pipeline)
 	if (complete) {
 		model__retire(pipeline->model, previous);
 		kernel_names__retire(pipeline->kernel_names, previous);
+		language_locations__retire(&pipeline->languages, previous);
 	}
 	cgroups__improve(&pipeline->cgroups, pipeline->horizon);
 	file_cache__expire(pipeline->files, pipeline->horizon);

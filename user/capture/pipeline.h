@@ -9,7 +9,7 @@
 #include "capture/output/history.h"
 #include "capture/output/locations.h"
 #include "capture/output/wait_joiner.h"
-#include "capture/walkers.h"
+#include "capture/splicing.h"
 
 struct pipeline {
 	const struct recorder_options *options;
@@ -28,6 +28,8 @@ struct pipeline {
 	struct cgroups cgroups;
 	struct locations locations;
 	struct generated_names generated;
+	struct language_locations languages;
+	struct splicer splicer;
 	struct wait_joiner waits;
 
 	uint64_t horizon;		    /* The model is complete up to this time. */
@@ -40,7 +42,7 @@ struct pipeline {
 	/* Scratch, for a batch of records and for one. */
 	VECTOR(struct stack_walk) walks;
 	VECTOR(struct attribution) attributions;
-	VECTOR(uint32_t) stack;
+	struct location_list stack;
 };
 
 /* Attaches to the target and learns it. `options` must outlive the pipeline. Logs its failure. */

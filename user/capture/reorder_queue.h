@@ -10,6 +10,7 @@ enum happening_kind {
 	HAPPENING_EXEC_MARK,
 	HAPPENING_MAPPING,     /* Text: the path. */
 	HAPPENING_KERNEL_CODE, /* A BPF program or trampoline was placed in `range`. */
+	HAPPENING_CODE_PIECE,  /* Text: a record of the code ring. */
 	HAPPENING_GAP,
 	HAPPENING_CENSUS_END,
 };

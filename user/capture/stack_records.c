@@ -112,7 +112,7 @@ static void add_user_frames(struct pipeline *pipeline, const struct stack_walk *
 		pipeline->stack.items[leaf + walk->new_frames[i].depth] =
 			frame->file && frame->file->kind == MAPPED_ANONYMOUS
 				? generated_names__locate(&pipeline->generated, program,
-							  frame->address, walk->record->time)
+							  frame->address, walk->record->time, "")
 				: locations__of_frame(&pipeline->locations, frame, program);
 	}
 }
@@ -139,6 +139,9 @@ static struct profile_sample sample_of(struct pipeline *pipeline, const struct f
 	if (program && findings->walk->depth) {
 		add_user_frames(pipeline, findings->walk, program);
 		end = explain_end(record, program, end);
+		if (findings->walk->frames)
+			end = splicer__splice(&pipeline->splicer, findings->walk, program, end,
+					      &pipeline->stack);
 	}
 	return (struct profile_sample){
 		.time = record->time,

@@ -4,6 +4,7 @@
 #include "base/file_client.h"
 #include "capture/attachments.h"
 #include "capture/files/proc_reading.h"
+#include "capture/runtime_uses.h"
 
 enum {
 	MAPPINGS_BETWEEN_READINGS = 512
@@ -69,6 +70,13 @@ static void count_mapped_file(struct pipeline *pipeline, struct program *program
 	vector_push(&pipeline->to_read_again, program);
 }
 
+static void meet_file(struct pipeline *pipeline, struct program *program, struct mapped_file *file)
+{
+	if (file->kind == MAPPED_JITDUMP)
+		generated_names__add_dump(&pipeline->generated, program, file->path);
+	runtime_uses__add(&pipeline->controls->runtimes, program, file);
+}
+
 static void apply_mapping(struct pipeline *pipeline, const struct happening *happening)
 {
 	const struct mapping_report *report = &happening->mapping;
@@ -82,8 +90,7 @@ static void apply_mapping(struct pipeline *pipeline, const struct happening *hap
 	program__map(pipeline->model, program,
 		     &(struct mapping){ report->start, report->end, report->offset, happening->time,
 					.file = file });
-	if (file->kind == MAPPED_JITDUMP)
-		generated_names__add_dump(&pipeline->generated, program, file->path);
+	meet_file(pipeline, program, file);
 	if (report->inode)
 		count_mapped_file(pipeline, program);
 	mapped_file__put(file);
@@ -109,6 +116,10 @@ static void apply(void *closure, const struct happening *happening)
 	case HAPPENING_KERNEL_CODE:
 		kernel_names__note_new_code(pipeline->kernel_names, happening->range.start,
 					    happening->range.end, happening->time);
+		break;
+	case HAPPENING_CODE_PIECE:
+		code_store__add(&pipeline->languages.code,
+				(const struct code_piece *)happening->text);
 		break;
 	case HAPPENING_GAP:
 		model__apply_gap(pipeline->model, happening->time, happening->gap_end);
@@ -148,9 +159,7 @@ static void repair(struct pipeline *pipeline, struct program *program)
 	repairs->next_repair = 0;
 	repairs->files_found = reading.mappings.count;
 	vector_for_each(mapping, &reading.mappings)
-		if (mapping->file->kind == MAPPED_JITDUMP)
-			generated_names__add_dump(&pipeline->generated, program,
-						  mapping->file->path);
+		meet_file(pipeline, program, mapping->file);
 }
 
 static void learn_newcomers(struct pipeline *pipeline)

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "capture/files/file_cache.h"
 #include "capture/native.h"
 #include "capture/thread_pool.h"
 
@@ -29,6 +30,7 @@ struct walker {
 	struct unwinder *unwinder;
 	VECTOR(uint32_t) locations;
 	VECTOR(struct new_frame) new_frames;
+	VECTOR(struct unwound_frame) frames;
 	VECTOR(struct large_frame) large_frames;
 	char apart[128]; /* From the next one's cache lines. */
 };
@@ -61,6 +63,7 @@ void walkers__free(struct walkers *walkers)
 		unwinder__free(walker->unwinder);
 		vector_free(&walker->locations);
 		vector_free(&walker->new_frames);
+		vector_free(&walker->frames);
 		vector_free(&walker->large_frames);
 	}
 	vector_free(&walkers->all);
@@ -99,6 +102,14 @@ static struct stack_snapshot snapshot_of(const struct stack_walk *walk)
 	return snapshot;
 }
 
+static bool meets_runtime(const struct unwound_stack *stack)
+{
+	for (size_t i = 0; i < stack->count; i++)
+		if (stack->frames[i].file && cached_file_of(stack->frames[i].file)->runtime)
+			return true;
+	return false;
+}
+
 static void walk_one(struct walker *walker, const struct locations *locations,
 		     struct stack_walk *walk)
 {
@@ -120,6 +131,12 @@ static void walk_one(struct walker *walker, const struct locations *locations,
 			vector_push(&walker->new_frames, (struct new_frame){ stack.frames[i], i });
 	}
 	walk->new_frame_count = walker->new_frames.count - walk->first_new_frame;
+	if (walk->record->trailer_count || meets_runtime(&stack)) {
+		vector_reserve(&walker->frames, walker->frames.count + stack.count);
+		memcpy(walker->frames.items + walker->frames.count, stack.frames,
+		       stack.count * sizeof(*stack.frames));
+		walk->frames_end = walker->frames.count += stack.count;
+	}
 	if (stack.large_frame) {
 		vector_push(&walker->large_frames, *stack.large_frame);
 		walk->large_frame_number = walker->large_frames.count;
@@ -133,6 +150,7 @@ static void walk_until_done(void *closure, size_t member)
 
 	walker->unwinder = walker->unwinder ?: unwinder__new();
 	walker->locations.count = walker->new_frames.count = walker->large_frames.count = 0;
+	walker->frames.count = 0;
 	for (size_t first;
 	     (first = atomic_fetch_add(&walkers->taken, WALKS_PER_TURN)) < walkers->count;) {
 		for (size_t i = first; i < MIN(first + WALKS_PER_TURN, walkers->count); i++) {
@@ -163,6 +181,8 @@ void walkers__walk(struct walkers *walkers, struct stack_walk *walks, size_t cou
 			walk->locations = walker->locations.items + walk->first_location;
 		if (walk->new_frame_count)
 			walk->new_frames = walker->new_frames.items + walk->first_new_frame;
+		if (walk->frames_end)
+			walk->frames = walker->frames.items + walk->frames_end - walk->depth;
 		if (walk->large_frame_number)
 			walk->large_frame =
 				&walker->large_frames.items[walk->large_frame_number - 1];

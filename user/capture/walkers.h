@@ -26,8 +26,10 @@ struct stack_walk {
 	size_t depth;
 	const struct new_frame *new_frames;
 	size_t new_frame_count;
-	const struct large_frame *large_frame;				    /* Or NULL. */
-	size_t walker, first_location, first_new_frame, large_frame_number; /* For walkers.c. */
+	const struct unwound_frame *frames;    /* NULL unless a language runtime may have a part. */
+	const struct large_frame *large_frame; /* Or NULL. */
+	size_t walker, first_location, first_new_frame, frames_end,
+		large_frame_number; /* For walkers.c. */
 };
 
 struct walkers;

@@ -337,3 +337,10 @@ bool map_group__prune(struct map_group *group, uint64_t time)
 		vector_free(&group->replaced);
 	return kept;
 }
+
+void map_group__visit(const struct map_group *group,
+		      void (*visit)(const struct mapping *mapping, void *closure), void *closure)
+{
+	vector_for_each(mapping, &group->current->mappings)
+		visit(mapping, closure);
+}

@@ -46,6 +46,10 @@ bool map_group__is_shared(const struct map_group *group);
 const struct mapping *map_group__find(const struct map_group *group, uint64_t address,
 				      uint64_t time);
 
+/* Those of the present. */
+void map_group__visit(const struct map_group *group,
+		      void (*visit)(const struct mapping *mapping, void *closure), void *closure);
+
 /* Replaces what it overlaps, from mapping->since on. Takes its own reference to the file. */
 void map_group__add(struct map_group *group, const struct mapping *mapping);
 /* Takes a sample's `code` at its pc as evidence of whether moved text is its original's. */

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "naming/growing_file.h"
 #include "naming/jit_formats.h"
-#include "naming/runtimes.h"
+#include "naming/jit_writers.h"
 
 /* About 10 ms of work, and at the end 200 ms. */
 #define READ_PER_REFRESH (4 * MIB)
@@ -48,12 +48,12 @@ struct jit {
 
 struct jit *jit__new(const struct jit_program *program)
 {
-	const struct runtime *runtime = runtime_of(program->exe);
+	const struct jit_writer *writer = jit_writer_of(program->exe);
 	struct jit *jit = NEW(struct jit), *parent = program->forked_from;
 
 	*jit = (struct jit){ .start = program->start,
 			     .end = END_OF_TIME,
-			     .dump.line_bias = runtime ? runtime->line_bias : 0,
+			     .dump.line_bias = writer ? writer->line_bias : 0,
 			     .references = 1 };
 	if (parent && parent->ancestors < MOST_ANCESTORS) {
 		jit->parent = parent;
@@ -256,10 +256,10 @@ uint64_t jit__take_unreadable_lines(struct jit *jit)
 
 const char *jit_advice(const char *exe, const struct jit *jit)
 {
-	const struct runtime *runtime = runtime_of(exe);
+	const struct jit_writer *writer = jit_writer_of(exe);
 
 	for (; jit; jit = jit->parent)
 		if (piece_count(jit))
 			return NULL;
-	return runtime ? runtime->advice : NULL;
+	return writer ? writer->advice : NULL;
 }

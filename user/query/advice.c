@@ -105,6 +105,8 @@ static const char *cut_remedy(enum stack_end end)
 		return "A program's file was gone, rewritten or could not be opened; `bpfthr doctor` checks the last.";
 	case STACK_FILE_STALLED:
 		return "A program's filesystem, such as NFS or FUSE, did not answer; record again once it does.";
+	case STACK_RUNTIME_UNREAD:
+		return "They have only native frames, since a language's runtime had just started, was changing its own, or had them swapped out.";
 	case STACK_32_BIT:
 		return "Only the innermost function is known; a 64-bit build gives whole stacks.";
 	default:

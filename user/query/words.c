@@ -34,6 +34,7 @@ static const struct {
 	[STACK_NO_UNWIND_DATA] = { "no_unwind_data", "no unwind data" },
 	[STACK_FILE_UNREADABLE] = { "file_unreadable", "file not readable" },
 	[STACK_FILE_STALLED] = { "file_not_answering", "filesystem not answering" },
+	[STACK_RUNTIME_UNREAD] = { "language_frames_unread", "language frames not read" },
 	[STACK_UNMAPPED] = { "unmapped", "unmapped address" },
 	[STACK_MAPS_LOST] = { "maps_lost", "mappings lost" },
 	[STACK_32_BIT] = { "32_bit", "32-bit, not unwound" },

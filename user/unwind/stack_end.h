@@ -16,9 +16,10 @@ enum stack_end {
 	STACK_32_BIT,	 /* Only the leaf is known. */
 	STACK_BAD_FRAME, /* The unwind data led somewhere impossible. */
 	STACK_DEPTH_LIMIT,
-	STACK_OTHER_STACK,  /* The unwind data leads to another stack, which was not copied. */
-	STACK_FILE_STALLED, /* A file's filesystem did not answer. */
-	STACK_END_UNKNOWN,  /* Never stored: how a later bpfthr's reasons read. It stays last. */
+	STACK_OTHER_STACK,    /* The unwind data leads to another stack, which was not copied. */
+	STACK_FILE_STALLED,   /* A file's filesystem did not answer. */
+	STACK_RUNTIME_UNREAD, /* The native frames are whole, but a language's are missing. */
+	STACK_END_UNKNOWN,    /* Never stored: how a later bpfthr's reasons read. It stays last. */
 	STACK_END_COUNT,
 };
 

@@ -188,7 +188,7 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 		if (!enter_mapping(space, instruction)) {
 			if (*count == 0)
 				unwinder->frames[(*count)++] =
-					(struct unwound_frame){ NULL, instruction };
+					(struct unwound_frame){ NULL, instruction, walk->floor };
 			if (map_group__is_blind(space->group, space->time))
 				return STACK_MAPS_LOST;
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_UNMAPPED;
@@ -201,7 +201,7 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 		if (!place.rule && by_frame_pointer)
 			return why_unread(space->mapping.file);
 		unwinder->frames[(*count)++] =
-			(struct unwound_frame){ space->mapping.file, place.address };
+			(struct unwound_frame){ space->mapping.file, place.address, walk->floor };
 		if (!place.rule)
 			return why_unread(space->mapping.file);
 		if (place.rule == &generated_code && *count == 1)
@@ -275,11 +275,11 @@ static struct unwound_frame leaf_of(struct unwinder *unwinder, struct address_sp
 				    uint64_t pc)
 {
 	if (!enter_mapping(space, pc))
-		return (struct unwound_frame){ NULL, pc };
-	return (struct unwound_frame){
-		space->mapping.file,
-		find_place(&unwinder->cache, space, pc, ARRIVAL_INTERRUPTED, FIRST_RULE).address
-	};
+		return (struct unwound_frame){ .address = pc };
+	return (struct unwound_frame){ .file = space->mapping.file,
+				       .address = find_place(&unwinder->cache, space, pc,
+							     ARRIVAL_INTERRUPTED, FIRST_RULE)
+							  .address };
 }
 
 struct unwound_stack unwinder__walk(struct unwinder *unwinder,

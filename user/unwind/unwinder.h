@@ -53,6 +53,7 @@ struct unwound_frame {
 	 * link-time address if the file has a binary, else the offset in the file, and the
 	 * process's address for anonymous code or none. */
 	uint64_t address;
+	uint64_t sp; /* Or the least that it can be. */
 };
 
 struct stack_word {

@@ -11,6 +11,7 @@
 #include "binary/debug_search.h"
 #include "capture/files/binary_pool.h"
 #include "capture/files/roots.h"
+#include "capture/native.h"
 
 /* A program that is run again and again is not read again each time. A container's files go
  * sooner, to free its filesystem. */
@@ -126,6 +127,7 @@ static void entry__free(struct entry *entry)
 	pass_search_on(entry);
 	if (entry->file.mapped.binary)
 		binary_pool__leave(&cache->binaries, entry->fd, entry->file.mapped.binary);
+	runtime_file__free(entry->file.runtime);
 	cleanup_close(&entry->fd);
 	file_root__put(entry->file.origin.root);
 	cache->count--;
@@ -152,6 +154,16 @@ static bool is_unchanged(int fd, const struct stat *then)
 	return guarded_stat(fd, &now) == 0 && now.st_size == then->st_size &&
 	       timespec_ns(now.st_mtim) == timespec_ns(then->st_mtim) &&
 	       (timespec_ns(now.st_ctim) == timespec_ns(then->st_ctim) || !now.st_nlink);
+}
+
+static void look_for_runtime(struct cached_file *file)
+{
+	if (binary__architecture(file->mapped.binary) != NATIVE_ARCHITECTURE)
+		return;
+	const struct exports exports = exports__of(file->mapped.binary);
+
+	file->runtime = runtime_file__recognize(&exports);
+	file->debug_slot = exports.debug_slot;
 }
 
 static void entry__read(struct entry *entry, const struct file_request *request)
@@ -189,6 +201,7 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 	entry->status = opened.status;
 	entry->was_fresh = may_have_changed(&opened.status, entry->checked_at);
 	lend_search(entry);
+	look_for_runtime(&entry->file);
 }
 
 static struct entry *entry__new(struct file_cache *cache, const struct program *program,

@@ -3,15 +3,18 @@
 
 #include "capture/files/opening.h"
 #include "model/entities.h"
+#include "runtime/runtime.h"
 
 /* Every mapped_file that the cache gives out is one of these. */
 struct cached_file {
 	struct mapped_file mapped;
-	struct origin origin; /* Of the first process that mapped it. */
+	struct origin origin;	      /* Of the first process that mapped it. */
+	struct runtime_file *runtime; /* NULL unless it holds a language runtime. */
+	uint64_t debug_slot;	      /* As in `struct exports`. */
 	struct {
 		uint64_t epoch;
-		uint32_t module;
-	} output; /* For whoever writes it to a profile. */
+		uint32_t modules[2]; /* The second is for its runtime's own code. */
+	} output;		     /* For whoever writes it to a profile. */
 };
 
 static inline struct cached_file *cached_file_of(struct mapped_file *file)

@@ -14,7 +14,8 @@
 #include "container/resolver.h"
 
 enum {
-	FEW_DESCRIPTORS = 64
+	FEW_DESCRIPTORS = 64,
+	SPARE_WORKSPACES = 8, /* For programs that are preempted, or sleep. */
 };
 
 struct bpf_side {
@@ -120,11 +121,13 @@ static void configure(struct bpf_side *side, const struct recorder_options *opti
 		.sample_ring_bytes = sizes->sample_ring,
 		.event_ring_bytes = sizes->event_ring,
 		.page_shift = __builtin_ctz(getpagesize()),
+		.workspace_count = 2 * side->cpu_count + SPARE_WORKSPACES,
 		.roots_await_exec = options->target.kind == TARGET_COMMAND,
 		.keep_arguments = options->keep_arguments,
 		.off_cpu = options->off_cpu,
 	};
 	bpf->bss->roots_are_open = true;
+	arc4random_buf(&bpf->bss->controls.runtimes.seed, sizeof(uint64_t));
 	bpf->bss->controls.cgroup_id = options->target.cgroup_id;
 	bpf->bss->controls.may_lack_marks = bpf->rodata->settings.filter == FILTER_CGROUP ||
 					    bpf->rodata->settings.filter == FILTER_NONE;
@@ -132,6 +135,8 @@ static void configure(struct bpf_side *side, const struct recorder_options *opti
 	bpf_map__set_max_entries(bpf->maps.task_states, 2 * present_tasks() + sizes->new_tasks);
 	bpf_map__set_max_entries(bpf->maps.cpu_states, side->cpu_count);
 	bpf_map__set_max_entries(bpf->maps.event_ring, sizes->event_ring);
+	bpf_map__set_max_entries(bpf->maps.code_ring, sizes->event_ring);
+	bpf_map__set_max_entries(bpf->maps.workspaces, bpf->rodata->settings.workspace_count);
 	bpf_map__set_max_entries(bpf->maps.sample_rings, sizes->sample_ring_count);
 	choose_samplers(side, options);
 	probes_choose(bpf, options->off_cpu);
@@ -250,6 +255,11 @@ int bpf_side__attach(struct bpf_side *side)
 int bpf_side__event_ring_fd(const struct bpf_side *side)
 {
 	return bpf_map__fd(side->bpf->maps.event_ring);
+}
+
+int bpf_side__code_ring_fd(const struct bpf_side *side)
+{
+	return bpf_map__fd(side->bpf->maps.code_ring);
 }
 
 int bpf_side__sample_ring_fd(const struct bpf_side *side, uint32_t index)

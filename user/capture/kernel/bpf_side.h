@@ -20,6 +20,7 @@ int bpf_side__attach(struct bpf_side *side);
 struct bpf_program *bpf_side__sampler(const struct bpf_side *side, enum event_source source);
 /* These descriptors stay the programs' own. */
 int bpf_side__event_ring_fd(const struct bpf_side *side);
+int bpf_side__code_ring_fd(const struct bpf_side *side);
 int bpf_side__sample_ring_fd(const struct bpf_side *side, uint32_t index);
 
 /* Shared with the running programs. */

@@ -26,7 +26,7 @@ struct feed {
 	struct bpf_side *side;
 	struct cpu_events *cpu_events;
 	struct hooks hooks;
-	struct ring event_ring;
+	struct ring event_ring, code_ring;
 	VECTOR(struct ring) sample_rings;
 	VECTOR(const struct stack_record *) batch;
 	int epoll_fd;
@@ -51,11 +51,16 @@ static int open_rings(struct feed *feed)
 	int error = watch_ring(feed, &feed->event_ring, bpf_side__event_ring_fd(feed->side),
 			       sizes->event_ring, sizeof(struct task_event) + MAX_EVENT_TEXT);
 
+	error = error
+			?: watch_ring(feed, &feed->code_ring, bpf_side__code_ring_fd(feed->side),
+				      sizes->event_ring,
+				      RING_HEADER + sizeof(struct code_piece) + MAX_CODE_PIECE);
 	vector_resize(&feed->sample_rings, sizes->sample_ring_count);
 	for (uint32_t i = 0; !error && i < sizes->sample_ring_count; i++)
 		error = watch_ring(feed, &feed->sample_rings.items[i],
 				   bpf_side__sample_ring_fd(feed->side, i), sizes->sample_ring,
-				   stack_bytes + 2 * (size_t)COPY_BLOCK);
+				   stack_bytes + COPY_BLOCK +
+					   TRAILER_ENTRIES * sizeof(union trailer_entry));
 	return error;
 }
 
@@ -175,6 +180,7 @@ void feed__free(struct feed *feed)
 	vector_free(&feed->sample_rings);
 	vector_free(&feed->batch);
 	ring__close(&feed->event_ring);
+	ring__close(&feed->code_ring);
 	bpf_side__free(feed->side);
 	cleanup_close(&feed->epoll_fd);
 	free(feed);
@@ -259,13 +265,27 @@ static bool drain_events(struct feed *feed)
 	return ring__has_passed(ring, end);
 }
 
+/* The same for the code ring, whose records depend on nothing and need no time. */
+static bool drain_code(struct feed *feed)
+{
+	struct ring *ring = &feed->code_ring;
+	const uint64_t end = ring__end(ring);
+
+	for (const struct code_piece *piece;
+	     !ring__has_passed(ring, end) && (piece = ring__peek(ring)); ring__advance(ring))
+		reorder_queue__add(feed->queue, HAPPENING_CODE_PIECE, 0, (const char *)piece,
+				   sizeof(*piece) + piece->size);
+	ring__release(ring);
+	return ring__has_passed(ring, end);
+}
+
 uint64_t feed__drain(struct feed *feed)
 {
 	const uint64_t now = clock_now();
-	const bool complete = drain_events(feed);
+	const bool has_all_events = drain_events(feed), has_all_code = drain_code(feed);
 
 	cpu_events__drain(feed->cpu_events, now, feed->queue);
-	if (complete)
+	if (has_all_events && has_all_code)
 		feed->horizon = now;
 	return feed->horizon;
 }

@@ -5,10 +5,11 @@
 #include "base/table.h"
 #include "capture/attachments.h"
 #include "naming/jit.h"
-#include "naming/runtimes.h"
+#include "naming/jit_writers.h"
 
 struct unnamed_location {
 	uint32_t id;
+	bool is_machinery;
 	uint64_t address, time;
 };
 
@@ -17,8 +18,8 @@ struct generated_code {
 	struct jit *jit;
 	bool is_placed;
 	uint64_t refreshed_for;
-	uint64_t epoch; /* Of the rest. */
-	uint32_t module;
+	uint64_t epoch;		/* Of the rest. */
+	uint32_t modules[2];	/* The second is for a runtime's own code. */
 	struct table locations; /* By address and symbol, since addresses are used again. */
 	VECTOR(struct unnamed_location) unnamed;
 };
@@ -112,7 +113,7 @@ static void retry_unnamed(const struct generated_names *names, struct generated_
 			continue;
 		}
 		name_location(names, location->id, &symbol);
-		table__remove(&code->locations, location->address, 0);
+		table__remove(&code->locations, location->address, location->is_machinery);
 	}
 	code->unnamed.count = kept;
 }
@@ -121,9 +122,7 @@ static void bring_up_to_date(const struct generated_names *names, struct generat
 {
 	if (code->epoch != names->file->epoch) {
 		code->epoch = names->file->epoch;
-		code->module = profile_writer__add_module(
-			names->file->writer,
-			&(struct profile_module){ MODULE_JIT, "[jit]", "", "" });
+		code->modules[0] = code->modules[1] = 0;
 		table__free(&code->locations);
 		vector_free(&code->unnamed);
 	}
@@ -133,22 +132,30 @@ static void bring_up_to_date(const struct generated_names *names, struct generat
 }
 
 uint32_t generated_names__locate(struct generated_names *names, struct program *program,
-				 uint64_t address, uint64_t time)
+				 uint64_t address, uint64_t time, const char *language)
 {
+	const bool is_machinery = *language;
 	struct generated_code *code = placed_code(names, program);
 	struct jit_symbol symbol;
 
 	bring_up_to_date(names, code);
 	const bool is_named = jit__find(code->jit, address, time, &symbol);
-	uint64_t *id = table__slot(&code->locations, address, is_named ? symbol.serial : 0);
+	uint64_t *id = table__slot(&code->locations, address,
+				   (is_named ? 2 * symbol.serial : 0) + is_machinery);
 
 	if (*id)
 		return *id;
-	*id = profile_writer__add_location(names->file->writer, code->module, address);
+	if (!code->modules[is_machinery])
+		code->modules[is_machinery] = profile_writer__add_module(
+			names->file->writer,
+			&(struct profile_module){ MODULE_JIT, "[jit]", "", language });
+	*id = profile_writer__add_location(names->file->writer, code->modules[is_machinery],
+					   address);
 	if (is_named)
 		name_location(names, *id, &symbol);
 	else
-		vector_push(&code->unnamed, (struct unnamed_location){ *id, address, time });
+		vector_push(&code->unnamed,
+			    (struct unnamed_location){ *id, is_machinery, address, time });
 	return *id;
 }
 
@@ -162,7 +169,7 @@ void generated_names__inherit(struct generated_names *names, struct program *chi
 			      const struct program *parent)
 {
 	/* A runtime may fork its workers before any sample has shown its code. */
-	if (existing_code(parent) || runtime_of(parent->exe))
+	if (existing_code(parent) || jit_writer_of(parent->exe))
 		code_of(child, placed_code(names, (struct program *)parent)->jit);
 }
 

@@ -13,8 +13,9 @@ struct generated_names {
 	int32_t unreadable_pid;	   /* In the name of one of those maps. */
 };
 
+/* `language` is that of the runtime whose own code it is, or "". */
 uint32_t generated_names__locate(struct generated_names *names, struct program *program,
-				 uint64_t address, uint64_t time);
+				 uint64_t address, uint64_t time, const char *language);
 
 void generated_names__add_dump(struct generated_names *names, struct program *program,
 			       const char *path);

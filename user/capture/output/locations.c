@@ -11,34 +11,43 @@ void locations__free(struct locations *locations)
 
 /* A file that is opened again, or in another container, is the same module. */
 static uint32_t intern_module(struct locations *locations, enum module_kind kind, const char *path,
-			      const struct binary *binary)
+			      const struct binary *binary, const char *language)
 {
 	const struct binary_identity contents =
 		binary ? binary__identity(binary) : (struct binary_identity){ { kind } };
-	uint64_t *id = table__slot(&locations->modules, contents.words[0],
+	uint64_t *id = table__slot(&locations->modules, contents.words[0] + !!*language,
 				   contents.words[1] ^ hash_bytes(path, strlen(path)));
 
 	if (!*id)
 		*id = profile_writer__add_module(
 			locations->file->writer,
-			&(struct profile_module){ kind, path,
-						  binary ? binary__build_id(binary) : "", "" });
+			&(struct profile_module){
+				kind, path, binary ? binary__build_id(binary) : "", language });
 	return *id;
 }
 
-static uint32_t module_of(struct locations *locations, struct mapped_file *mapped)
+static bool is_machinery(const struct cached_file *file, uint64_t address)
 {
-	if (!mapped)
-		return intern_module(locations, MODULE_UNKNOWN, "", NULL);
-	struct cached_file *file = cached_file_of(mapped);
+	return file->runtime && runtime_file__owns(file->runtime, address);
+}
 
-	if (file->output.epoch != locations->file->epoch) {
-		file->output.epoch = locations->file->epoch;
-		file->output.module = intern_module(
+static uint32_t module_of(struct locations *locations, const struct unwound_frame *frame)
+{
+	struct mapped_file *mapped = frame->file;
+
+	if (!mapped)
+		return intern_module(locations, MODULE_UNKNOWN, "", NULL, "");
+	struct cached_file *file = cached_file_of(mapped);
+	const bool is_own = is_machinery(file, frame->address);
+
+	if (file->output.epoch != locations->file->epoch)
+		file->output = (__typeof__(file->output)){ .epoch = locations->file->epoch };
+	if (!file->output.modules[is_own])
+		file->output.modules[is_own] = intern_module(
 			locations, mapped->kind == MAPPED_VDSO ? MODULE_VDSO : MODULE_FILE,
-			mapped->path, mapped->binary);
-	}
-	return file->output.module;
+			mapped->path, mapped->binary,
+			is_own ? file->runtime->runtime->language : "");
+	return file->output.modules[is_own];
 }
 
 /* An executable is mapped before the exec event tells whose it is. */
@@ -60,14 +69,16 @@ uint32_t locations__find(const struct locations *locations, const struct unwound
 	const struct cached_file *file = cached_file_of(frame->file);
 
 	return file->output.epoch == locations->file->epoch
-		       ? table__get(&locations->user, file->output.module, frame->address)
+		       ? table__get(&locations->user,
+				    file->output.modules[is_machinery(file, frame->address)],
+				    frame->address)
 		       : 0;
 }
 
 uint32_t locations__of_frame(struct locations *locations, const struct unwound_frame *frame,
 			     const struct program *program)
 {
-	const uint32_t module = module_of(locations, frame->file);
+	const uint32_t module = module_of(locations, frame);
 	uint64_t *id = table__slot(&locations->user, module, frame->address);
 
 	if (*id)
@@ -95,7 +106,7 @@ uint32_t locations__of_kernel_symbol(struct locations *locations,
 	if (*id)
 		return *id;
 	*id = profile_writer__add_location(
-		writer, intern_module(locations, MODULE_KERNEL, symbol->module, NULL),
+		writer, intern_module(locations, MODULE_KERNEL, symbol->module, NULL, ""),
 		symbol->offset);
 	if (*symbol->name)
 		profile_writer__name_location(writer, *id, 0,

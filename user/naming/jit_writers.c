@@ -1,32 +1,29 @@
-#include "naming/runtimes.h"
+#include "naming/jit_writers.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
 #include "base/macros.h"
 
-static const struct runtime node = {
+static const struct jit_writer node = {
 	.advice =
 		"Node.js wrote no names for its JavaScript. Run node with --perf-basic-prof --interpreted-frames-native-stack.",
 	.line_bias = 64, /* The ELF header that `perf inject` would put before the code. */
 };
-static const struct runtime java = {
+static const struct jit_writer java = {
 	.advice =
 		"Java wrote no names for its methods. Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run `jcmd PID Compiler.perfmap` before the recording ends.",
 };
-static const struct runtime python = {
-	.advice =
-		"Python wrote no names for its functions. Run python with -X perf, or set PYTHONPERFSUPPORT=1.",
-};
-static const struct runtime dotnet = {
+static const struct jit_writer python = { 0 };
+static const struct jit_writer dotnet = {
 	.advice = ".NET wrote no names for its methods. Set DOTNET_PerfMapEnabled=1.",
 };
 
-const struct runtime *runtime_of(const char *exe)
+const struct jit_writer *jit_writer_of(const char *exe)
 {
 	static const struct {
 		const char *pattern;
-		const struct runtime *runtime;
+		const struct jit_writer *writer;
 	} programs[] = {
 		{ "node", &node },
 		{ "nodejs", &node },
@@ -38,6 +35,6 @@ const struct runtime *runtime_of(const char *exe)
 
 	for (size_t i = 0; exe && i < ARRAY_SIZE(programs); i++)
 		if (fnmatch(programs[i].pattern, basename(exe), 0) == 0)
-			return programs[i].runtime;
+			return programs[i].writer;
 	return NULL;
 }

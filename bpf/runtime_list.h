@@ -1,0 +1,15 @@
+/*
+ * The language runtimes: the only list of them. Each NAME has `NAME_runtime` in user/runtime/NAME/.
+ * One whose frames BPF must read also has `NAME__walk` in bpf/runtime/NAME.h.
+ */
+#pragma once
+
+#include "bpf/runtime/python.h"
+
+#define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER) WALKED_BY_BPF(python)
+
+#define RUNTIME_ID(name) RUNTIME_##name,
+enum runtime_id {
+	EACH_RUNTIME(RUNTIME_ID, RUNTIME_ID) RUNTIME_COUNT
+};
+#undef RUNTIME_ID

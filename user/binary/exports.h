@@ -1,0 +1,26 @@
+/* Finding a binary's symbols by name, as the dynamic loader does. Only for 64-bit files. */
+#pragma once
+
+#include "binary/elf_tables.h"
+
+/* The addresses are link-time ones, and 0 for what the file lacks. It holds no resources. */
+struct exports {
+	struct binary *binary;
+	uint64_t dynamic;
+	uint64_t debug_slot; /* Only executables have one, where the loader tells debuggers its
+				state. */
+	uint64_t symbols, strings, hashes;
+	struct {
+		uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+	} hashing;
+};
+
+struct exports exports__of(struct binary *binary);
+/* A symbol that the file defines. It takes a few small reads. */
+bool exports__find(const struct exports *exports, const char *name, struct elf_symbol *symbol);
+
+/* Visits what .symtab defines, or else .dynsym, until the visitor gives true, which is returned. */
+typedef bool symbol_visitor(const char *name, const struct elf_symbol *symbol, void *closure);
+bool visit_defined_symbols(struct binary *binary, symbol_visitor *visit, void *closure);
+/* For a symbol that may not be exported. It may read the whole table. */
+bool find_any_symbol(const struct exports *exports, const char *name, struct elf_symbol *symbol);

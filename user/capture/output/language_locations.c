@@ -1,0 +1,105 @@
+#include "capture/output/language_locations.h"
+
+#include "base/clock.h"
+
+enum {
+	MOST_POSITIONS = 1 << 16
+};
+
+static void forget_positions(struct language_locations *locations)
+{
+	table__free(&locations->positions);
+	vector_free(&locations->lists);
+}
+
+void language_locations__end_file(struct language_locations *locations)
+{
+	table__free(&locations->modules);
+	table__free(&locations->locations);
+	forget_positions(locations);
+}
+
+void language_locations__free(struct language_locations *locations)
+{
+	language_locations__end_file(locations);
+	code_store__free(&locations->code);
+}
+
+void language_locations__retire(struct language_locations *locations, uint64_t time)
+{
+	uint32_t *generation = &locations->controls->generation;
+
+	if (locations->positions.count > MOST_POSITIONS)
+		forget_positions(locations);
+	if (time <= locations->generation_began ||
+	    !code_store__is_full(&locations->code, *generation))
+		return;
+	code_store__begin(&locations->code, *generation + 1);
+	__atomic_add_fetch(generation, 1, __ATOMIC_SEQ_CST);
+	locations->generation_began = clock_now();
+}
+
+static uint64_t hash_text(const char *text)
+{
+	return hash_bytes(text, strlen(text));
+}
+
+uint32_t language_locations__intern(struct language_locations *locations,
+				    const struct runtime *runtime,
+				    const struct language_frame *frame)
+{
+	struct profile_writer *writer = locations->file->writer;
+	uint64_t *module =
+		table__slot(&locations->modules, (uintptr_t)runtime, hash_text(frame->file));
+
+	if (!*module)
+		*module = profile_writer__add_module(
+			writer, &(struct profile_module){ MODULE_SOURCE, frame->file, "",
+							  runtime->language });
+	uint64_t *id = table__slot(&locations->locations, *module << 32 | frame->line,
+				   hash_text(frame->name));
+
+	if (*id)
+		return *id;
+	*id = profile_writer__add_location(writer, *module, 0);
+	if (*frame->name)
+		profile_writer__name_location(
+			writer, *id, 0,
+			&(struct profile_frame){ frame->name, frame->file, frame->line }, 1);
+	return *id;
+}
+
+/* Returns its place in the lists, plus one; 0 if it cannot be named, which may yet change. */
+static uint64_t name_position(struct language_locations *locations, const struct runtime_file *file,
+			      struct code_memory *memory, const struct runtime_frame *frame)
+{
+	AUTO(named_frames__free) struct named_frames named = { 0 };
+	const uint64_t place = locations->lists.count + 1;
+
+	if (!code_store__find(&locations->code, frame->key, memory) ||
+	    !file->runtime->name(file, memory, frame->position, &named))
+		return 0;
+	vector_for_each(function, &named.frames)
+		vector_push(&locations->lists,
+			    language_locations__intern(locations, file->runtime, function));
+	vector_push(&locations->lists, 0);
+	table__put(&locations->positions, frame->key, frame->position, place);
+	return place;
+}
+
+void language_locations__add(struct language_locations *locations, const struct runtime_file *file,
+			     struct code_memory memory, const struct runtime_frame *frame,
+			     struct location_list *stack)
+{
+	const uint64_t place = table__get(&locations->positions, frame->key, frame->position)
+				       ?: name_position(locations, file, &memory, frame);
+
+	if (!place) {
+		vector_push(stack,
+			    language_locations__intern(locations, file->runtime,
+						       &(struct language_frame){ "", "", 0 }));
+		return;
+	}
+	for (const uint32_t *id = locations->lists.items + place - 1; *id; id++)
+		vector_push(stack, *id);
+}

@@ -1,0 +1,38 @@
+/* Gives the frames of languages their ids in the profile, and names them. */
+#pragma once
+
+#include "capture/output/output.h"
+#include "runtime/runtime.h"
+
+struct location_list {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
+/* Zero all but `file` and `controls`. */
+struct language_locations {
+	const struct output_file *file;
+	struct runtime_controls *controls;
+	struct code_store code;
+	uint64_t generation_began;
+
+	/* These belong to the file. */
+	struct table modules, locations; /* By their contents, which many processes share. */
+	struct table positions;		 /* By key and position: a place in `lists`. */
+	struct location_list lists;	 /* Each ends with a 0. */
+};
+
+void language_locations__free(struct language_locations *locations);
+void language_locations__end_file(struct language_locations *locations);
+/* All records up to `time` have been taken, so the code that only they needed may be dropped. */
+void language_locations__retire(struct language_locations *locations, uint64_t time);
+
+/* A frame with no name is one whose function is not known. */
+uint32_t language_locations__intern(struct language_locations *locations,
+				    const struct runtime *runtime,
+				    const struct language_frame *frame);
+/* Appends those of a frame that BPF read, innermost first. `memory` needs only its binary and bias.
+ */
+void language_locations__add(struct language_locations *locations, const struct runtime_file *file,
+			     struct code_memory memory, const struct runtime_frame *frame,
+			     struct location_list *stack);

@@ -1,0 +1,65 @@
+#include "capture/runtime_uses.h"
+
+#include "capture/files/file_cache.h"
+
+struct addition {
+	struct runtime_controls *controls;
+	const struct runtime_file *runtime;
+};
+
+static void publish(struct runtime_controls *controls, uint64_t program,
+		    const struct runtime_use *use)
+{
+	for (size_t i = 0; i < controls->use_count; i++)
+		if (controls->programs[i] == program &&
+		    memcmp(&controls->uses[i], use, sizeof(*use)) == 0)
+			return;
+	/* One that is still needed comes back as soon as a sample lacks its frames. */
+	const bool is_full = controls->use_count == MAX_RUNTIME_USES;
+	const size_t slot = is_full ? arc4random_uniform(MAX_RUNTIME_USES) : controls->use_count;
+
+	__atomic_store_n(&controls->programs[slot], 0, __ATOMIC_SEQ_CST);
+	controls->uses[slot] = *use;
+	__atomic_store_n(&controls->programs[slot], program, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&controls->use_count, controls->use_count + !is_full, __ATOMIC_SEQ_CST);
+}
+
+/* The bounds of the code and the data are worked out as the kernel does. */
+static void add_for_executable(const struct addition *addition, const struct cached_file *file)
+{
+	uint64_t start_code = UINT64_MAX, end_code = 0, end_data = 0;
+	struct runtime_use use = addition->runtime->use;
+
+	vector_for_each(segment, &binary__layout(file->mapped.binary)->segments) {
+		if (segment->type != PT_LOAD)
+			continue;
+		end_data = MAX(end_data, segment->address + segment->size);
+		if (segment->flags & PF_X) {
+			start_code = MIN(start_code, segment->address);
+			end_code = MAX(end_code, segment->address + segment->size);
+		}
+	}
+	use.origin = (int64_t)((use.dynamic ? file->debug_slot : 0) - start_code);
+	publish(addition->controls, program_key(start_code, end_code, end_data), &use);
+}
+
+static void add_if_executable(const struct mapping *mapping, void *addition)
+{
+	const struct cached_file *file = cached_file_of(mapping->file);
+
+	if (file->debug_slot && file->mapped.binary)
+		add_for_executable(addition, file);
+}
+
+void runtime_uses__add(struct runtime_controls *controls, const struct program *program,
+		       struct mapped_file *file)
+{
+	struct addition addition = { controls, cached_file_of(file)->runtime };
+
+	if (!addition.runtime || !addition.runtime->is_readable)
+		return;
+	if (addition.runtime->use.dynamic)
+		map_group__visit(program->group, add_if_executable, &addition);
+	else
+		add_for_executable(&addition, cached_file_of(file));
+}

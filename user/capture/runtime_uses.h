@@ -1,0 +1,8 @@
+/* Tells BPF which executables run which runtimes, so that it reads their frames in any process. */
+#pragma once
+
+#include "model/entities.h"
+
+/* For a file that the program has mapped. It does nothing unless that holds a readable runtime. */
+void runtime_uses__add(struct runtime_controls *controls, const struct program *program,
+		       struct mapped_file *file);
