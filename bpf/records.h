@@ -62,6 +62,7 @@ struct settings {
 	int32_t cgroup_hierarchy; /* 0 is v2. */
 	uint32_t sample_ring_count, sample_ring_bytes, event_ring_bytes;
 	uint32_t page_shift;
+	uint32_t runtimes; /* A bit for each whose walker is wanted. */
 	uint32_t workspace_count;
 	bool roots_await_exec; /* What they run now is the launcher, not the command. */
 	bool keep_arguments;

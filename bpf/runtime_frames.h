@@ -4,8 +4,11 @@
  */
 #pragma once
 
-#include "bpf/runtime_list.h"
 #include "bpf/task_table.h"
+
+#ifdef WITH_RUNTIMES
+#include "bpf/runtime_list.h"
+#include "bpf/runtime_walk.h"
 
 enum {
 	WORKSPACE_TRIES = 16,
@@ -60,12 +63,6 @@ __noinline int take_workspace(uint64_t program)
 	return (int)spaces.found - 1;
 }
 
-static __always_inline void workspace__release(struct workspace *space)
-{
-	if (space)
-		__sync_lock_test_and_set(&space->is_taken, 0);
-}
-
 /* Returns whether the use is of this program. */
 __noinline int begin_use(struct workspace *space, uint32_t index)
 {
@@ -112,10 +109,9 @@ static long try_library(uint32_t index, const struct runtime_walk *walk)
 	return 0;
 }
 
-#define CALL_WALKER(name)           \
-	case RUNTIME_##name:        \
-		name##__walk(walk); \
-		break;
+#define CALL_WALKER(name)                                                                      \
+	if ((settings.runtimes & 1 << RUNTIME_##name) && space->use.runtime == RUNTIME_##name) \
+		name##__walk(walk);
 #define NO_WALKER(name)
 
 static long walk_use(uint32_t index, struct runtime_walk *walk)
@@ -134,19 +130,15 @@ static long walk_use(uint32_t index, struct runtime_walk *walk)
 			return 0;
 	}
 	space->section = space->count++;
-	switch (space->use.runtime) {
-		EACH_RUNTIME(CALL_WALKER, NO_WALKER)
-	}
+	EACH_RUNTIME(CALL_WALKER, NO_WALKER)
 	end_section(space);
 	return 0;
 }
 
-/* NULL, or a workspace with the task's trailer, which the caller must release. */
+/* NULL, or a workspace with the task's trailer, for workspace__finish. */
 static __always_inline struct workspace *
 read_runtime_frames(struct task_struct *task, struct task_state *state, struct task_struct *remote)
 {
-	if (!controls.runtimes.use_count)
-		return NULL;
 	const struct mm_struct *memory = FOLLOW(task, mm);
 	const uint32_t index = take_workspace(program_key(
 		FOLLOW(memory, start_code), FOLLOW(memory, end_code), FOLLOW(memory, end_data)));
@@ -169,3 +161,25 @@ read_runtime_frames(struct task_struct *task, struct task_state *state, struct t
 		state->runtime_hint = space->hint;
 	return space;
 }
+
+static __always_inline uint32_t workspace__count(const struct workspace *space)
+{
+	return space ? space->count : 0;
+}
+
+/* Moves the trailer to a record, which may have been refused, and gives the workspace back. */
+static __always_inline void workspace__finish(struct workspace *space, struct bpf_dynptr *record,
+					      uint32_t offset)
+{
+	if (!space)
+		return;
+	bpf_dynptr_write(record, offset, space->trailer,
+			 at_most(space->count, TRAILER_ENTRIES) * sizeof(*space->trailer), 0);
+	__sync_lock_test_and_set(&space->is_taken, 0);
+}
+#else
+struct workspace;
+#define read_runtime_frames(task, state, remote) NULL
+#define workspace__count(space) ((void)(space), 0)
+#define workspace__finish(space, record, offset)
+#endif

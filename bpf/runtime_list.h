@@ -12,4 +12,9 @@
 enum runtime_id {
 	EACH_RUNTIME(RUNTIME_ID, RUNTIME_ID) RUNTIME_COUNT
 };
-#undef RUNTIME_ID
+
+#define RUNTIME_BIT(name) | 1 << RUNTIME_##name
+#define NO_BIT(name)
+enum {
+	RUNTIMES_WALKED_BY_BPF = 0 EACH_RUNTIME(RUNTIME_BIT, NO_BIT)
+};

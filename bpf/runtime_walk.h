@@ -46,10 +46,13 @@ struct runtime_walk {
 	struct task_struct *remote; /* As for read_user. */
 };
 
-struct ring code_ring SEC(".maps");
-
 /* The keys whose memory has been sent. */
-static uint64_t known_code[KNOWN_CODE_SLOTS];
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, KNOWN_CODE_SLOTS);
+	__type(key, uint32_t);
+	__type(value, uint64_t);
+} known_code SEC(".maps");
 
 static __always_inline uint64_t at_most(uint64_t value, const uint64_t limit)
 {
@@ -130,7 +133,9 @@ static __always_inline void code__stamp_memory(const struct runtime_walk *walk, 
 
 static __always_inline uint64_t *known_slot(uint64_t key)
 {
-	return &known_code[key >> 32 & (KNOWN_CODE_SLOTS - 1)];
+	const uint32_t index = key >> 32 & (KNOWN_CODE_SLOTS - 1);
+
+	return bpf_map_lookup_elem(&known_code, &index);
 }
 
 /* Ends the stamping. If true, code__send and then code__sent must follow. */
@@ -138,7 +143,9 @@ static __always_inline bool code__is_new(struct workspace *space)
 {
 	space->piece.key = space->piece.key << 1 | space->generation % 2;
 	space->is_all_sent = true;
-	return *known_slot(space->piece.key) != space->piece.key;
+	const uint64_t *known = known_slot(space->piece.key);
+
+	return known && *known != space->piece.key;
 }
 
 __noinline int send_piece(struct workspace *space, bool was_read)
@@ -183,7 +190,10 @@ static __always_inline void code__send_large(const struct runtime_walk *walk, ui
 /* What could not be sent is tried again at its next sample. */
 static __always_inline void code__sent(struct workspace *space)
 {
-	*known_slot(space->piece.key) = space->piece.key * space->is_all_sent;
+	uint64_t *known = known_slot(space->piece.key);
+
+	if (known)
+		*known = space->piece.key * space->is_all_sent;
 }
 
 /* Of the latest code. Returns false if there is no room, which ends the walk. */

@@ -41,6 +41,10 @@ static __always_inline void take_sample(void *context, struct task_state *state,
 	charge(&cpu->paces[index], start);
 }
 
+HAS_SUCCESSOR(on_sample);
+HAS_SUCCESSOR(on_tracepoint);
+HAS_SUCCESSOR(on_probe);
+
 SEC("perf_event")
 int on_sample(uint64_t *context)
 {
@@ -50,6 +54,7 @@ int on_sample(uint64_t *context)
 	/* An interrupt finds the caches cold, so outsiders are turned away in few instructions. */
 	if (__builtin_expect(!is_wanted(task, state), 1))
 		return 0;
+	HAND_OVER(on_sample, context);
 	const bool in_kernel = (int64_t)context[PERF_CONTEXT_PC] < 0;
 	const uint64_t count = context[PERF_CONTEXT_PERIOD];
 	const uint64_t index = bpf_get_attach_cookie(context) % MAX_SAMPLED_EVENTS;
@@ -74,6 +79,7 @@ static __always_inline void take_occurrence(void *context, enum stack_source sou
 SEC("tracepoint")
 int on_tracepoint(void *context)
 {
+	HAND_OVER(on_tracepoint, context);
 	take_occurrence(context, FROM_KERNEL_MODE);
 	return 1;
 }
@@ -81,6 +87,7 @@ int on_tracepoint(void *context)
 SEC("uprobe")
 int on_probe(void *context)
 {
+	HAND_OVER(on_probe, context);
 	take_occurrence(context, FROM_USER_MODE);
 	return 0;
 }

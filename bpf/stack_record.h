@@ -3,6 +3,7 @@
 
 #include "bpf/runtime_frames.h"
 #include "bpf/stack_copy.h"
+#include "bpf/successors.h"
 #include "bpf/task.h"
 
 enum stack_source {
@@ -42,17 +43,6 @@ static __always_inline uint16_t plan_record(struct copy_plan *plan, struct task_
 
 	/* No larger ring would give more than the most that is ever copied. */
 	return HAS_USER_STATE | (flags & ~(limit / MAX_STACK_COPY * CUT_BY_PRESSURE));
-}
-
-/* The trailer is moved from the workspace, if there is one. */
-static __always_inline void save_trailer(struct bpf_dynptr *record, uint32_t offset,
-					 struct workspace *space)
-{
-	if (space)
-		bpf_dynptr_write(record, offset, space->trailer,
-				 at_most(space->count, TRAILER_ENTRIES) * sizeof(*space->trailer),
-				 0);
-	workspace__release(space);
 }
 
 static __always_inline uint16_t save_kernel_frames(void *context, struct bpf_dynptr *record,
@@ -98,14 +88,14 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 		(source == FROM_USER_MODE ? 0 : MAX_KERNEL_FRAMES * sizeof(uint64_t));
 	const uint32_t trailer =
 		(first + plan.ranges[0].size + plan.ranges[1].size + plan.ranges[2].size + 7) & -8;
-	const uint32_t trailer_count = space ? space->count : 0;
+	const uint32_t trailer_count = workspace__count(space);
 	const uint32_t size =
 		trailer + MAX(trailer_count * sizeof(union trailer_entry), COPY_BLOCK);
 
 	writer->size = RING_HEADER + size;
 	writer->used += writer->size;
 	bpf_ringbuf_reserve_dynptr(ring, size, 0, &writer->reservation);
-	save_trailer(&writer->reservation, trailer, space);
+	workspace__finish(space, &writer->reservation, trailer);
 	struct stack_record *record = bpf_dynptr_data(&writer->reservation, 0, sizeof(*record));
 
 	if (!record) {

@@ -40,6 +40,8 @@ struct ring {
 	__uint(max_entries, 1 << 16);
 } event_ring SEC(".maps");
 
+struct ring code_ring SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 	__uint(max_entries, 1);

@@ -143,9 +143,14 @@ int on_wakeup(uint64_t *arguments)
 	return 0;
 }
 
+HAS_SUCCESSOR(on_waking);
+HAS_SUCCESSOR(on_resume);
+HAS_SUCCESSOR(on_resume_probe);
+
 SEC("tp_btf/sched_waking")
 int on_waking(uint64_t *arguments)
 {
+	HAND_OVER(on_waking, arguments);
 	struct task_struct *woken = (struct task_struct *)arguments[0];
 	struct task_state *state = state_of(woken);
 
@@ -216,6 +221,7 @@ static __always_inline int end_wait(void *context)
 SEC("tp_btf/sched_exit_tp")
 int on_resume(void *context)
 {
+	HAND_OVER(on_resume, context);
 	return end_wait(context);
 }
 
@@ -223,6 +229,7 @@ int on_resume(void *context)
 SEC("kprobe")
 int on_resume_probe(void *context)
 {
+	HAND_OVER(on_resume_probe, context);
 	return end_wait(context);
 }
 

@@ -274,3 +274,21 @@ int guarded_list(const char *path, bool (*visit)(void *closure, const char *name
 	}
 	return (int)size;
 }
+
+char *guarded_find_program(const char *name)
+{
+	AUTO_FREE char *folders = string_copy(getenv("PATH") ?: "");
+	struct stat status;
+
+	if (strchr(name, '/'))
+		return string_copy(name);
+	const bool is_here = guarded_stat_path(name, 0, &status) == 0;
+
+	for (char *rest = folders, *folder; !is_here && (folder = strsep(&rest, ":"));) {
+		AUTO_FREE char *path = string_format("%s/%s", *folder ? folder : ".", name);
+
+		if (guarded_stat_path(path, 0, &status) == 0 && (status.st_mode & S_IXUSR))
+			return TAKE(path);
+	}
+	return string_format("./%s", name);
+}

@@ -30,6 +30,9 @@ int guarded_stat_path(const char *path, uint64_t flags, struct stat *status);
 int64_t guarded_filesystem_type(int fd);
 /* As realpath, which allocates the result. */
 char *guarded_real_path(const char *path);
+/* The path of a file that may be named as a command is: here, or else on PATH. The caller frees it.
+ */
+char *guarded_find_program(const char *name);
 /* Ends `target` with a zero. */
 int guarded_read_link(int handle, char *target, size_t size);
 

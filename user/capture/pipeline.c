@@ -61,10 +61,12 @@ int pipeline__new(const struct recorder_options *options, struct pipeline **resu
 	pipeline->languages =
 		(struct language_locations){ .file = &pipeline->file,
 					     .controls = &pipeline->controls->runtimes };
-	pipeline->splicer = (struct splicer){ .languages = &pipeline->languages,
+	pipeline->splicer = (struct splicer){ .bpf_side = feed__bpf_side(pipeline->feed),
+					      .languages = &pipeline->languages,
 					      .generated = &pipeline->generated };
 	pipeline->waits.file = &pipeline->file;
 
+	bpf_side__read_runtimes(feed__bpf_side(pipeline->feed), options->expected_runtimes);
 	upkeep__begin_round(pipeline);
 	*result = pipeline;
 	return 0;

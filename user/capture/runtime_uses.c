@@ -1,5 +1,6 @@
 #include "capture/runtime_uses.h"
 
+#include "bpf/runtime_list.h"
 #include "capture/files/file_cache.h"
 
 struct addition {
@@ -51,13 +52,16 @@ static void add_if_executable(const struct mapping *mapping, void *addition)
 		add_for_executable(addition, file);
 }
 
-void runtime_uses__add(struct runtime_controls *controls, const struct program *program,
+void runtime_uses__add(struct bpf_side *side, const struct program *program,
 		       struct mapped_file *file)
 {
-	struct addition addition = { controls, cached_file_of(file)->runtime };
+	struct addition addition = { &bpf_side__controls(side)->runtimes,
+				     cached_file_of(file)->runtime };
 
-	if (!addition.runtime || !addition.runtime->is_readable)
+	if (!addition.runtime || !addition.runtime->is_readable ||
+	    !(RUNTIMES_WALKED_BY_BPF >> addition.runtime->use.runtime & 1))
 		return;
+	bpf_side__read_runtimes(side, 1 << addition.runtime->use.runtime);
 	if (addition.runtime->use.dynamic)
 		map_group__visit(program->group, add_if_executable, &addition);
 	else

@@ -123,8 +123,7 @@ static void look_for_silent_runtime(struct splicer *splicer, struct splice *spli
 		}
 		if (runtime->entry.start <= frame->address && frame->address < runtime->entry.end) {
 			splice->has_failed = true;
-			runtime_uses__add(splicer->languages->controls, splice->program,
-					  frame->file);
+			runtime_uses__add(splicer->bpf_side, splice->program, frame->file);
 			return;
 		}
 	}

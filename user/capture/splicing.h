@@ -1,12 +1,14 @@
 /* Puts the frames that runtimes' walkers read among a stack's native frames. */
 #pragma once
 
+#include "capture/kernel/bpf_side.h"
 #include "capture/output/generated_code.h"
 #include "capture/output/language_locations.h"
 #include "capture/walkers.h"
 
-/* Zero all but the first two. */
+/* Zero all but the first three. */
 struct splicer {
+	struct bpf_side *bpf_side;
 	struct language_locations *languages;
 	struct generated_names *generated;
 	struct string_pool unknown_versions; /* Sentences about them, */

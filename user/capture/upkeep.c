@@ -74,7 +74,7 @@ static void meet_file(struct pipeline *pipeline, struct program *program, struct
 {
 	if (file->kind == MAPPED_JITDUMP)
 		generated_names__add_dump(&pipeline->generated, program, file->path);
-	runtime_uses__add(&pipeline->controls->runtimes, program, file);
+	runtime_uses__add(feed__bpf_side(pipeline->feed), program, file);
 }
 
 static void apply_mapping(struct pipeline *pipeline, const struct happening *happening)

@@ -19,6 +19,7 @@
 #include "capture/kernel/requirements.h"
 #include "container/search.h"
 #include "doctor/trial.h"
+#include "runtime/runtime.h"
 #include "session/session.h"
 
 #define LIMITED(...) (log_warning(__VA_ARGS__), VERDICT_LIMITED)
@@ -231,6 +232,14 @@ static enum verdict check_recording(struct examination *examination)
 		     : LIMITED("no stack was whole. Record something, and run `bpfthr info` for why.");
 }
 
+static enum verdict list_languages(struct examination *examination)
+{
+	for (size_t i = 0; runtime_at(i); i++)
+		buffer__format(&examination->found, "%s%s %s", i ? "; " : "", runtime_at(i)->title,
+			       runtime_at(i)->versions);
+	return VERDICT_PASSED;
+}
+
 const struct check checks[] = {
 	{ "kernel", check_kernel, false },
 	{ "BTF", check_btf, false },
@@ -244,6 +253,7 @@ const struct check checks[] = {
 	{ "paths", check_paths, false },
 	{ "cgroups", check_cgroups, false },
 	{ "containers", check_runtimes, false },
+	{ "languages", list_languages, false },
 	{ "recording", check_recording, true },
 	{ 0 },
 };

@@ -46,6 +46,7 @@ void named_frames__free(struct named_frames *named);
 struct runtime {
 	const char *language; /* As profiles have it: "python". */
 	const char *title;    /* "Python" */
+	const char *program;  /* What its program and its library are called: "python". */
 	const char *versions; /* Those that can be read: "3.9 to 3.15". */
 	/* Fills in a zeroed `file` if the binary holds this runtime. Every mapped file is tried, so
 	 * any other must be turned down in a few reads. */

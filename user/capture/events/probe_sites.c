@@ -5,7 +5,7 @@
 #include <gelf.h>
 
 #include "base/cursor.h"
-#include "base/file.h"
+#include "base/guarded_file.h"
 #include "base/log.h"
 #include "base/suggestions.h"
 #include "binary/demangle.h"
@@ -125,23 +125,6 @@ static int scan_file(const char *path, enum probe_kind kind, struct scan scan)
 				path);
 }
 
-/* The caller frees it. */
-static char *path_of(const char *file)
-{
-	AUTO_FREE char *folders = string_copy(getenv("PATH") ?: "");
-
-	if (strchr(file, '/'))
-		return string_copy(file);
-	for (char *rest = folders, *folder;
-	     access(file, F_OK) != 0 && (folder = strsep(&rest, ":"));) {
-		AUTO_FREE char *path = string_format("%s/%s", *folder ? folder : ".", file);
-
-		if (access(path, X_OK) == 0)
-			return TAKE(path);
-	}
-	return string_format("./%s", file);
-}
-
 struct search {
 	struct event *event;
 	struct suggestions nearest;
@@ -180,7 +163,7 @@ int probe_sites_find(struct event *event, const char *file, enum probe_kind kind
 {
 	struct search search = { .event = event, .nearest.typed = name };
 
-	event->path = path_of(file);
+	event->path = guarded_find_program(file);
 	int error =
 		scan_file(event->path, kind, (struct scan){ .take = compare, .closure = &search });
 
@@ -222,7 +205,7 @@ static void list_site(const struct found_site *found, void *closure)
 int probe_sites_visit(const char *file, enum probe_kind kind,
 		      void (*visit)(const char *name, void *closure), void *closure)
 {
-	AUTO_FREE char *path = path_of(file);
+	AUTO_FREE char *path = guarded_find_program(file);
 
 	return scan_file(
 		path, kind,

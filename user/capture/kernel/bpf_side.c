@@ -9,7 +9,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/vector.h"
+#include "bpf/runtime_list.h"
 #include "capture/kernel/probes.h"
+#include "capture/kernel/runtime_programs.h"
 #include "capture/kernel/skeleton.h"
 #include "container/resolver.h"
 
@@ -23,6 +25,7 @@ struct bpf_side {
 	VECTOR(int) sample_rings;
 	struct cpu_state *cpus;
 	uint32_t cpu_count;
+	uint32_t runtimes; /* Those that have been tried. */
 };
 
 static PRINTF_LIKE(2, 0) int log_libbpf(enum libbpf_print_level level, const char *format,
@@ -136,7 +139,6 @@ static void configure(struct bpf_side *side, const struct recorder_options *opti
 	bpf_map__set_max_entries(bpf->maps.cpu_states, side->cpu_count);
 	bpf_map__set_max_entries(bpf->maps.event_ring, sizes->event_ring);
 	bpf_map__set_max_entries(bpf->maps.code_ring, sizes->event_ring);
-	bpf_map__set_max_entries(bpf->maps.workspaces, bpf->rodata->settings.workspace_count);
 	bpf_map__set_max_entries(bpf->maps.sample_rings, sizes->sample_ring_count);
 	choose_samplers(side, options);
 	probes_choose(bpf, options->off_cpu);
@@ -250,6 +252,20 @@ int bpf_side__attach(struct bpf_side *side)
 	const int error = bpf_programs__attach(side->bpf);
 
 	return error ? refusal(error, "attach the BPF programs") : probes_attach(side->bpf);
+}
+
+void bpf_side__read_runtimes(struct bpf_side *side, uint32_t runtimes)
+{
+	if (!(runtimes & RUNTIMES_WALKED_BY_BPF & ~side->runtimes))
+		return;
+	/* Where there are two, there may be more, and each loading has a fixed cost. */
+	side->runtimes = side->runtimes ? RUNTIMES_WALKED_BY_BPF : runtimes;
+	const int error = load_runtime_programs(side->bpf, side->runtimes);
+
+	if (error)
+		log_warning(
+			"stacks will lack the frames of interpreted languages, since the kernel refused the programs that read them: %s. Set BPFTHR_DEBUG=1 to see its reasons.",
+			strerror(-error));
 }
 
 int bpf_side__event_ring_fd(const struct bpf_side *side)

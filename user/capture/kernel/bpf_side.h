@@ -16,6 +16,10 @@ void bpf_side__free(struct bpf_side *side);
 /* All but the sampling programs, which their events take. */
 int bpf_side__attach(struct bpf_side *side);
 
+/* Has the programs read these runtimes' frames too, a bit for each. A new one takes some tens of
+ * milliseconds. If the kernel refuses, that is a warning, and stacks stay native. */
+void bpf_side__read_runtimes(struct bpf_side *side, uint32_t runtimes);
+
 /* The one that takes samples of such events. It is loaded only if the options have one. */
 struct bpf_program *bpf_side__sampler(const struct bpf_side *side, enum event_source source);
 /* These descriptors stay the programs' own. */

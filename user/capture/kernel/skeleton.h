@@ -3,4 +3,4 @@
 
 #include "bpf/records.h"
 
-#include <programs.skel.h>
+#include <bpf_programs.skel.h>

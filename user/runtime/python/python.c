@@ -132,6 +132,7 @@ static bool name(const struct runtime_file *file, const struct code_memory *memo
 const struct runtime python_runtime = {
 	.language = "python",
 	.title = "Python",
+	.program = "python",
 	.versions = "3.9 to 3.15",
 	.recognize = recognize,
 	.name = name,
