@@ -45,6 +45,12 @@ static __always_inline uint16_t plan_record(struct copy_plan *plan, struct task_
 	return HAS_USER_STATE | (flags & ~(limit / MAX_STACK_COPY * CUT_BY_PRESSURE));
 }
 
+/* The walkers of runtimes need 160 bytes of stack, so bulky parts have frames of their own. */
+static __noinline void identify_apart(struct task_identity *who, struct task_struct *task)
+{
+	identify(who, task);
+}
+
 static __always_inline uint16_t save_kernel_frames(void *context, struct bpf_dynptr *record,
 						   struct task_struct *task, const bool is_remote)
 {
@@ -107,7 +113,7 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 	record->flags = flags;
 	record->trailer_offset = trailer;
 	record->trailer_count = trailer_count;
-	identify(&record->who, task);
+	identify_apart(&record->who, task);
 	record->kernel_frames =
 		source == FROM_USER_MODE
 			? 0

@@ -83,7 +83,7 @@ static __always_inline bool has_image(const struct mm_struct *memory)
 	return FOLLOW(memory, start_code);
 }
 
-static __noinline void identify(struct task_identity *who, struct task_struct *task)
+static __always_inline void identify(struct task_identity *who, struct task_struct *task)
 {
 	who->task = (uint64_t)task;
 	who->start_time = task->start_time;

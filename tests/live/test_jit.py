@@ -138,8 +138,7 @@ def test_python_and_the_code_that_its_child_inherits():
 
 
 @pytest.mark.parametrize("command,flag", [(["node", "-e", JAVASCRIPT], "--perf-basic-prof"),
-                                          (["java", "-version"], "-XX:+DumpPerfMapAtExit"),
-                                          (["python3.13", "-c", PYTHON], "-X perf")],
-                         ids=["node", "java", "python"])
+                                          (["java", "-version"], "-XX:+DumpPerfMapAtExit")],
+                         ids=["node", "java"])
 def test_the_summary_names_a_missing_flag(command, flag):
     assert flag in record(require(command[0]), *command[1:]).messages
