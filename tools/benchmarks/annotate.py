@@ -47,7 +47,7 @@ def compare_shares(bench: Bench) -> Table:
                   f"Both sampled one run of a loop around a division, {totals[0]:,} and "
                   f"{totals[1]:,} times. That no instruction is over {MOST_DEVIATIONS} standard "
                   f"errors apart: {verdict(max(apart.values()) <= MOST_DEVIATIONS)}.")
-    for row in sorted(rows, key=lambda row: -row["self"])[:3]:
+    for row in sorted(rows, key=lambda row: -int(row["self"]))[:3]:
         address = int(row["address"], 16)
         table.add(f"`{row['text']}`", f"{100 * ours[address] / totals[0]:.1f}",
                   f"{100 * theirs[address] / totals[1]:.1f}", f"{apart[address]:.1f}")
