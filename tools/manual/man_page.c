@@ -37,6 +37,8 @@ static void print_escaped(const char *text)
 	for (; *text; text++) {
 		if (*text == '\n')
 			fputs(text[1] == '\n' ? "\n.sp" : "\n.br\n\\&", stdout);
+		else if (*text == '|') /* A long list of words may be broken there. */
+			fputs("|\\:", stdout);
 		else if (*text == '-')
 			fputs("\\-", stdout);
 		else if (strchr("\\'`^~", *text))
