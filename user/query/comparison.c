@@ -22,6 +22,7 @@ struct merger {
 	struct table function_numbers;
 	struct source_matches sources;
 	struct table builds[SIDE_COUNT];
+	uint32_t runs_done[SIDE_COUNT];
 	/* Of the run that is being added. */
 	struct functions *functions;
 	struct table shared_modules;
@@ -110,7 +111,8 @@ static uint32_t number_of(struct merger *merger, uint32_t id)
 				.name = source ? string_pool__keep(names, function->bare_name)
 					       : name,
 				.module = string_pool__keep(names, function->module),
-				.short_module = string_pool__keep(names, function->short_module) });
+				.short_module = string_pool__keep(names, function->short_module),
+				.label = comparison->call_names.count });
 		vector_push(&comparison->call_names, name);
 		vector_resize(&merger->function_sums, comparison->functions.count);
 		*number = comparison->functions.count;
@@ -118,7 +120,18 @@ static uint32_t number_of(struct merger *merger, uint32_t id)
 	return merger->numbers.items[id] = *number;
 }
 
-static void add_cell(struct merger *merger, const struct tally_cell *cell)
+static void add_to_change(const struct comparison *comparison, enum side side, struct run_sum sum,
+			  struct change *change)
+{
+	const double work = comparison->work[side],
+		     all_work = work * (double)comparison->runs[side];
+
+	change->value[side] += sum.value / all_work;
+	change->variance += sum.variance / (all_work * all_work);
+	change->squares += sum.value / work * sum.value / work;
+}
+
+static void add_cell(struct merger *merger, const struct tally_cell *cell, enum side side)
 {
 	struct comparison *comparison = merger->comparison;
 	const struct run_sum amount = {
@@ -127,7 +140,7 @@ static void add_cell(struct merger *merger, const struct tally_cell *cell)
 		.variance = comparison->measure.unit == UNIT_SAMPLES ? (double)cell->amount.samples
 								     : cell->amount.variance,
 	};
-	uint32_t node = 0;
+	struct compared_stack stack = { .side = side, .run = merger->runs_done[side] };
 
 	functions__expand_activity(merger->functions, cell->stack, cell->activity, &merger->frames);
 	const size_t self = tally_cell__self_frame(cell, merger->functions, &merger->frames);
@@ -142,21 +155,15 @@ static void add_cell(struct merger *merger, const struct tally_cell *cell)
 			run_sum__add(&sums->total, amount);
 		sums->counted_by = cell;
 		if (merger->request->wants_calls)
-			node = call_tree__child(&comparison->calls, node, number);
+			stack.leaf = call_tree__child(&comparison->calls, stack.leaf, number);
+		if (i == self)
+			stack.self = stack.leaf;
 	}
 	vector_resize(&merger->call_sums, comparison->calls.nodes.count);
-	run_sum__add(&merger->call_sums.items[node], amount);
-}
-
-static void add_to_change(const struct comparison *comparison, enum side side, struct run_sum sum,
-			  struct change *change)
-{
-	const double work = comparison->work[side],
-		     all_work = work * (double)comparison->runs[side];
-
-	change->value[side] += sum.value / all_work;
-	change->variance += sum.variance / (all_work * all_work);
-	change->squares += sum.value / work * sum.value / work;
+	run_sum__add(&merger->call_sums.items[stack.leaf], amount);
+	add_to_change(comparison, side, amount, &stack.change);
+	if (merger->request->wants_calls)
+		vector_push(&comparison->stacks, stack);
 }
 
 /* Moves the run's sums into the changes. */
@@ -195,27 +202,32 @@ static int add_run(struct merger *merger, const struct compared_run *run)
 	source_matches__add_run(&merger->sources, run->query->profile, merger->functions);
 	find_shared_modules(merger, run);
 	vector_for_each(cell, &tally.cells)
-		add_cell(merger, cell);
+		add_cell(merger, cell, run->side);
 	end_run(merger, run->side);
+	merger->runs_done[run->side]++;
 	return error;
 }
 
 /* Student's t test, with the variance pooled, at a confidence of 99%. */
-static void find_spread(const struct comparison *comparison, struct change *change)
+double comparison__spread_factor(const struct comparison *comparison)
 {
 	static const double t[] = { 63.66, 9.92, 5.84, 4.60, 4.03, 3.71, 3.50,
 				    3.36,  3.25, 3.17, 3.11, 3.05, 3.01 };
 	const uint64_t freedom = comparison->runs[BEFORE] + comparison->runs[AFTER] - SIDE_COUNT;
-	double deviations = change->squares, shares = 0;
+	const double shares =
+		1 / (double)comparison->runs[BEFORE] + 1 / (double)comparison->runs[AFTER];
 
-	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+	return freedom ? t[MIN(freedom, ARRAY_SIZE(t)) - 1] * sqrt(shares / (double)freedom) : 0;
+}
+
+static void find_spread(const struct comparison *comparison, struct change *change)
+{
+	double deviations = change->squares;
+
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++)
 		deviations -=
 			(double)comparison->runs[side] * change->value[side] * change->value[side];
-		shares += 1 / (double)comparison->runs[side];
-	}
-	if (freedom)
-		change->spread = t[MIN(freedom, ARRAY_SIZE(t)) - 1] *
-				 sqrt(MAX(deviations, 0) / (double)freedom * shares);
+	change->spread = comparison__spread_factor(comparison) * sqrt(MAX(deviations, 0));
 }
 
 static int largest_first(const struct call_tree *tree, uint32_t left, uint32_t right,
@@ -275,6 +287,7 @@ void comparison__free(struct comparison *comparison)
 	call_tree__free(&comparison->calls);
 	vector_free(&comparison->call_names);
 	vector_free(&comparison->call_totals);
+	vector_free(&comparison->stacks);
 	string_pool__free(&comparison->names);
 }
 

@@ -25,6 +25,15 @@ struct change {
 struct compared_function {
 	const char *name, *module, *short_module; /* The name is a bare one. */
 	struct change self, total;		  /* Recursion counts once. */
+	uint32_t label;				  /* In the calls. */
+};
+
+/* Some of one run's samples. */
+struct compared_stack {
+	uint32_t leaf, self; /* Nodes of the calls. */
+	enum side side;
+	uint32_t run; /* Among its side's. */
+	struct change change;
 };
 
 struct compared_run {
@@ -49,6 +58,7 @@ struct comparison {
 	struct call_tree calls;
 	VECTOR(const char *) call_names;   /* By label. */
 	VECTOR(struct change) call_totals; /* By node. */
+	VECTOR(struct compared_stack) stacks;
 	struct string_pool names;
 };
 
@@ -61,6 +71,10 @@ static inline bool comparison__has_spread(const struct comparison *comparison)
 {
 	return comparison->runs[BEFORE] + comparison->runs[AFTER] > SIDE_COUNT;
 }
+
+/* A spread is this times the root of the sum of the runs' squared distances from their sides'
+ * means. */
+double comparison__spread_factor(const struct comparison *comparison);
 
 static inline double change__both_sides(const struct change *change)
 {

@@ -5,9 +5,8 @@
 struct gathering {
 	struct wait_sites *waits;
 	struct query *query;
-	struct functions *functions;  /* By short names, so that the sites are always the same. */
-	struct table site_numbers;    /* By kind, and by chain or name. */
-	struct table sites_of_stacks; /* The same numbers, by stack and kind. */
+	struct functions *functions; /* By short names, so that the sites are always the same. */
+	struct table site_numbers;   /* By kind, and by chain or name. */
 	struct table party_numbers, party_stack_ns;
 	struct frame_list frames;
 };
@@ -15,7 +14,6 @@ struct gathering {
 static void gathering__free(struct gathering *gathering)
 {
 	table__free(&gathering->site_numbers);
-	table__free(&gathering->sites_of_stacks);
 	table__free(&gathering->party_numbers);
 	table__free(&gathering->party_stack_ns);
 	vector_free(&gathering->frames);
@@ -75,7 +73,7 @@ static uint32_t site_number_of(struct gathering *gathering, const struct wait_su
 		return site_number(
 			gathering, WAIT_RUNNABLE,
 			(uintptr_t)gathering->query->profile->contexts.items[sum->context].comm);
-	uint64_t *number = table__slot(&gathering->sites_of_stacks, sum->stack, sum->wait.kind);
+	uint64_t *number = table__slot(&gathering->waits->numbers, sum->stack, sum->wait.kind);
 
 	*number = *number
 			  ?: site_number(gathering, sum->wait.kind,
@@ -206,7 +204,7 @@ static void finish(struct gathering *gathering, const struct wait_log *log)
 	idle_waits_mark(waits, query, log);
 	vector_for_each(site, &waits->sites)
 		waits->idle_ns += site->idle ? site->ns : 0;
-	table_for_each(entry, &gathering->sites_of_stacks)
+	table_for_each(entry, &waits->numbers)
 		if (waits->sites.items[entry->value - 1].idle)
 			table__put(&waits->idle_stacks, entry->key1, entry->key2, true);
 	vector_sort(&waits->sites, compare_sites);
@@ -250,10 +248,27 @@ void wait_sites__free(struct wait_sites *waits)
 		vector_free(&site->wakers);
 	}
 	vector_free(&waits->sites);
+	table__free(&waits->numbers);
 	table__free(&waits->idle_stacks);
 }
 
 bool wait_sites__is_idle(const struct wait_sites *waits, uint32_t stack, unsigned activity)
 {
 	return activity != ACTIVITY_RUNNING && table__get(&waits->idle_stacks, stack, activity);
+}
+
+uint32_t wait_sites__number_of(const struct wait_sites *waits, uint32_t stack, unsigned activity)
+{
+	return table__get(&waits->numbers, stack, activity);
+}
+
+const char *waker_title(enum waker_kind waker)
+{
+	static const char *const titles[] = { [WAKER_NONE] = "nothing seen",
+					      [WAKER_THREAD] = "an unknown thread",
+					      [WAKER_INTERRUPT] = "an interrupt",
+					      [WAKER_TIMER] = "a timer",
+					      [WAKER_UNKNOWN] = "something unknown" };
+
+	return titles[waker];
 }

@@ -35,7 +35,7 @@ struct wait_site {
 struct wait_sites {
 	VECTOR(struct wait_site) sites; /* The most time first. */
 	uint64_t idle_ns;
-	struct table idle_stacks;
+	struct table idle_stacks, numbers; /* By stack and kind. */
 };
 
 /* A failure is logged. Free the result either way. */
@@ -49,6 +49,12 @@ void wait_sites__unfold(struct wait_sites *waits);
 
 /* Whether that is a wait at an idle site. */
 bool wait_sites__is_idle(const struct wait_sites *waits, uint32_t stack, unsigned activity);
+
+/* A number that a wait shares with the others of its site; 0 for a running or runnable thread. */
+uint32_t wait_sites__number_of(const struct wait_sites *waits, uint32_t stack, unsigned activity);
+
+/* "a timer", "an interrupt"; and for a thread whose name is not known, "an unknown thread". */
+const char *waker_title(enum waker_kind waker);
 
 /* The system call that expanded `frames` are in, such as "futex"; else the kernel function that
  * handles their fault, or NULL. */

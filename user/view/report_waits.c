@@ -17,16 +17,10 @@ enum {
 static void add_party_name(const struct query *query, const struct wait_party *party,
 			   struct page *page)
 {
-	static const char *const others[] = { [WAKER_NONE] = "nothing seen",
-					      [WAKER_INTERRUPT] = "an interrupt",
-					      [WAKER_TIMER] = "a timer",
-					      [WAKER_UNKNOWN] = "something unknown" };
 	const struct profile_context *context = &query->profile->contexts.items[party->context];
 
-	if (party->kind != WAKER_THREAD)
-		page__add(page, STYLE_PLAIN, "%s", others[party->kind]);
-	else if (!party->context)
-		page__add(page, STYLE_PLAIN, "an unknown thread");
+	if (party->kind != WAKER_THREAD || !party->context)
+		page__add(page, STYLE_PLAIN, "%s", waker_title(party->kind));
 	else
 		page__add(page, STYLE_PLAIN, "%s %s%s", id_text(context->tid).text, context->comm,
 			  context->thread ? "" : " (outside)");
