@@ -32,7 +32,16 @@ function look() {
     all(selector)
       .filter((node) => node.checkVisibility())
       .map((node) => node.textContent);
-  const drawn = (id) => document.querySelector(`#${id} canvas`).drawn.map(({ text }) => text);
+  const drawn = (id) =>
+    (document.querySelector(`#${id} canvas`)?.drawn ?? []).map(({ text }) => text);
+  const rows = (id) =>
+    all(`#${id} tbody tr`)
+      .filter((row) => row.checkVisibility())
+      .map((row) => [...row.cells].map((cell) => cell.textContent));
+  const isCut = (node) =>
+    node.checkVisibility() &&
+    (node.scrollWidth > node.clientWidth + 1 ||
+      node.getBoundingClientRect().right > document.documentElement.clientWidth);
   return {
     title: texts("#title")[0],
     total: texts("#total")[0],
@@ -40,19 +49,56 @@ function look() {
     chips: texts(".chip"),
     warnings: texts("#warnings li"),
     tooltip: texts("#tooltip > *"),
-    table: all("#functions tbody tr").map((row) => [...row.cells].map((cell) => cell.textContent)),
+    table: rows("functions"),
+    subject: texts("#subject")[0],
+    zoomed: texts("#zoomed")[0],
+    lines: rows("lines"),
+    notes: texts("#lines .note"),
+    waits: all("#waits article").map((article) => article.innerText.split(/\n+/)),
+    colours: texts("#colours span"),
+    cut: all("html, nav, .bar, .caption, .legend, #total")
+      .filter(isCut)
+      .map((node) => node.id || node.className || node.tagName),
+    address: location.hash,
+    callers: drawn("callers"),
     flame: drawn("flame"),
     timeline: drawn("timeline"),
     background: getComputedStyle(document.body).backgroundColor,
   };
 }
 
+/** Runs in an SVG: the boxes that are shown, and what its controls say. */
+function lookAtPicture() {
+  const shown = [...document.querySelectorAll("g")].filter((g) => g.style.display !== "none");
+  return {
+    boxes: shown.map((g) => ({
+      name: g.firstChild.textContent.split("\n")[0],
+      label: g.querySelector("text")?.textContent,
+      width: g.querySelector("rect").width.baseVal.value,
+      fill: g.querySelector("rect").getAttribute("fill"),
+    })),
+    status: document.querySelector("output")?.textContent,
+    scripts: document.querySelectorAll("script").length,
+  };
+}
+
 /** Runs in the page: where a canvas last drew some text, in the window's coordinates. */
 function locate(id, text) {
   const canvas = document.querySelector(`#${id} canvas`);
+  canvas.scrollIntoView({ block: "nearest" });
   const { left, top } = canvas.getBoundingClientRect();
   const { x, y } = canvas.drawn.findLast((entry) => entry.text === text);
-  return [left + x, top + y];
+  return [left + x + 0.5, top + y];
+}
+
+/** Runs in the page: some steps through its history, or to an address within it. */
+function go(target) {
+  return new Promise((done) => {
+    addEventListener("popstate", () => done(), { once: true });
+    if (typeof target === "number") history.go(target);
+    else if ((location.hash || "#") === target) done();
+    else location.hash = target;
+  });
 }
 
 /** Runs in speedscope's page: what its Export button saves. */
@@ -69,6 +115,10 @@ function actionsOn(page) {
   const find = (id, text) => page.evaluate(locate, id, text);
   return {
     look: () => page.evaluate(look),
+    lookAtPicture: () => page.evaluate(lookAtPicture),
+    open: (path, hash = "") => open(page, pathToFileURL(path).href + hash),
+    reload: async () => void (await page.reload(), await loaded(page)),
+    go: (target) => page.evaluate(go, target),
     evaluate: (expression) => page.evaluate(expression),
     async speedscope(path) {
       await page.reload();
@@ -92,7 +142,12 @@ function actionsOn(page) {
       const [[x], [, y]] = [await find(id, column), await find(id, row)];
       await page.mouse.move(x, y);
     },
-    clickText: async (id, text) => page.mouse.click(...(await find(id, text))),
+    async clickText(id, text, key) {
+      if (key) await page.keyboard.down(key);
+      await page.mouse.click(...(await find(id, text)));
+      if (key) await page.keyboard.up(key);
+    },
+    tapText: async (id, text) => void (await page.touchscreen.tap(...(await find(id, text)))),
     async dragText(id, from, to) {
       await page.mouse.move(...(await find(id, from)));
       await page.mouse.down();
@@ -108,14 +163,25 @@ function painted(page) {
   );
 }
 
+function loaded(page) {
+  return page.waitForFunction(() => document.title !== "bpfthr" || !document.body?.ariaBusy);
+}
+
+async function open(page, url) {
+  await page.goto(url);
+  await loaded(page);
+}
+
 async function visit(page, url, steps) {
   const report = { seen: [], errors: [], requests: [] };
   page.on("pageerror", (error) => report.errors.push(String(error)));
   page.on("console", (message) => report.errors.push(message.text()));
-  page.on("request", (request) => request.url() === url || report.requests.push(request.url()));
+  page.on(
+    "request",
+    (request) => request.isNavigationRequest() || report.requests.push(request.url()),
+  );
   await page.evaluateOnNewDocument(watchCanvases);
-  await page.goto(url);
-  await page.waitForFunction(() => document.title !== "bpfthr" || !document.body?.ariaBusy);
+  await open(page, url);
   const actions = actionsOn(page);
   for (const [action, ...values] of steps) {
     await painted(page);

@@ -182,7 +182,7 @@ def test_the_page_has_each_event_in_its_unit(profile):
         ["select", "#measure", "Off-CPU time"], ["look"])
     assert first["total"] == "12,340 page-faults in 1,234 samples"
     assert first["tooltip"][1] == "Total 10,000 (81.0%), self 10,000 (81.0%)"
-    assert any(re.fullmatch(r"All: up to [\d,]+ a second", text) for text in first["timeline"])
-    assert cpu["total"] == "50.0 ms of CPU time in 50 samples" and "touch" not in cpu["flame"]
+    assert any(re.fullmatch(r"up to [\d,]+/s", text) for text in first["timeline"])
+    assert cpu["total"] == "50 ms of CPU time in 50 samples" and "touch" not in cpu["flame"]
     assert allocated["total"] == "3.0 MiB allocated in 3 samples"
     assert waits["total"] == "300 ms off CPU in 1 wait"

@@ -142,6 +142,16 @@ def test_svg_widths_follow_time(mixed):
     assert left["parse"] == pytest.approx(left["emit"] + width["emit"], abs=1)
 
 
+def test_an_svg_of_deep_recursion_is_bounded_and_marks_what_it_leaves_out():
+    write("bpfthr.data", [sample([f"branch_{index}", *["recurse" * 40] * 250])
+                          for index in range(200)])
+    path = export("svg")
+    boxes = svg_boxes(path)
+    assert path.stat().st_size < 4 << 20
+    assert sum(name.startswith("branch_") for name, *_ in boxes) == 200
+    assert sum(name == "[1 not drawn]" for name, *_ in boxes) == 200
+
+
 def test_diff_svg_colours_changes_and_keeps_what_has_gone():
     write("a", [sample("main;gone", count=500), sample("main;same", count=500)])
     write("b", [sample("main;new", count=900), sample("main;same", count=505)])

@@ -1,24 +1,21 @@
 """The HTML viewer, used in Chromium as a person would use it."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from support import bpfthr, browser
-from support.synthetic import sample, wait, write, write_random
+from support.browser import LOOK, keys
+from support.synthetic import frame, sample, source_frame, wait, write, write_random
 
 MS = 1_000_000
-LOOK = ["look"]
 WEB = {"path": "/docker/4f2a", "container_id": "4f2a" * 16, "container_name": "web"}
 
 
 def page(*options):
     bpfthr.run("export", "-o", "page.html", *options)
     return "page.html"
-
-
-def keys(*names):
-    return [["press", name] for name in names]
 
 
 def write_server():
@@ -84,7 +81,7 @@ def test_timeline_and_filters():
         ["dragText", "timeline", "0.6s", "0.9s"], LOOK)
     assert {"app 100", "io 101", "child 200", "•", "◆", "×"} <= set(first["timeline"])
     assert life["tooltip"] == [
-        "Process child 200", "child --secret", "Started at 0.420s, forked by app 100",
+        "Process child 200", "In web", "child --secret", "Started at 0.420s, forked by app 100",
         "Exec of child at 0.430s", "At 0.660s it exited with 3, after 240 ms", "CPU time: 200 ms"]
     assert dragged["flame"] == ["all", "app", "main", "emit"]
     assert dragged["total"] == "200 ms of CPU time in 200 samples"
@@ -97,9 +94,123 @@ def test_timeline_and_filters():
             ] == [["app 100", "io 101", "app 100", "child 200"],
                   ["app 100", "app 100", "io 101", "child 200"]]
     assert waits["total"] == "300 ms off CPU in 1 wait" and waits["flame"][-1] == "[waiting: lock]"
-    assert waits["tooltip"][-1] == "Waiting here (lock) for 300 ms, woken by child 200"
-    assert waits["table"][0][:3] == ["100%", "100%", "[waiting: lock]"]
+    assert waits["tooltip"][-1] == "Waiting here (lock) for 300 ms, ended by child 200"
     assert float(clipped["total"].split()[0]) == pytest.approx(100, abs=10)
+
+
+@pytest.mark.unsanitized
+def test_the_address_holds_the_view():
+    write_server()
+    first, zoomed, whole, reloaded, back, start, forward, later, odd, several = browser.visit(
+        page(), LOOK,
+        ["clickText", "timeline", "app 100"], ["dragText", "timeline", "0.1s", "0.9s"],
+        *keys("z", "b", "i"), ["clickText", "flame", "peek"], LOOK,
+        *keys("/"), ["type", "pars"], LOOK, ["reload"], LOOK,
+        ["go", -1], LOOK, ["go", -6], LOOK, ["go", 7], LOOK,
+        ["go", "#event=off-cpu&function=take&wakers=true"], LOOK,
+        ["go", "#event=no&time=9s..1s&zoom=x-y.z&by=__proto__&sort=-&tab=waits"],
+        LOOK,
+        ["go", "#"], ["clickText", "timeline", "io 101"],
+        ["clickText", "timeline", "child 200", "Control"], LOOK)
+
+    def view(seen):
+        return {key: seen[key] for key in ("total", "chips", "flame", "timeline", "table")}
+
+    amount, share = re.fullmatch(r"peek Self (\d+ ms) \((.*)\)", zoomed["zoomed"]).groups()
+    assert whole["matches"] == f"{share} of all matches ({amount}), and 100% of what is in view"
+    assert len(zoomed["chips"]) == 2
+    assert view(reloaded) == view(forward) == view(whole) != view(zoomed)
+    assert view(back) == view(zoomed), "typing is one step of the history"
+    assert view(start) == view(first)
+    assert later["flame"] == ["all", "child", "start", "work"]
+    assert (odd["total"], odd["flame"]) == (first["total"], first["flame"])
+    assert several["chips"] == ["io 101 and 1 more"] and several["total"].startswith("300 ms")
+
+
+@pytest.mark.unsanitized
+def test_search_small_screens_and_fingers():
+    write("bpfthr.data", [
+        sample("main;operator[]", count=2000), sample("main;operator[]_slowly", count=1000),
+        sample(["main", frame(None, function_start=0x9a99f0)], count=1000),
+        *(sample(f"main;tiny_{index:04}") for index in range(4000)),
+        sample("main;take", time=0, value=MS, wait=wait(MS, "lock")),
+        sample("main;nap", time=MS, value=3 * MS, wait=wait(3 * MS))], duration=8000 * MS)
+    search = [*keys("Escape", "Escape", "/")]
+    (exact, unnamed, first, second, marker, middling, small, tapped, zoomed, lane, inverted, narrow,
+     typed) = browser.visit(
+        page(), *search, ["type", "operator[]"], LOOK, *search, ["type", "app+0x9a"], LOOK,
+        *search, ["type", "operator"], *keys("Enter"), LOOK, *keys("Enter"), LOOK,
+        *keys("Escape", "m"), *search, ["type", "[waiting: lock]"], LOOK,
+        ["resize", 900, 700], LOOK, ["resize", 375, 700], LOOK,
+        ["go", "#"], ["tapText", "flame", "main"], LOOK,
+        ["tapText", "flame", "main"], LOOK, ["tapText", "timeline", "app 100"], LOOK,
+        ["resize", 1280, 800], ["go", "#inverted=true"],
+        ["hoverText", "flame", "operator[]"], LOOK,
+        ["clickText", "flame", "2,000 narrow frames"], LOOK,
+        ["focus", "#search"], *keys("Tab"), LOOK)
+    assert exact["matches"] == "25.0% matches exactly (2.00 s)"
+    assert unnamed["matches"] == "12.5% matches (1.00 s)"
+    assert [seen["chips"] for seen in (first, second)] == [["operator[]"], ["operator[]_slowly"]]
+    for seen in (marker, middling, small):
+        assert seen["matches"] == "25.0% matches exactly (1.0 ms)" and seen["cut"] == []
+    assert {"0s", "5s"} <= set(small["timeline"])
+    assert tapped["tooltip"][0] == "main" and "zoomed" not in tapped
+    assert zoomed["zoomed"].startswith("main Total 8.00 s")
+    assert lane["tooltip"][0] == "Process app 100"
+    assert inverted["tooltip"][1] == "Self 2.00 s (25.0%)"
+    assert narrow["zoomed"] == "2,000 narrow frames Self 2.00 s (25.0%)"
+    assert "500 narrow frames" in narrow["flame"] and typed["tooltip"][0] == "500 narrow frames"
+
+
+@pytest.mark.unsanitized
+def test_languages_and_their_source():
+    script = Path("job.xyz").resolve()
+    script.write_text("".join(f"<b>line {number}\n" for number in range(1, 101)))
+    script.chmod(0o644)
+    machinery = frame("eval_loop", module="/usr/lib/libxyz.so", language="xyz")
+    write("bpfthr.data", [
+        sample([machinery, source_frame("job", str(script), line, "xyz"), machinery], count=count)
+        for line, count in ((10, 30), (12, 10))] + [sample("start;native", count=10)])
+    assert "line 10" not in Path(page()).read_text()
+    Path("page.html").rename("plain.html")
+    assert "line 60" not in Path(page("--source")).read_text()
+    folded, chosen, unfolded, native, plain = browser.visit(
+        "page.html", ["hoverText", "flame", "job"], LOOK, *keys("f"), LOOK,
+        *keys("Escape", "a"), LOOK,
+        ["go", "#function=native"], LOOK,
+        ["open", "plain.html", "#function=job"], LOOK)
+    assert "eval_loop" not in folded["flame"] and "eval_loop" in unfolded["flame"]
+    assert folded["tooltip"][2:] == ["xyz", str(script)] and "■xyz" in folded["colours"]
+    assert [row[3] for row in chosen["lines"]] == [str(line) for line in range(7, 16)]
+    assert chosen["lines"][3] == ["60.0%", "60.0%", "30 ms", "10", "<b>line 10"]
+    assert native["notes"][0].startswith("No line information: build with -g")
+    assert [row[3:] for row in plain["lines"]] == [["10", ""], ["12", ""]]
+    assert "--source" in plain["notes"][0]
+
+
+def test_source_options_are_refused_where_they_mean_nothing():
+    write_server()
+    assert "FILE.html" in bpfthr.refusal("export", "--source", "-o", "a.svg")
+    assert "--source" in bpfthr.refusal("export", "--source-dir", ".", "-o", "a.html")
+    assert "none" in bpfthr.refusal("export", "--source", "--source-dir", "none", "-o", "a.html")
+
+
+@pytest.mark.unsanitized
+def test_an_svg_zooms_and_searches():
+    write_server()
+    bpfthr.run("export", "-o", "picture.svg")
+    look = ["lookAtPicture"]
+    first, zoomed, searched, again = browser.visit(
+        "picture.svg", look, ["click", "g:nth-of-type(3)"], look,
+        *keys("/"), ["type", "parse"], look, *keys("Escape"), look)
+    widths = {box["name"]: box["width"] for box in zoomed["boxes"]}
+    assert set(widths) == {"all", "app", "main", "emit", "parse", "peek"}
+    assert widths["emit"] / widths["main"] == pytest.approx(3 / 7, abs=0.002)
+    assert widths["main"] == widths["all"]
+    assert searched["status"] == "Matches: 40.0% of all, 57.1% of what is in view"
+    assert [after["name"] for before, after in zip(zoomed["boxes"], searched["boxes"])
+            if before != after] == ["parse", "parse"]
+    assert again == first
 
 
 def test_a_filtered_page_holds_nothing_of_the_rest():
@@ -109,10 +220,10 @@ def test_a_filtered_page_holds_nothing_of_the_rest():
     assert not any(word in text for word in ("--secret", '"child"', '"work"', '"web"'))
 
 
-def test_a_filtered_page_does_not_tell_a_wakers_container():
+def test_a_filtered_page_does_not_tell_a_wakers_container_or_stack():
     write_server()
     text = Path(page("--pid", 100)).read_text()
-    assert '"child"' in text and '"web"' not in text
+    assert '"child"' in text and '"web"' not in text and '"work"' not in text
 
 
 def test_a_page_of_the_host_holds_no_process_of_a_container():
@@ -131,8 +242,13 @@ def test_hostile_names_stay_text():
                                  cgroup=WEB | {"container_name": name})
                           for index, name in enumerate(names)],
           target=names[0], host=names[1], notes=[names[2]])
-    seen, elements = browser.visit(page(), LOOK,
-                                   ["evaluate", "document.querySelectorAll('script, img').length"])
+    bpfthr.run("export", "-o", "picture.svg")
+    seen, chosen, elements, picture = browser.visit(
+        page(), LOOK, ["click", "#functions td button"], ["reload"], LOOK,
+        ["evaluate", "document.querySelectorAll('script, img').length"],
+        ["open", "picture.svg"], ["click", "g:last-of-type"], *keys("Escape"), ["lookAtPicture"])
+    assert chosen["chips"] == names[:1] and chosen["subject"].startswith(names[0])
+    assert picture["scripts"] == 1 and names[2] in [box["label"] for box in picture["boxes"]]
     assert [row[2] for row in seen["table"]] == [*names[:-1], "\ufffd"]
     assert seen["title"] == names[0] and names[2] in seen["warnings"] and elements == 3
 

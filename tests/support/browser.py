@@ -11,6 +11,7 @@ import pytest
 from support.environment import ROOT, TIMEOUT, require
 
 NODE_MODULES = ROOT / "build/tools/node_modules"
+LOOK = ["look"]
 
 
 def npm_package(name):
@@ -18,6 +19,11 @@ def npm_package(name):
     if not (NODE_MODULES / name).exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"npm's {name} is not installed")
     return NODE_MODULES / name
+
+
+def keys(*names):
+    """The steps that press these keys in turn."""
+    return [["press", name] for name in names]
 
 
 def _drive(page, steps):

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/reader.h"
-#include "export/export.h"
+#include "export/formats.h"
 #include "export/output.h"
 #include "query/period.h"
 
@@ -29,7 +29,8 @@ static const struct option_group comparison_options = {
 		{ "rows", 'n', "COUNT", "Show this many functions; 0 shows all" },
 		{ "sort", 0, "self|total",
 		  "Compare functions without their callees (default) or with them" },
-		{ "output", 'o', "FILE", "Also draw a differential flame graph, as SVG" },
+		{ "output", 'o', "FILE",
+		  "Also write a differential flame graph: a page if FILE ends in .html, else an SVG" },
 		{ 0 },
 	},
 };
@@ -263,7 +264,10 @@ static int draw_graph(const struct diff_job *job)
 
 	if (error)
 		return error;
-	export_diff_svg(&job->comparison, job->options.titles, output__stream(output));
+	if (export_format__of_path(job->graph_path) == export_format__named("html"))
+		export_diff_html(&job->comparison, job->options.titles, output__stream(output));
+	else
+		export_diff_svg(&job->comparison, job->options.titles, output__stream(output));
 	return output__commit(output);
 }
 
@@ -331,7 +335,7 @@ static int run_diff(const struct arguments *arguments)
 const struct command diff_command = {
 	.name = "diff",
 	.usage =
-		"(BEFORE AFTER | BEFORE... vs AFTER...) [--per N,M] [--fail-above PERCENT] [-o FILE.svg] [FILTERS]",
+		"(BEFORE AFTER | BEFORE... vs AFTER...) [--per N,M] [--fail-above PERCENT] [-o FILE.html] [FILTERS]",
 	.summary = "Compare two profiles, or two periods of a folder",
 	.description =
 		"Compares time rather than shares, so one function getting faster does not make the others look slower. Functions are matched by name, so the program may be rebuilt in between. Filters apply to both sides: with --focus, --fail-above guards one function.\n\n"

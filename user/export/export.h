@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 
+#include "naming/source_text.h"
 #include "query/comparison.h"
 #include "query/query.h"
 
@@ -21,7 +22,11 @@ int export_pprof(struct query *query, FILE *out);
 /* These two keep events apart, and so also take MEASURE_EVERY. */
 int export_html(struct query *query, FILE *out);
 int export_otlp(struct query *query, FILE *out);
+/* The same page, with the source around each line that it has. */
+int export_html_with_source(struct query *query, struct source_texts *texts, FILE *out);
 
-/* A differential flame graph. `names` say what each side is. */
+/* A differential flame graph, as a picture or as a page. `names` say what each side is. */
 void export_diff_svg(const struct comparison *comparison, const char *const names[SIDE_COUNT],
 		     FILE *out);
+void export_diff_html(const struct comparison *comparison, const char *const names[SIDE_COUNT],
+		      FILE *out);

@@ -16,24 +16,37 @@ static uint32_t intern_label(struct flame_tree *tree, struct flame_label label)
 	return *id;
 }
 
-static struct flame_label marker_label(const char *name)
+static struct flame_label program_label(const char *name)
 {
-	return (struct flame_label){ name, "", "", FLAME_MARKER };
+	return (struct flame_label){ name, "", "", "", NULL, FLAME_PROGRAM };
 }
 
-static uint32_t function_label(struct flame_tree *tree, uint32_t id)
+static enum flame_kind kind_of(const struct function *function)
+{
+	if (function__is_marker(function))
+		return FLAME_MARKER;
+	if (function->language)
+		return FLAME_LANGUAGE;
+	return function->kernel ? FLAME_KERNEL : FLAME_USER;
+}
+
+uint32_t flame_tree__label(struct flame_tree *tree, uint32_t id)
 {
 	uint64_t *known = table__slot(&tree->labels_by_function, id, 0);
 
 	if (*known)
 		return *known;
-	const struct function *function = functions__get(tree->query->functions, id);
-	struct flame_label label = { function->name, function->module, function->file,
-				     function->kernel ? FLAME_KERNEL : FLAME_USER };
+	const struct function *function = functions__get(tree->functions, id);
 
-	if (function__is_marker(function))
-		label.kind = FLAME_MARKER;
-	return *known = intern_label(tree, label);
+	return *known = intern_label(tree, (struct flame_label){ function->name, function->module,
+								 function->short_module ?: "",
+								 function->file, function->language,
+								 kind_of(function) });
+}
+
+uint32_t flame_tree__program(struct flame_tree *tree, const char *title)
+{
+	return call_tree__child(&tree->calls, 0, intern_label(tree, program_label(title)));
 }
 
 uint32_t flame_tree__leaf(struct flame_tree *tree, const struct profile_sample *sample)
@@ -48,14 +61,12 @@ uint32_t flame_tree__leaf(struct flame_tree *tree, const struct profile_sample *
 
 	if (*leaf)
 		return *leaf;
-	uint32_t node = by_program ? call_tree__child(&tree->calls, 0,
-						      intern_label(tree, marker_label(program)))
-				   : 0;
+	uint32_t node = by_program ? flame_tree__program(tree, program) : 0;
 
-	functions__expand_activity(tree->query->functions, sample->stack, activity, &tree->frames);
+	functions__expand_activity(tree->functions, sample->stack, activity, &tree->frames);
 	for (size_t i = tree->frames.count; i-- > 0;)
 		node = call_tree__child(&tree->calls, node,
-					function_label(tree, tree->frames.items[i].function));
+					flame_tree__label(tree, tree->frames.items[i].function));
 	return *leaf = node;
 }
 
@@ -91,9 +102,11 @@ int flame_tree__add_samples(struct flame_tree *tree)
 
 void flame_tree__init(struct flame_tree *tree, struct query *query, enum flame_style style)
 {
-	*tree = (struct flame_tree){ .query = query, .style = style };
+	*tree = (struct flame_tree){ .query = query,
+				     .functions = query->functions,
+				     .style = style };
 	call_tree__init(&tree->calls);
-	vector_push(&tree->labels, marker_label("all"));
+	vector_push(&tree->labels, program_label("all"));
 }
 
 void flame_tree__free(struct flame_tree *tree)

@@ -7,7 +7,9 @@
 enum flame_kind {
 	FLAME_USER,
 	FLAME_KERNEL,
-	FLAME_MARKER, /* No code: the root, a program's name, a cut or a kind of wait. */
+	FLAME_LANGUAGE,
+	FLAME_MARKER,  /* No code: a cut, or a kind of wait. */
+	FLAME_PROGRAM, /* The root, or the name that stacks lie under. */
 };
 
 enum flame_style {
@@ -16,7 +18,8 @@ enum flame_style {
 };
 
 struct flame_label {
-	const char *name, *module, *file;
+	const char *name, *module, *short_module, *file;
+	const char *language; /* NULL but for FLAME_LANGUAGE. */
 	enum flame_kind kind;
 };
 
@@ -25,6 +28,7 @@ struct flame_tree {
 	VECTOR(struct flame_label) labels;
 
 	struct query *query;
+	struct functions *functions; /* The query's, unless others are set at the start. */
 
 	/* Private. */
 	enum flame_style style;
@@ -37,6 +41,10 @@ struct flame_tree {
 void flame_tree__init(struct flame_tree *tree, struct query *query, enum flame_style style);
 void flame_tree__free(struct flame_tree *tree);
 
+/* The label of one of its `functions`. */
+uint32_t flame_tree__label(struct flame_tree *tree, uint32_t id);
+/* The node that a program's stacks lie under. `title` must outlive the tree. */
+uint32_t flame_tree__program(struct flame_tree *tree, const char *title);
 /* The node where a sample's stack ends, which is added if it is new. */
 uint32_t flame_tree__leaf(struct flame_tree *tree, const struct profile_sample *sample);
 /* As call_tree__finish, with siblings by name. */

@@ -1,53 +1,41 @@
-/* The viewer's page, which rules.mk puts together from viewer/, with a profile written into it. */
+/* The page of one recording. */
 #include "export/export.h"
-#include "export/gzip.h"
 #include "export/html_data.h"
-#include "export/stream.h"
 
-#define PLACE_OF_PROFILE "<!-- profile -->"
-
-static const unsigned char page[] = {
-#include "viewer_page.inc"
-	0
-};
-
-static void add_base64(struct buffer *out, const struct buffer *plain)
+static void html_data__free(struct html_data *data)
 {
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	html_page__free(&data->page);
+	vector_free(&data->stacks);
+	free(data->samples_by_event);
+	free(data->samples_by_context);
+	free(data->is_waker);
+}
 
-	for (size_t at = 0; at < plain->size; at += 3) {
-		const size_t count = MIN(plain->size - at, 3);
-		uint8_t *text = buffer__room(out, 4);
-		uint32_t bits = 0;
+int export_html_with_source(struct query *query, struct source_texts *texts, FILE *out)
+{
+	const struct profile *profile = query->profile;
+	AUTO(html_sources__free) struct html_sources sources = { .texts = texts };
+	AUTO(html_data__free)
+	struct html_data data = {
+		.query = query,
+		.samples_by_event = memory_new(html_event_count(profile), sizeof(uint64_t)),
+		.samples_by_context = memory_new(profile->contexts.count, sizeof(uint64_t)),
+		.is_waker = memory_new(profile->contexts.count, sizeof(bool)),
+	};
 
-		for (size_t i = 0; i < count; i++)
-			bits |= plain->bytes[at + i] << (16 - 8 * i);
-		for (size_t i = 0; i < 4; i++)
-			text[i] = i <= count ? digits[bits >> (18 - 6 * i) & 0x3f] : '=';
-		out->size += 4;
-	}
+	html_page__init(&data.page);
+	const int error = html_data__add_samples(&data) ?: html_data__add_tables(&data);
+
+	if (error)
+		return error;
+	html_data__add_frames(&data, texts ? &sources : NULL);
+	if (texts)
+		html_sources__add_json(&sources, &data.page.json);
+	html_page__write(&data.page, out);
+	return 0;
 }
 
 int export_html(struct query *query, FILE *out)
 {
-	AUTO(html_data__free) struct html_data data;
-	const int error = html_data__build(&data, query);
-
-	if (error)
-		return error;
-	AUTO(buffer__free) struct buffer text = { 0 };
-	AUTO(buffer__free) struct buffer packed = { 0 };
-	const char *before = (const char *)page, *after = strstr(before, PLACE_OF_PROFILE);
-
-	gzip_add(&packed, &data.columns);
-	buffer__add(&text, before, after - before);
-	buffer__add_string(&text, "<script id=\"tables\" type=\"application/json\">");
-	html_data__add_tables(&data, query, &text);
-	buffer__add_string(&text, "</script>\n<script id=\"columns\" type=\"text/plain\">");
-	add_base64(&text, &packed);
-	buffer__add_string(&text, "</script>");
-	buffer__add_string(&text, after + strlen(PLACE_OF_PROFILE));
-	stream_write(out, &text);
-	return 0;
+	return export_html_with_source(query, NULL, out);
 }

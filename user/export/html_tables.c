@@ -2,31 +2,35 @@
  * The page's JSON. Threads, processes and contexts keep the profile's indexes, and those that the
  * filter leaves out are null, so that the page reveals nothing of them.
  */
-#include "base/json.h"
 #include "export/html_data.h"
+#include "query/advice.h"
+#include "query/process_label.h"
+#include "query/process_tree.h"
+#include "query/wait_sites.h"
 #include "query/words.h"
 
 struct tables {
 	const struct html_data *data;
 	const struct profile *profile;
 	bool *shown_threads, *shown_processes;
-	struct json json;
+	struct process_tree family; /* Also with the threads that were never sampled. */
+	struct json *json;
 };
 
 static void tables__free(struct tables *tables)
 {
 	free(tables->shown_threads);
 	free(tables->shown_processes);
-	json__free(&tables->json);
+	process_tree__free(&tables->family);
 }
 
 static void add_life(struct tables *tables, uint64_t start, uint64_t end)
 {
-	json__integer(&tables->json, "start", html_moment(tables->profile, start));
+	json__integer(tables->json, "start", html_moment(tables->profile, start));
 	if (end)
-		json__integer(&tables->json, "end", html_moment(tables->profile, end));
+		json__integer(tables->json, "end", html_moment(tables->profile, end));
 	else
-		json__null(&tables->json, "end");
+		json__null(tables->json, "end");
 }
 
 static bool begin_entry(struct json *json, bool shown)
@@ -41,14 +45,14 @@ static bool begin_entry(struct json *json, bool shown)
 static void choose_threads(struct tables *tables)
 {
 	const struct profile *profile = tables->profile;
-	const struct process_tree *tree = &tables->data->processes;
+	const struct process_tree *tree = &tables->family;
 
 	vector_for_each(process, &tree->order)
 		vector_for_each(thread, &tree->processes.items[*process].threads)
 			tables->shown_threads[thread->ref] = true;
 	for (size_t id = 1; id < profile->contexts.count; id++)
 		tables->shown_threads[profile->contexts.items[id].thread] |=
-			tables->data->sampled_contexts[id];
+			tables->data->samples_by_context[id] != 0;
 	for (size_t id = 1; id < profile->threads.count; id++)
 		tables->shown_processes[profile->threads.items[id].process] |=
 			tables->shown_threads[id];
@@ -56,7 +60,7 @@ static void choose_threads(struct tables *tables)
 
 static void add_threads(struct tables *tables)
 {
-	struct json *json = &tables->json;
+	struct json *json = tables->json;
 
 	json__begin_array(json, "threads");
 	for (size_t id = 0; id < tables->profile->threads.count; id++) {
@@ -73,9 +77,23 @@ static void add_threads(struct tables *tables)
 	json__end_array(json);
 }
 
+/* From its last program. Without one it is empty, and the page takes a thread's. */
+static void add_process_name(struct tables *tables, profile_ref id)
+{
+	const struct tree_process *process = &tables->family.processes.items[id];
+	const size_t count = process->programs.count;
+	const struct profile_program *program =
+		&tables->profile->programs.items[count ? process->programs.items[count - 1] : 0];
+	AUTO(buffer__free) struct buffer label = { 0 };
+
+	if (*program->exe)
+		process_add_label(program, path_base(program->exe), &label);
+	json__string(tables->json, "name", buffer__string(&label));
+}
+
 static void add_processes(struct tables *tables)
 {
-	struct json *json = &tables->json;
+	struct json *json = tables->json;
 
 	json__begin_array(json, "processes");
 	for (size_t id = 0; id < tables->profile->processes.count; id++) {
@@ -83,6 +101,7 @@ static void add_processes(struct tables *tables)
 
 		if (!begin_entry(json, tables->shown_processes[id]))
 			continue;
+		add_process_name(tables, id);
 		json__integer(json, "pid", process->pid);
 		json__integer(json, "innerPid", process->inner_pid);
 		json__count(json, "parentThread", process->parent_thread);
@@ -95,7 +114,7 @@ static void add_processes(struct tables *tables)
 
 static void add_programs(struct tables *tables)
 {
-	struct json *json = &tables->json;
+	struct json *json = tables->json;
 
 	json__begin_array(json, "programs");
 	vector_for_each(program, &tables->profile->programs) {
@@ -117,46 +136,27 @@ static void add_programs(struct tables *tables)
 
 static void add_contexts(struct tables *tables)
 {
-	struct json *json = &tables->json;
+	struct json *json = tables->json;
 
 	json__begin_array(json, "contexts");
 	for (size_t id = 0; id < tables->profile->contexts.count; id++) {
 		const struct profile_context *context = &tables->profile->contexts.items[id];
 		const struct profile_cgroup *cgroup =
 			&tables->profile->cgroups.items[context->cgroup];
-		const bool is_sampled = tables->data->sampled_contexts[id];
+		const uint64_t samples = tables->data->samples_by_context[id];
+		AUTO(buffer__free) struct buffer container = { 0 };
 
-		if (!begin_entry(json, is_sampled || tables->data->waker_contexts[id]))
+		if (!begin_entry(json, samples || tables->data->is_waker[id]))
 			continue;
+		if (samples)
+			container_add_label(cgroup, &container);
 		json__count(json, "thread", context->thread);
 		json__integer(json, "tid", context->tid);
 		json__string(json, "name", or_unknown(context->comm));
-		json__string(json, "container", is_sampled ? container_title(cgroup) ?: "" : "");
+		json__string(json, "container", buffer__string(&container));
+		json__count(json, "samples", samples);
 		json__end_object(json);
 	}
-	json__end_array(json);
-}
-
-static void add_functions(struct json *json, const struct flame_tree *tree)
-{
-	static const char *const kinds[] = {
-		[FLAME_USER] = "user", [FLAME_KERNEL] = "kernel", [FLAME_MARKER] = "marker"
-	};
-	AUTO(string_pool__free) struct string_pool paths = { 0 };
-
-	json__begin_array(json, "functions");
-	vector_for_each(label, &tree->labels) {
-		json__begin_array(json, NULL);
-		json__string(json, NULL, label->name);
-		json__string(json, NULL, kinds[label->kind]);
-		json__count(json, NULL, string_pool__intern(&paths, label->module));
-		json__count(json, NULL, string_pool__intern(&paths, label->file));
-		json__end_array(json);
-	}
-	json__end_array(json);
-	json__begin_array(json, "paths");
-	for (uint32_t id = 0; id <= paths.strings.count; id++)
-		json__string(json, NULL, string_pool__get(&paths, id));
 	json__end_array(json);
 }
 
@@ -179,25 +179,29 @@ static void add_heading(struct json *json, const struct query *query, const stru
 }
 
 /* Those that the query leaves out are not named. */
-static void add_events(struct json *json, const struct html_data *data, const struct query *query)
+static void add_events(struct html_data *data)
 {
+	const struct query *query = data->query;
+	struct json *json = &data->page.json;
+
 	json__begin_array(json, "events");
-	for (uint32_t event = 0; event < MAX(query->profile->events.count, FIRST_EVENT + 1);
-	     event++) {
+	for (uint32_t event = 0; event < html_event_count(query->profile); event++) {
 		const struct measure measure = measure_of_event(query->profile, event);
 
 		if (!measure__takes(&query->measure, event))
 			continue;
 		json__begin_object(json, NULL);
-		json__string(json, "title", measure__title(&measure));
-		json__string(json, "unit",
-			     measure.unit == UNIT_SAMPLES ? "samples" : unit_key(measure.unit));
+		json__count(json, "id", event);
+		json__string(json, "key", measure.name);
+		html_page__add_unit(&data->page, measure__title(&measure), measure.unit);
 		json__bool(json, "isWaits", event == WAITS_EVENT);
-		json__count(json, "count",
-			    event < query->profile->events.count ? data->sample_counts[event] : 0);
+		json__bool(json, "isCpu", measure.is_cpu);
+		json__count(json, "count", data->samples_by_event[event]);
 		json__end_object(json);
 	}
 	json__end_array(json);
+	if (query->measure.kind == MEASURE_WALL)
+		json__string(json, "opensWith", measure__key(&query->measure));
 }
 
 static void add_words(struct json *json)
@@ -208,38 +212,44 @@ static void add_words(struct json *json)
 	json__end_array(json);
 	json__begin_array(json, "wakerKinds");
 	for (enum waker_kind waker = WAKER_NONE; waker <= WAKER_UNKNOWN; waker++)
-		json__string(json, NULL, waker == WAKER_NONE ? "" : waker_key(waker));
+		json__string(json, NULL, waker_title(waker));
 	json__end_array(json);
 }
 
-void html_data__add_tables(const struct html_data *data, const struct query *query,
-			   struct buffer *out)
+int html_data__add_tables(struct html_data *data)
 {
+	struct query *query = data->query;
 	const struct profile *profile = query->profile;
+	struct json *json = &data->page.json;
+	AUTO(advice__free) struct advice advice = { 0 };
 	AUTO(tables__free)
 	struct tables tables = {
 		.data = data,
 		.profile = profile,
 		.shown_threads = memory_new(profile->threads.count, sizeof(bool)),
 		.shown_processes = memory_new(profile->processes.count, sizeof(bool)),
+		.json = json,
 	};
-	struct json *json = &tables.json;
+	struct sample_stats stats;
+	const int error =
+		sample_stats__of_query(query, &stats)
+			?: process_tree__build(&tables.family, query,
+					       (struct tree_options){ .part_of_profile = true });
 
+	if (error)
+		return error;
+	advice__gather_for_query(&advice, query, &stats);
 	choose_threads(&tables);
-	json__begin_object(json, NULL);
 	json__begin_object(json, "span");
 	json__integer(json, "from", html_moment(profile, query->start));
 	json__integer(json, "to", html_moment(profile, query->end) + 1);
 	json__end_object(json);
-	json__count(json, "nodeCount", data->tree.calls.nodes.count);
-	add_events(json, data, query);
-	add_heading(json, query, &data->advice);
+	add_events(data);
+	add_heading(json, query, &advice);
 	add_words(json);
-	add_functions(json, &data->tree);
 	add_processes(&tables);
 	add_programs(&tables);
 	add_threads(&tables);
 	add_contexts(&tables);
-	json__end_object(json);
-	buffer__add(out, json->text.bytes, json->text.size);
+	return 0;
 }

@@ -1,38 +1,52 @@
-// Quantities as people write them. Weights are in their event's unit; moments are microseconds
-// from the start of the recording.
+// Quantities as the terminal's views write them. Values are in their measure's unit; moments are
+// microseconds from the start of the recording.
+
+import { isNoise } from "./model/sums.js";
 
 export function formatCount(count) {
-  return count.toLocaleString("en-US");
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function pluralize(count, thing) {
+  return `${formatCount(count)} ${thing}${count === 1 ? "" : "s"}`;
 }
 
 export function formatDuration(ns) {
-  if (ns === 0) return "0";
-  if (ns < 999.5e3) return `${(ns / 1e3).toFixed(0)} µs`;
-  if (ns < 999.5e6) return `${(ns / 1e6).toPrecision(3)} ms`;
-  if (ns < 999.5e9) return `${(ns / 1e9).toPrecision(3)} s`;
-  return ns < 7200e9 ? `${(ns / 60e9).toFixed(1)} min` : `${(ns / 3600e9).toFixed(1)} h`;
+  const seconds = Math.floor(ns / 1e9);
+  const pair = (count, units) =>
+    `${Math.floor(count / 60)}${units[0]}${String(count % 60).padStart(2, "0")}${units[1]}`;
+  if (ns > 0 && ns < 1e3) return `${Number(ns.toPrecision(3))} ns`;
+  if (ns > 0 && ns < 1e6) return `${(ns / 1e3).toFixed(0)} µs`;
+  if (ns < 1e9) return `${(ns / 1e6).toFixed(ns > 0 && ns < 1e7 ? 1 : 0)} ms`;
+  if (seconds < 120) return `${(ns / 1e9).toFixed(2)} s`;
+  return seconds < 3600 ? pair(seconds, "ms") : pair(Math.floor(seconds / 60), "hm");
 }
 
 function formatSize(bytes) {
-  const power = clamp(Math.floor(Math.log2(bytes) / 10), 0, 4);
-  if (power === 0) return `${Math.round(bytes)} B`;
-  return `${(bytes / 1024 ** power).toFixed(1)} ${"KMGT"[power - 1]}iB`;
+  const power = clamp(Math.floor(Math.log2(bytes) / 10), 0, 3);
+  return `${(bytes / 1024 ** power).toFixed(power < 2 ? 0 : 1)} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
 export function isTime({ unit }) {
   return unit === "nanoseconds";
 }
 
-export function formatValue(value, event) {
-  if (isTime(event)) return formatDuration(value);
-  return event.unit === "bytes" ? formatSize(value) : formatCount(Math.round(value));
+/** For each unit of work, an event may happen less than once. */
+export function formatValue(value, measure) {
+  if (isTime(measure)) return formatDuration(value);
+  if (measure.unit === "bytes") return formatSize(value);
+  return value < 100 ? String(Number(value.toPrecision(3))) : formatCount(Math.round(value));
+}
+
+export function formatDelta(delta, measure) {
+  return `${delta < 0 ? "-" : "+"}${formatValue(Math.abs(delta), measure)}`;
 }
 
 /** With what it is of: "3.20 s of CPU time", "12,345 page-faults". */
-export function describeValue(value, event) {
+export function describeValue(value, measure) {
   const links = { nanoseconds: "of ", samples: "samples of ", unknown: "unknown units of " };
-  const what = event.isWaits ? "off CPU" : `${links[event.unit] ?? ""}${event.title}`;
-  return `${formatValue(value, event)} ${what}`;
+  const what = measure.isWaits ? "off CPU" : `${links[measure.unit] ?? ""}${measure.title}`;
+  return `${formatValue(value, measure)} ${what}`;
 }
 
 /** Only all is 100%, and only none is 0%. */
@@ -41,6 +55,21 @@ export function formatShare(part, whole) {
   if (part >= whole) return "100%";
   const percent = (100 * part) / whole;
   return percent < 0.05 ? "<0.1%" : `${Math.min(percent, 99.9).toFixed(1)}%`;
+}
+
+export function describeShare(value, whole, measure) {
+  return `${formatValue(value, measure)} (${formatShare(value, whole)})`;
+}
+
+export function describeChange(change, measure) {
+  const { before, after } = change;
+  const percent = before > 0 ? (100 * (after - before)) / before : null;
+  return [
+    `${formatValue(before, measure)} before, ${formatValue(after, measure)} after: `,
+    formatDelta(after - before, measure),
+    percent === null ? "" : ` (${percent < 0 ? "" : "+"}${percent.toFixed(1)}%)`,
+    isNoise(change) ? ", within noise" : "",
+  ].join("");
 }
 
 /** In seconds, as --time takes it, with the digits that tell moments `step` apart. */
@@ -55,8 +84,10 @@ export function formatExit(status) {
   return status & 0x7f ? `killed by signal ${status & 0x7f}` : `exited with ${status >> 8}`;
 }
 
-export function baseName(path) {
-  return path.slice(path.lastIndexOf("/") + 1);
+export function hashText(text) {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) >>> 0;
 }
 
 export function compareText(left, right) {

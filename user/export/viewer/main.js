@@ -1,99 +1,58 @@
-// Holds the state, and brings each panel up to date with the parts of it that changed.
+// There is one state. A change to it goes into the address, and every panel renders the view of
+// the profile that follows from it.
 
-import { Controls } from "./controls.js";
 import { byId } from "./dom.js";
-import { FlameGraph } from "./flame.js";
+import { loadProfile } from "./model/profile.js";
+import { View } from "./model/view.js";
 import { readPalette } from "./palette.js";
-import { loadProfile } from "./profile.js";
-import { escapePattern, matchFunctions, weighMatches, weighTree } from "./selection.js";
-import { FunctionTable } from "./table.js";
-import { Timeline } from "./timeline.js";
+import { Controls } from "./panels/controls.js";
+import { FlamePanel } from "./panels/flame_panel.js";
+import { LinesPanel } from "./panels/lines_panel.js";
+import { TablePanel } from "./panels/table.js";
+import { Timeline } from "./panels/timeline.js";
+import { WaitsPanel } from "./panels/waits_panel.js";
+import { readAddress, writeAddress } from "./state.js";
 
-const NO_FILTERS = { container: null, threadName: null, lane: null, range: null, view: null };
-
-/** With more, the tree would begin with helpers that hardly ran. */
-const MOST_PROCESSES_AS_TREE = 8;
+/** Each is made with the viewer, and has a render() that may be called at any time. */
+const PANELS = [Controls, Timeline, FlamePanel, TablePanel, WaitsPanel, LinesPanel];
 
 class Viewer {
-  state = {};
+  #gesture = null;
 
   constructor(profile) {
-    const change = (changes) => this.change(changes);
-    this.profile = profile;
-    this.controls = new Controls(profile, {
-      change,
-      invert: () => change({ inverted: !this.state.inverted }),
-      reorder: () => change({ busiestFirst: !this.state.busiestFirst }),
-      switchTheme: () => change({ dark: !this.state.dark }),
-      switchEvent: () => this.#switchEvent(),
-      stretch: () =>
-        change({ view: this.state.range === this.state.view ? null : this.state.range }),
-      zoomOut: () => this.#zoomOut(),
-      undo: () => this.#undo(),
-    });
-    this.timeline = new Timeline(byId("timeline"), profile, change);
-    this.flame = new FlameGraph(byId("flame"), profile, (zoomed) => this.controls.showZoom(zoomed));
-    this.table = new FunctionTable(byId("functions"), profile, (name) => {
-      change({ search: `^${escapePattern(name)}$` });
-      byId("flame").focus();
-    });
+    this.view = new View(profile, readAddress(location.hash));
+    this.panels = PANELS.map((Panel) => new Panel(this));
+    addEventListener("popstate", () => this.#show(readAddress(location.hash), null));
   }
 
-  change(changes) {
-    const { profile, state: before } = this;
-    const state = (this.state = { ...before, ...changes });
-    const changed = (...keys) => keys.some((key) => state[key] !== before[key]);
-    const reweighed = changed("event", "container", "threadName", "lane", "range");
-    if (changed("dark")) {
-      document.documentElement.dataset.theme = state.dark ? "dark" : "light";
-      this.palette = readPalette();
-    }
-    if (reweighed) this.weights = weighTree(profile, state);
-    if (changed("search")) this.matches = matchFunctions(profile, state.search);
-    if (changed("event", "container", "threadName", "view", "busiestFirst"))
-      this.timeline.show(state);
-    if (reweighed || changed("inverted")) this.flame.show(this.weights, state.inverted);
-    if (reweighed || changed("search")) {
-      const matched = this.matches && weighMatches(profile, this.weights, this.matches);
-      this.table.show(this.weights, this.matches);
-      this.controls.showTotals(this.weights, matched);
-    }
-    this.timeline.restyle(this.palette, state);
-    this.flame.restyle(this.palette, this.matches);
-    if (changed("search") && this.matches) this.flame.revealMatch();
-    this.controls.show(state, this.palette);
+  /** Changes in a row that name one `gesture`, such as typing, are one step of the history. */
+  change(changes, gesture = null) {
+    const state = { ...this.view.state, ...changes };
+    if (writeAddress(state) === writeAddress(this.view.state)) return;
+    const record = gesture && gesture === this.#gesture ? "replaceState" : "pushState";
+    this.#show(state, gesture);
+    history[record](null, "", writeAddress(state));
   }
 
-  #switchEvent() {
-    const { events } = this.profile;
-    this.change({ event: events[(events.indexOf(this.state.event) + 1) % events.length] });
+  /** The theme is each reader's own, so it is no part of the address. */
+  setTheme(dark) {
+    document.documentElement.dataset.theme = dark ? "dark" : "light";
+    this.palette = { ...readPalette(this.view.profile.languages), dark };
+    this.#show(this.view.state, null);
   }
 
-  #zoomOut() {
-    this.flame.zoomTo(this.flame.root);
-  }
-
-  #undo() {
-    if (this.state.search) this.change({ search: "" });
-    else if (this.flame.zoomed) this.#zoomOut();
-    else this.change(NO_FILTERS);
-    if (document.activeElement === byId("search")) byId("flame").focus();
+  #show(state, gesture) {
+    this.#gesture = gesture;
+    this.view.state = state;
+    for (const panel of this.panels) panel.render();
   }
 }
 
 async function start() {
-  const profile = await loadProfile();
-  const viewer = new Viewer(profile);
+  const viewer = new Viewer(await loadProfile());
   const darkness = matchMedia("(prefers-color-scheme: dark)");
-  darkness.addEventListener("change", () => viewer.change({ dark: darkness.matches }));
-  viewer.change({
-    ...NO_FILTERS,
-    event: profile.events.find(({ count }) => count > 0) ?? profile.events[0],
-    inverted: false,
-    busiestFirst: profile.processes.filter(Boolean).length > MOST_PROCESSES_AS_TREE,
-    search: "",
-    dark: darkness.matches,
-  });
+  darkness.addEventListener("change", () => viewer.setTheme(darkness.matches));
+  viewer.setTheme(darkness.matches);
   document.body.removeAttribute("aria-busy");
 }
 

@@ -1,50 +1,46 @@
 // Colours for the canvases, from the theme's variables.
 
-const THEME_COLOURS = [
-  "panel",
-  "line",
-  "text",
-  "muted",
-  "accent",
-  "wash",
-  "life",
-  "cpu",
-  "match",
-  "faded",
-  "danger",
-];
+import { hashText } from "./format.js";
+import { isNoise } from "./model/sums.js";
 
 /** For each kind of function: the first hue and the range of hues. Others are grey. */
 const FRAME_HUES = { user: [10, 36], kernel: [196, 24] };
+/** Languages take these in turn. */
+const LANGUAGE_HUES = [
+  [85, 40],
+  [245, 22],
+  [150, 22],
+  [330, 16],
+];
 
-/** In the order of profile.waitKinds. */
-export const WAIT_COLOURS = ["#d9a521", "#e0526b", "#9a6fe0", "#2fa89a", "#7fa3cf", "#9299a5"];
-
-function hashName(name) {
-  let hash = 0;
-  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
-  return (hash >>> 8) / 2 ** 24;
-}
-
-export function readPalette() {
+export function readPalette(languages) {
   const style = getComputedStyle(document.documentElement);
-  const read = (name) => style.getPropertyValue(`--${name}`).trim();
-  const saturation = Number(read("frame-saturation"));
-  const lightness = Number(read("frame-lightness"));
-  const frames = new Map();
-
-  function mix({ name, kind }) {
-    if (!FRAME_HUES[kind]) return `hsl(220 14% ${lightness + 8}%)`;
-    const [first, range] = FRAME_HUES[kind];
-    return `hsl(${first + range * hashName(name)} ${saturation}% ${lightness}%)`;
-  }
+  const known = new Map();
+  const colour = (name) => {
+    if (!known.has(name)) known.set(name, style.getPropertyValue(`--${name}`).trim());
+    return known.get(name);
+  };
+  const saturation = Number(colour("frame-saturation"));
+  const lightness = Number(colour("frame-lightness"));
+  const grey = `hsl(220 14% ${lightness + 8}%)`;
 
   return {
-    ...Object.fromEntries(THEME_COLOURS.map((name) => [name, read(name)])),
-    frameText: read("frame-text"),
-    frame(fn) {
-      if (!frames.has(fn)) frames.set(fn, mix(fn));
-      return frames.get(fn);
+    /** A variable's. */
+    colour,
+    frame({ name, kind, language }) {
+      const hues = language
+        ? LANGUAGE_HUES[languages.indexOf(language) % LANGUAGE_HUES.length]
+        : FRAME_HUES[kind];
+      if (!hues) return grey;
+      const hue = hues[0] + (hues[1] * hashText(name)) / 2 ** 32;
+      return `hsl(${hue} ${language ? 0.65 * saturation : saturation}% ${lightness}%)`;
+    },
+    /** Red grew and blue shrank, the deeper the more. */
+    change(change) {
+      if (isNoise(change)) return grey;
+      const share = (change.after - change.before) / Math.max(change.before, change.after);
+      const shade = lightness + 14 - 22 * Math.abs(share);
+      return `hsl(${share > 0 ? 5 : 216} ${saturation}% ${shade}%)`;
     },
   };
 }

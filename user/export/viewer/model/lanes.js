@@ -1,6 +1,7 @@
 // The timeline's lanes: processes in the order of their family tree, each above its threads.
 
-import { formatDuration, formatExit, formatMoment } from "./format.js";
+import { formatDuration, formatExit, formatMoment } from "../format.js";
+import { splitKeys } from "../state.js";
 
 /** With more threads than this, a process starts folded. */
 const MOST_THREADS_UNFOLDED = 32;
@@ -16,6 +17,7 @@ function processLanes({ processes, threads, programs }) {
       process && {
         ...process,
         id: process.pid,
+        containers: new Set(),
         threads: [],
         threadLanes: [],
         programs: [],
@@ -26,7 +28,7 @@ function processLanes({ processes, threads, programs }) {
   const byThread = threads.map((thread, id) => {
     const owner = thread && lanes[thread.process];
     if (!owner) return null;
-    owner.name ??= thread.name;
+    owner.name ||= thread.name;
     owner.threads.push(id);
     owner.threadLanes.push(threadLane(thread, id, owner));
     return owner.threadLanes.at(-1);
@@ -35,18 +37,15 @@ function processLanes({ processes, threads, programs }) {
   const living = lanes.filter((lane) => lane?.threads.length).sort((a, b) => a.start - b.start);
   for (const lane of living) {
     lane.programs.sort((a, b) => a.start - b.start);
-    lane.name = lane.programs.at(-1)?.name || lane.name;
     lane.creator = byThread[lane.parentThread] ?? null;
     lane.threadLanes.sort((a, b) => a.start - b.start);
     lane.foldable = lane.threads.length > 1;
-    lane.folded = !lane.foldable || lane.threads.length > MOST_THREADS_UNFOLDED;
   }
-  return living;
+  return { living, byThread };
 }
 
-/** Every process's lane, each after its parent's and with its `depth` in the family. */
-export function buildLanes(profile) {
-  const lanes = processLanes(profile);
+/** Each after its parent, and with its `depth` in the family. */
+function orderByFamily(lanes) {
   const pending = [];
   for (const lane of lanes) {
     // A parent is one that came earlier, so that no history can make a cycle.
@@ -65,11 +64,55 @@ export function buildLanes(profile) {
   return ordered;
 }
 
+/** "p12" for a process and "t12" for a thread, with a number after it if the id was used before. */
+function giveKeys(lanes) {
+  const byKey = new Map();
+  const uses = new Map();
+  for (const lane of lanes) {
+    const plain = `${lane.owner ? "t" : "p"}${lane.id}`;
+    uses.set(plain, (uses.get(plain) ?? 0) + 1);
+    lane.key = uses.get(plain) > 1 ? `${plain}_${uses.get(plain)}` : plain;
+    byKey.set(lane.key, lane);
+  }
+  return byKey;
+}
+
+/** A context's thread as lists of waits have it. One that has no lane is known by its id. */
+function nameContext({ name, tid, thread }, lane) {
+  if (lane) return { key: lane.key, name: nameLane(lane.owner.foldable ? lane : lane.owner) };
+  return { key: tid, name: `${nameLane({ name, id: tid })}${thread ? "" : " (outside)"}` };
+}
+
+export function buildLanes(profile) {
+  const { living, byThread } = processLanes(profile);
+  const byKey = giveKeys([...living, ...byThread.filter(Boolean)]);
+  const byContext = profile.contexts.map((context) => {
+    const lane = byThread[context?.thread];
+    if (context?.container) lane?.owner.containers.add(context.container);
+    return context && nameContext(context, lane);
+  });
+  return { processes: orderByFamily(living), byThread, byKey, byContext };
+}
+
+export function lanesOfKeys({ byKey }, keys) {
+  return splitKeys(keys).flatMap((key) => byKey.get(key) ?? []);
+}
+
+/** A Set, or null if no lane is chosen. */
+export function threadsOfLanes(lanes, keys) {
+  return keys ? new Set(lanesOfKeys(lanes, keys).flatMap(({ threads }) => threads)) : null;
+}
+
+/** `folds` is a Set of the keys of those that the user has folded or unfolded. */
+export function isUnfolded(lane, folds) {
+  return lane.foldable && lane.threads.length > MOST_THREADS_UNFOLDED === folds.has(lane.key);
+}
+
 /** The lanes to list: those with a thread that is `wanted`, in the order that `arrange` gives. */
-export function listLanes(processes, wanted, arrange) {
+export function listLanes(processes, folds, wanted, arrange) {
   const among = (lanes) => arrange(lanes.filter((lane) => lane.threads.some(wanted)));
   return among(processes).flatMap((lane) =>
-    lane.folded ? [lane] : [lane, ...among(lane.threadLanes)],
+    isUnfolded(lane, folds) ? [lane, ...among(lane.threadLanes)] : [lane],
   );
 }
 
@@ -86,9 +129,11 @@ function describeExec({ start, name, execTid }, lane) {
 export function describeLane(lane, moment) {
   const program = lane.programs.findLast(({ start }) => start <= moment) ?? lane.programs[0];
   const creator = lane.creator ? `, forked by ${nameLane(lane.creator)}` : "";
+  const containers = [...(lane.owner ?? lane).containers].filter((name) => name !== "[host]");
   const life = lane.start >= 0 ? `, after ${formatDuration((lane.end - lane.start) * 1e3)}` : "";
   return [
     `${lane.owner ? "Thread" : "Process"} ${nameLane(lane)}`,
+    containers.length > 0 && `In ${containers.join(", ")}`,
     lane.innerPid > 0 && lane.innerPid !== lane.id && `Pid ${lane.innerPid} in its own namespace`,
     program?.arguments,
     lane.start >= 0 && `Started at ${formatMoment(lane.start)}${creator}`,

@@ -1,4 +1,4 @@
-import { element } from "./dom.js";
+import { element } from "../dom.js";
 
 /** A scrolling drawing of any height, on a canvas no larger than what is in view. */
 export class Surface {
@@ -7,7 +7,7 @@ export class Surface {
   #requested = false;
 
   /** `paint` draws the part in view, which starts at `top`, in the canvas's own coordinates. */
-  constructor(scroller, paint, resized) {
+  constructor(scroller, paint, resized = () => {}) {
     this.scroller = scroller;
     this.paint = paint;
     this.canvas = element("canvas", { height: 0 });
@@ -28,6 +28,7 @@ export class Surface {
   }
 
   setContentHeight(height) {
+    this.contentHeight = height;
     this.content.style.height = `${height}px`;
     this.content.style.minHeight = "100%";
   }
