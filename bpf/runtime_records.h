@@ -1,4 +1,4 @@
-/* What the BPF programs and user space share about language runtimes: see docs/languages.md. */
+/* What the BPF programs and user space share about language runtimes: see docs/architecture.md. */
 #pragma once
 
 #include <stdint.h>

@@ -75,7 +75,10 @@ class Soak:
 
     def arguments(self, number):
         """The lengths of these lists share no factor, so all their combinations come up."""
-        targets = [["-a"], ["--", program("storm")], ["-p", self.storm.pid],
+        # A command that names a runtime has the programs that read it loaded too.
+        interpreted = [["/usr/bin/python3", "-IS", "-c", "while True: exec('pass')"]]
+        commands = [[program("storm")], [program("storm")], *interpreted]
+        targets = [["-a"], ["--", *commands[number % len(commands)]], ["-p", self.storm.pid],
                    ["--cgroup", self.sides[0].path], ["-t", self.storm.pid]]
         events = ["-e", "cpu-clock,page-faults,context-switches,sched:sched_waking",
                   "-e", f"uprobe:{program('storm')}:probed"]
