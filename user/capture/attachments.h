@@ -8,6 +8,7 @@ enum attachment_owner {
 	FOR_GENERATED_CODE,
 	FOR_UPKEEP,
 	FOR_COPY_HINTS,
+	FOR_STEPPING,
 	OWNER_COUNT,
 };
 

@@ -12,6 +12,7 @@ static void on_fork(void *closure, struct program *child, const struct program *
 	struct pipeline *pipeline = closure;
 
 	generated_names__inherit(&pipeline->generated, child, parent);
+	stepped_programs__inherit(child, parent);
 }
 
 static void on_release(void *closure, struct entity *entity)
@@ -22,6 +23,7 @@ static void on_release(void *closure, struct entity *entity)
 	if (entity->kind == ENTITY_PROCESS)
 		copy_hints__forget_process(pipeline->controls, (struct process *)entity);
 	generated_names__release(&pipeline->generated, entity);
+	stepped_programs__release(entity);
 	attachments__free(entity);
 }
 

@@ -138,7 +138,7 @@ static bool is_generated(const struct unwound_frame *frame)
  * `before` and `after` are the nearest language frames, if any. Generated code that runs such
  * frames is those functions, and that next to it is their runtime's, like Python's stubs for perf.
  */
-static void add_native(struct splicer *splicer, const struct splice *splice, size_t index,
+static void add_native(struct splicer *splicer, struct splice *splice, size_t index,
 		       const struct placed_frame *before, const struct placed_frame *after,
 		       struct location_list *stack)
 {
@@ -147,7 +147,10 @@ static void add_native(struct splicer *splicer, const struct splice *splice, siz
 					    : after && after->place == index + 1 ? after
 										 : NULL;
 
-	if (!is_generated(frame) || !beside)
+	if (frame->code.kind)
+		splice->has_failed |= !language_locations__add_stepped(
+			splicer->languages, splice->walk->stepped, &frame->code, stack);
+	else if (!is_generated(frame) || !beside)
 		vector_push(stack, splicer->native.items[index]);
 	else if (beside->place != index)
 		vector_push(stack,
@@ -156,10 +159,10 @@ static void add_native(struct splicer *splicer, const struct splice *splice, siz
 						    beside->file->runtime->runtime->language));
 }
 
-static void merge(struct splicer *splicer, const struct splice *splice, struct location_list *stack)
+static void merge(struct splicer *splicer, struct splice *splice, struct location_list *stack)
 {
 	const struct placed_frame *first = splicer->placed.items, *next = first;
-	const struct placed_frame *end = first + splicer->placed.count;
+	const struct placed_frame *end = first ? first + splicer->placed.count : NULL;
 
 	stack->count -= splice->native.count;
 	vector_resize(&splicer->native, splice->native.count);
@@ -195,7 +198,7 @@ enum stack_end splicer__splice(struct splicer *splicer, const struct stack_walk 
 
 	place_frames(splicer, &splice);
 	look_for_silent_runtime(splicer, &splice);
-	if (splicer->placed.count)
+	if (splicer->placed.count || walk->stepped)
 		merge(splicer, &splice, stack);
 	if (splice.depth_limit != SIZE_MAX)
 		return STACK_DEPTH_LIMIT;

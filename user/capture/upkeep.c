@@ -75,6 +75,7 @@ static void meet_file(struct pipeline *pipeline, struct program *program, struct
 	if (file->kind == MAPPED_JITDUMP)
 		generated_names__add_dump(&pipeline->generated, program, file->path);
 	runtime_uses__add(feed__bpf_side(pipeline->feed), program, file);
+	stepped_programs__meet_file(program, file);
 }
 
 static void apply_mapping(struct pipeline *pipeline, const struct happening *happening)
@@ -203,6 +204,19 @@ void upkeep__check_mappings(struct pipeline *pipeline, const struct stack_record
 		model__doubt(pipeline->model, program, pipeline->horizon);
 		repair(pipeline, program);
 	}
+}
+
+struct stepped_program *upkeep__prepare_stepping(struct pipeline *pipeline, struct program *program)
+{
+	struct stepped_program *stepped = stepped_program__of(program);
+
+	if (stepped && stepped_program__prepare(stepped, program)) {
+		const uint64_t opened_by = clock_now();
+
+		catch_up(pipeline);
+		stepped_program__confirm(stepped, pipeline->horizon >= opened_by && !program->end);
+	}
+	return stepped;
 }
 
 void upkeep__begin_round(struct pipeline *pipeline)

@@ -11,3 +11,6 @@ void upkeep__check_mappings(struct pipeline *pipeline, const struct stack_record
 			    struct program *program);
 /* Before the model retires anything. */
 void upkeep__end_round(struct pipeline *pipeline);
+/* Before a walk: NULL unless the program has a runtime that steps its frames. */
+struct stepped_program *upkeep__prepare_stepping(struct pipeline *pipeline,
+						 struct program *program);

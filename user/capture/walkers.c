@@ -87,6 +87,7 @@ static struct stack_snapshot snapshot_of(const struct stack_walk *walk)
 		.in_system_call = record->flags & IN_SYSTEM_CALL,
 		.is_top_known = !(record->flags & AWAY_FROM_HOME),
 		.keeps_records = walk->keeps_records,
+		.stepper = walk->stepped ? &walk->stepped->stepper : NULL,
 		.go = { record->go.low, record->go.high, record->go.sp, record->go.pc,
 			record->go.link, record->go.system_sp },
 	};
@@ -110,12 +111,24 @@ static bool meets_runtime(const struct unwound_stack *stack)
 	return false;
 }
 
+static struct unwound_stack unwind(struct walker *walker, const struct stack_walk *walk)
+{
+	const struct stack_snapshot snapshot = snapshot_of(walk);
+
+	if (walk->stepped)
+		pthread_mutex_lock(&walk->stepped->lock);
+	const struct unwound_stack stack =
+		unwinder__walk(walker->unwinder, &snapshot, walk->group, walk->record->time);
+
+	if (walk->stepped)
+		pthread_mutex_unlock(&walk->stepped->lock);
+	return stack;
+}
+
 static void walk_one(struct walker *walker, const struct locations *locations,
 		     struct stack_walk *walk)
 {
-	const struct stack_snapshot snapshot = snapshot_of(walk);
-	const struct unwound_stack stack =
-		unwinder__walk(walker->unwinder, &snapshot, walk->group, walk->record->time);
+	const struct unwound_stack stack = unwind(walker, walk);
 
 	walk->end = stack.end;
 	walk->outermost_sp = stack.outermost_sp;
@@ -127,11 +140,11 @@ static void walk_one(struct walker *walker, const struct locations *locations,
 		const uint32_t location = locations__find(locations, &stack.frames[i]);
 
 		vector_push(&walker->locations, location);
-		if (!location)
+		if (!location && !stack.frames[i].code.kind)
 			vector_push(&walker->new_frames, (struct new_frame){ stack.frames[i], i });
 	}
 	walk->new_frame_count = walker->new_frames.count - walk->first_new_frame;
-	if (walk->record->trailer_count || meets_runtime(&stack)) {
+	if (walk->record->trailer_count || walk->stepped || meets_runtime(&stack)) {
 		vector_reserve(&walker->frames, walker->frames.count + stack.count);
 		memcpy(walker->frames.items + walker->frames.count, stack.frames,
 		       stack.count * sizeof(*stack.frames));

@@ -6,6 +6,7 @@
 
 #include "bpf/records.h"
 #include "capture/output/locations.h"
+#include "capture/stepped_programs.h"
 
 /* A frame that has no location in the profile yet, or none that is fixed. */
 struct new_frame {
@@ -15,14 +16,15 @@ struct new_frame {
 
 struct stack_walk {
 	const struct stack_record *record;
-	const struct map_group *group; /* NULL if there is nothing to walk. */
-	bool keeps_records;	       /* As in a stack_snapshot. */
+	const struct map_group *group;	 /* NULL if there is nothing to walk. */
+	bool keeps_records;		 /* As in a stack_snapshot. */
+	struct stepped_program *stepped; /* Or NULL. */
 
 	/* The results, which last until the next batch. */
 	enum stack_end end;
 	uint64_t outermost_sp;
 	struct stack_crossing crossing;
-	const uint32_t *locations; /* Leaf first; 0 for a new frame. */
+	const uint32_t *locations; /* Leaf first; 0 for a new frame, or a stepped one. */
 	size_t depth;
 	const struct new_frame *new_frames;
 	size_t new_frame_count;

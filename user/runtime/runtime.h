@@ -7,6 +7,8 @@
 #include "base/string_pool.h"
 #include "binary/exports.h"
 #include "runtime/code_memory.h"
+#include "runtime/process_memory.h"
+#include "unwind/stepper.h"
 
 struct address_range {
 	uint64_t start, end;
@@ -43,6 +45,28 @@ void named_frames__add(struct named_frames *named, const char *name, const char 
 		       uint32_t line);
 void named_frames__free(struct named_frames *named);
 
+/*
+ * For a runtime whose frames are on the native stack, and whose tables keep still long enough to be
+ * read after the sample. A state is one program's, and only one thread at a time uses it.
+ */
+struct runtime_stepping {
+	/* At the program's first sample, which may come before the runtime has started. The
+	 * arguments outlast the state. `bias` makes the file's addresses the process's. */
+	void *(*open)(const struct runtime_file *file, const struct process_memory *memory,
+		      uint64_t bias);
+	void (*close)(void *state);
+	/* What was read before `step->time` may have been replaced by then, and what is read now
+	 * may have replaced what ran. Once the program is gone, only what was kept is known. */
+	enum step_outcome (*step)(void *state, struct generated_step *step);
+	/* Adds the functions that a step found, innermost first, or a stub's name. The answer is
+	 * kept, so a state must never give the same numbers to other code. False if it is not
+	 * known. */
+	bool (*name)(void *state, const struct stepped_code *code, struct named_frames *named);
+	/* Optional, and called often: all that was stepped has been named, so it may be forgotten.
+	 */
+	void (*trim)(void *state);
+};
+
 struct runtime {
 	const char *language; /* As profiles have it: "python". */
 	const char *title;    /* "Python" */
@@ -56,6 +80,7 @@ struct runtime {
 	 */
 	bool (*name)(const struct runtime_file *file, const struct code_memory *memory,
 		     uint32_t position, struct named_frames *named);
+	const struct runtime_stepping *stepping; /* In place of `name`, if BPF has no walker. */
 };
 
 /* NULL past the last. */

@@ -355,16 +355,38 @@ static bool follow(struct walk *walk, const struct rule *rule)
 	}
 }
 
+void walk__settle(struct walk *walk)
+{
+	for (; walk->applied < walk->trail_length; walk->applied++)
+		restore_registers(&walk->frame, walk->trail[walk->applied].rule,
+				  walk->trail[walk->applied].cfa);
+	frame__set(&walk->frame, REGISTER_PC, walk->pc);
+}
+
+bool walk__step_to(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	struct frame *frame = &walk->frame;
+
+	if (!move_floor(walk, sp, sp == walk->floor && walk->arrival != ARRIVAL_AFTER_CALL))
+		return false;
+	frame->known = 0;
+	frame__set(frame, frame->machine->sp, sp);
+	frame__set(frame, frame->machine->fp, fp);
+	walk->pc = pc & walk->address_mask;
+	walk->arrival = ARRIVAL_AFTER_CALL;
+	walk->fp = fp;
+	walk->fp_slot = 0;
+	walk->knows_sp_and_fp = true;
+	return true;
+}
+
 bool walk__step_slowly(struct walk *walk, const struct rule *rule)
 {
 	struct frame *frame = &walk->frame;
 
 	if (rule->kind == RULE_OUTERMOST)
 		return frame__fail(frame, STACK_WHOLE);
-	for (; walk->applied < walk->trail_length; walk->applied++)
-		restore_registers(frame, walk->trail[walk->applied].rule,
-				  walk->trail[walk->applied].cfa);
-	frame__set(frame, REGISTER_PC, walk->pc);
+	walk__settle(walk);
 	if (!follow(walk, rule))
 		return false;
 	walk->fp_slot = 0;

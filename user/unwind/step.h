@@ -40,6 +40,10 @@ struct walk {
 void walk__start(struct walk *walk, const struct machine *machine,
 		 const struct stack_snapshot *snapshot);
 bool walk__step_slowly(struct walk *walk, const struct rule *rule);
+/* Brings `frame` up to date. */
+void walk__settle(struct walk *walk);
+/* A step out of a settled frame, to a caller that was found elsewhere. False as for walk__step. */
+bool walk__step_to(struct walk *walk, uint64_t pc, uint64_t sp, uint64_t fp);
 /* For a walk that has ended. False if it met none, or one with too many callers. */
 bool walk__find_large_frame(const struct walk *walk, struct large_frame *found);
 

@@ -5,6 +5,7 @@
 #include "unwind/rule_cache.h"
 #include "unwind/skipped_frames.h"
 #include "unwind/step.h"
+#include "unwind/stepper.h"
 #include "unwind/trace.h"
 
 enum {
@@ -29,6 +30,7 @@ struct unwinder {
 	size_t correction_count;
 	size_t sure_count; /* Frames before a step that seemed to skip compiled Java, or 0. */
 	size_t compiled_records;
+	bool has_unread_frame;
 	struct large_frame large_frame;
 	struct unwound_frame frames[UNWIND_MAX_FRAMES];
 };
@@ -164,6 +166,31 @@ static bool has_skipped_frame(struct unwinder *unwinder, struct address_space *s
 	return verdict == STEP_SKIPS;
 }
 
+/* Has the program's runtime find the caller of the walk's last frame, which is generated code. */
+static enum step_outcome ask_runtime(struct unwinder *unwinder, const struct address_space *space,
+				     size_t depth)
+{
+	const struct stepper *stepper = space->snapshot->stepper;
+	struct walk *walk = &unwinder->walk;
+	struct generated_step step = { .frame = &walk->frame,
+				       .pc = walk->pc,
+				       .arrival = walk->arrival,
+				       .depth = depth,
+				       .time = space->time };
+
+	walk__settle(walk);
+	unwinder->last_site = (struct site){ 0 };
+	const enum step_outcome outcome = stepper->step(stepper->state, &step);
+
+	unwinder->has_unread_frame |= outcome == STEP_UNREAD;
+	if (outcome != STEP_FOREIGN && outcome != STEP_UNREAD)
+		unwinder->frames[depth].code = step.code;
+	if (outcome == STEP_TAKEN &&
+	    !walk__step_to(walk, step.caller.pc, step.caller.sp, step.caller.fp))
+		return STEP_ENDED;
+	return outcome;
+}
+
 static const struct rule *correction_at(const struct unwinder *unwinder, uint64_t pc,
 					enum arrival arrival)
 {
@@ -188,7 +215,8 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 		if (!enter_mapping(space, instruction)) {
 			if (*count == 0)
 				unwinder->frames[(*count)++] =
-					(struct unwound_frame){ NULL, instruction, walk->floor };
+					(struct unwound_frame){ .address = instruction,
+								.sp = walk->floor };
 			if (map_group__is_blind(space->group, space->time))
 				return STACK_MAPS_LOST;
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_UNMAPPED;
@@ -200,10 +228,26 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 			return by_frame_pointer ? STACK_NO_UNWIND_DATA : STACK_BAD_FRAME;
 		if (!place.rule && by_frame_pointer)
 			return why_unread(space->mapping.file);
-		unwinder->frames[(*count)++] =
-			(struct unwound_frame){ space->mapping.file, place.address, walk->floor };
+		unwinder->frames[(*count)++] = (struct unwound_frame){ .file = space->mapping.file,
+								       .address = place.address,
+								       .sp = walk->floor };
 		if (!place.rule)
 			return why_unread(space->mapping.file);
+		const enum step_outcome outcome =
+			place.rule == &generated_code && space->snapshot->stepper
+				? ask_runtime(unwinder, space, *count - 1)
+				: STEP_FOREIGN;
+
+		if (outcome == STEP_ENDED)
+			return walk->frame.failure;
+		if (outcome == STEP_NO_FRAME) {
+			*count -= *count > 1;
+			return STACK_BAD_FRAME;
+		}
+		if (outcome == STEP_TAKEN) {
+			by_frame_pointer = false;
+			continue;
+		}
 		if (place.rule == &generated_code && *count == 1)
 			place.rule = rule_of_generated_leaf(unwinder, space);
 		if (unwinder->correction_count)
@@ -213,7 +257,8 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 
 		if (!walk__step(walk, place.rule))
 			return walk->frame.failure;
-		if (place.rule == &generated_code && !space->snapshot->keeps_records &&
+		if (place.rule == &generated_code && outcome != STEP_BY_RECORD &&
+		    !space->snapshot->keeps_records &&
 		    has_skipped_frame(unwinder, space, floor, *count))
 			return STACK_NO_UNWIND_DATA;
 		by_frame_pointer = place.rule->kind == RULE_FRAME_POINTER;
@@ -250,6 +295,7 @@ static enum stack_end walk_and_correct(struct unwinder *unwinder, struct address
 	for (unwinder->correction_count = 0;;) {
 		walk__start(&unwinder->walk, machine__of(snapshot->architecture), snapshot);
 		unwinder->last_site = (struct site){ 0 };
+		unwinder->has_unread_frame = false;
 		*count = unwinder->sure_count = unwinder->compiled_records = 0;
 		const enum stack_end end = walk_frames(unwinder, space, count);
 		const struct site site = unwinder->last_site;
@@ -297,6 +343,8 @@ struct unwound_stack unwinder__walk(struct unwinder *unwinder,
 			stack.count = unwinder->sure_count;
 			stack.end = STACK_NO_UNWIND_DATA;
 		}
+		if (unwinder->has_unread_frame && stack.end == STACK_WHOLE)
+			stack.end = STACK_RUNTIME_UNREAD;
 		stack.outermost_sp = unwinder->walk.floor;
 		stack.crossing = unwinder->walk.crossing;
 		stack.crossing.missed = unwinder->walk.frame.missed;

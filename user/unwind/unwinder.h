@@ -44,7 +44,21 @@ struct stack_snapshot {
 	bool is_top_known;  /* The first segment ends where that stack does. */
 	bool keeps_records; /* Its generated code is known to keep frame records. */
 	struct go_state go;
-	const uint8_t *code; /* SNAPSHOT_CODE bytes from the pc on, or NULL. */
+	const uint8_t *code;	       /* SNAPSHOT_CODE bytes from the pc on, or NULL. */
+	const struct stepper *stepper; /* For its generated code, or NULL. */
+};
+
+enum stepped_kind {
+	NOT_STEPPED,
+	STEPPED_FUNCTION, /* Of the language, with any that are inlined there. */
+	STEPPED_STUB,	  /* The runtime's machinery. */
+};
+
+/* What a runtime knows a place in its generated code by. The numbers are its own. */
+struct stepped_code {
+	uint64_t id;
+	uint32_t position;
+	uint8_t kind;
 };
 
 struct unwound_frame {
@@ -54,6 +68,7 @@ struct unwound_frame {
 	 * process's address for anonymous code or none. */
 	uint64_t address;
 	uint64_t sp; /* Or the least that it can be. */
+	struct stepped_code code;
 };
 
 struct stack_word {

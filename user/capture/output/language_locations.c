@@ -44,18 +44,18 @@ static uint64_t hash_text(const char *text)
 	return hash_bytes(text, strlen(text));
 }
 
-uint32_t language_locations__intern(struct language_locations *locations,
-				    const struct runtime *runtime,
-				    const struct language_frame *frame)
+static uint32_t intern(struct language_locations *locations, const struct runtime *runtime,
+		       enum module_kind kind, const struct language_frame *frame)
 {
 	struct profile_writer *writer = locations->file->writer;
 	uint64_t *module =
-		table__slot(&locations->modules, (uintptr_t)runtime, hash_text(frame->file));
+		table__slot(&locations->modules, (uintptr_t)runtime + kind, hash_text(frame->file));
 
 	if (!*module)
 		*module = profile_writer__add_module(
-			writer, &(struct profile_module){ MODULE_SOURCE, frame->file, "",
-							  runtime->language });
+			writer,
+			&(struct profile_module){ kind, kind == MODULE_JIT ? "[jit]" : frame->file,
+						  "", runtime->language });
 	uint64_t *id = table__slot(&locations->locations, *module << 32 | frame->line,
 				   hash_text(frame->name));
 
@@ -69,20 +69,72 @@ uint32_t language_locations__intern(struct language_locations *locations,
 	return *id;
 }
 
+uint32_t language_locations__intern(struct language_locations *locations,
+				    const struct runtime *runtime,
+				    const struct language_frame *frame)
+{
+	return intern(locations, runtime, MODULE_SOURCE, frame);
+}
+
+/* Returns its place in the lists, plus one. */
+static uint64_t add_list(struct language_locations *locations, const struct runtime *runtime,
+			 enum module_kind kind, const struct named_frames *named)
+{
+	const uint64_t place = locations->lists.count + 1;
+
+	vector_for_each(function, &named->frames)
+		vector_push(&locations->lists, intern(locations, runtime, kind, function));
+	vector_push(&locations->lists, 0);
+	return place;
+}
+
+/* With no place, it appends a function that is not known. */
+static void append_list(struct language_locations *locations, const struct runtime *runtime,
+			uint64_t place, struct location_list *stack)
+{
+	if (!place) {
+		vector_push(stack,
+			    language_locations__intern(locations, runtime,
+						       &(struct language_frame){ "", "", 0 }));
+		return;
+	}
+	for (const uint32_t *id = locations->lists.items + place - 1; *id; id++)
+		vector_push(stack, *id);
+}
+
+bool language_locations__add_stepped(struct language_locations *locations,
+				     const struct stepped_program *program,
+				     const struct stepped_code *code, struct location_list *stack)
+{
+	const struct runtime *runtime = program->runtime->runtime;
+	const uint64_t position = program->serial << 32 | code->position;
+	uint64_t place = table__get(&locations->positions, code->id, position);
+
+	if (!place) {
+		AUTO(named_frames__free) struct named_frames named = { 0 };
+
+		if (runtime->stepping->name(program->stepper.state, code, &named)) {
+			place = add_list(locations, runtime,
+					 code->kind == STEPPED_STUB ? MODULE_JIT : MODULE_SOURCE,
+					 &named);
+			table__put(&locations->positions, code->id, position, place);
+		}
+	}
+	append_list(locations, runtime, place, stack);
+	return place;
+}
+
 /* Returns its place in the lists, plus one; 0 if it cannot be named, which may yet change. */
 static uint64_t name_position(struct language_locations *locations, const struct runtime_file *file,
 			      struct code_memory *memory, const struct runtime_frame *frame)
 {
 	AUTO(named_frames__free) struct named_frames named = { 0 };
-	const uint64_t place = locations->lists.count + 1;
 
 	if (!code_store__find(&locations->code, frame->key, memory) ||
 	    !file->runtime->name(file, memory, frame->position, &named))
 		return 0;
-	vector_for_each(function, &named.frames)
-		vector_push(&locations->lists,
-			    language_locations__intern(locations, file->runtime, function));
-	vector_push(&locations->lists, 0);
+	const uint64_t place = add_list(locations, file->runtime, MODULE_SOURCE, &named);
+
 	table__put(&locations->positions, frame->key, frame->position, place);
 	return place;
 }
@@ -94,12 +146,5 @@ void language_locations__add(struct language_locations *locations, const struct 
 	const uint64_t place = table__get(&locations->positions, frame->key, frame->position)
 				       ?: name_position(locations, file, &memory, frame);
 
-	if (!place) {
-		vector_push(stack,
-			    language_locations__intern(locations, file->runtime,
-						       &(struct language_frame){ "", "", 0 }));
-		return;
-	}
-	for (const uint32_t *id = locations->lists.items + place - 1; *id; id++)
-		vector_push(stack, *id);
+	append_list(locations, file->runtime, place, stack);
 }

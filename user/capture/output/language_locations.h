@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/output/output.h"
-#include "runtime/runtime.h"
+#include "capture/stepped_programs.h"
 
 struct location_list {
 	uint32_t *items;
@@ -31,6 +31,10 @@ void language_locations__retire(struct language_locations *locations, uint64_t t
 uint32_t language_locations__intern(struct language_locations *locations,
 				    const struct runtime *runtime,
 				    const struct language_frame *frame);
+/* Appends those of a frame that a runtime has stepped. False if it could not name them. */
+bool language_locations__add_stepped(struct language_locations *locations,
+				     const struct stepped_program *program,
+				     const struct stepped_code *code, struct location_list *stack);
 /* Appends those of a frame that BPF read, innermost first. `memory` needs only its binary and bias.
  */
 void language_locations__add(struct language_locations *locations, const struct runtime_file *file,
