@@ -52,7 +52,8 @@ def test_the_overview_puts_user_code_before_the_kernels():
     (200, "main > transfer_funds > lock_account > pthread_mutex_lock > lll_mutex_lock_optimized > "
           "__lll_lock_wait_private > wait_until_cancelled > futex"),
     (90, "main > transfer_funds > lock_account > pthread_mutex_lock > … > futex"),
-    (60, "… > transfer_funds > lock_account > … > futex")])
+    (60, "… > transfer_funds > lock_account > … > futex"),
+    (36, "… > lock_account > …")])
 def test_a_short_chain_keeps_the_programs_frames(columns, chain):
     inside = ["pthread_mutex_lock", "lll_mutex_lock_optimized", "__lll_lock_wait_private",
               "wait_until_cancelled"]

@@ -5,6 +5,7 @@
 
 struct shape {
 	size_t samples, stacks, functions, depth, processes, threads;
+	bool unrelated; /* Stacks have only their root in common, and all the depth. */
 	unsigned short random[3];
 };
 
@@ -73,7 +74,8 @@ static uint32_t *add_stacks(struct maker *maker, struct shape *shape, uint32_t f
 		size_t kept = depth - below(shape, 1 + below(shape, 1 + below(shape, depth)));
 
 		depth = kept + 1 + below(shape, 6);
-		depth = MIN(depth, shape->depth);
+		depth = shape->unrelated ? shape->depth : MIN(depth, shape->depth);
+		kept = shape->unrelated ? 1 : kept;
 		for (kept = MIN(kept, depth - 1); kept < depth; kept++)
 			*(end - kept - 1) =
 				first_location + (kept ? below(shape, shape->functions) : 0);
@@ -92,6 +94,7 @@ void write_random(struct maker *maker, const json_t *description)
 		.depth = number_in(description, "depth", 40),
 		.processes = number_in(description, "processes", 2),
 		.threads = number_in(description, "threads", 8),
+		.unrelated = number_in(description, "unrelated", false),
 		.random = { 1, 2, number_in(description, "seed", 1) },
 	};
 	const uint32_t first_context = add_threads(maker, &shape);

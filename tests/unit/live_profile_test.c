@@ -93,7 +93,7 @@ TEST(rows_level_off_and_no_time_is_dropped)
 	const struct live_state *top = live_profile__update(live);
 
 	assert_true(files > 3);
-	assert_in_range(top->events.items->rows.count, 30000, 30010);
+	assert_in_range(top->events.items->rows.count, 12000, 12010);
 	assert_int_equal(top->samples, pid);
 	for (enum board board = 0; board < BOARD_CALLERS; board++)
 		assert_int_equal(cpu_ns_on(top, board, NULL), pid * MILLISECOND);

@@ -1,4 +1,4 @@
-"""Writing and reading ten million samples."""
+"""Writing and reading ten million samples, and reading samples that all differ."""
 
 import json
 from pathlib import Path
@@ -10,11 +10,24 @@ from benchmarks.lib.process import Cost, measure
 from benchmarks.lib.table import MIB, Table, spread, verdict
 
 
-def write(samples: int, stacks: int) -> Cost:
+def write(samples: int, stacks: int, name: str = "profile", **more: int) -> Cost:
     shape = {"samples": samples, "stacks": stacks, "functions": 2000, "depth": 40,
-             "processes": 8, "threads": 32, "seed": 1}
+             "processes": 8, "threads": 32, "seed": 1, **more}
     Path("shape").write_text(json.dumps({"random": shape}))
-    return measure(["sh", "-c", 'exec "$0" profile <shape', build("tests/tools/make_profile")])
+    return measure(["sh", "-c", 'exec "$0" "$1" <shape', build("tests/tools/make_profile"), name])
+
+
+def varied_stacks(bench: Bench) -> Table:
+    count = bench.scaled(54_000)
+    table = Table("Samples that all differ", ["reader", "CPU, s", "memory, MiB"],
+                  f"{count:,} stacks, 32 deep, of 10,000 functions chosen at random.")
+    for seed, name in enumerate(("before", "after")):
+        write(count, count, name, functions=10_000, depth=32, unrelated=1, seed=seed)
+    for command in (["report", "-i", "before"], ["diff", "before", "after"]):
+        costs = [measure([bench.bpfthr, *command]) for _ in range(bench.repeats)]
+        table.add(f"`{command[0]}`", spread(cost.cpu_s for cost in costs),
+                  spread((cost.peak_bytes / MIB for cost in costs), 0))
+    return table
 
 
 def run(bench: Bench) -> Iterator[Table]:
@@ -32,3 +45,4 @@ def run(bench: Bench) -> Iterator[Table]:
                   spread((report.peak_bytes / MIB for report in reports), 0), f"{rate:.1f}",
                   verdict(rate >= 5))
     yield table
+    yield varied_stacks(bench)

@@ -313,9 +313,9 @@ static void add_place_label(const struct breakdown_row *row, const struct functi
 	else if (*row->file)
 		buffer__add_string(label, row->file);
 	else if (*function->module)
-		buffer__format(label, "[no source in %s]", function->short_module);
+		buffer__format(label, "%s (no source)", function->short_module);
 	else
-		buffer__add_string(label, "[no source]");
+		buffer__add_string(label, "(no source)");
 }
 
 void breakdown_row__add_label(const struct breakdown_row *row, const struct query *query,

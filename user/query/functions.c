@@ -7,11 +7,9 @@
 #include "query/short_paths.h"
 #include "query/words.h"
 
-/* A location's frames, and what the profile said of it when they were worked out. */
+/* A location's frames. It is small, since every frame of every stack looks one up. */
 struct resolved_location {
 	uint32_t first, count; /* In `frames`; no count means not yet. */
-	uint32_t source_first, source_count;
-	uint64_t source_start;
 };
 
 struct functions {
@@ -26,6 +24,7 @@ struct functions {
 	struct table ids;	  /* By name and module. */
 	VECTOR(struct function *) all;
 	VECTOR(struct resolved_location) locations;
+	VECTOR(struct profile_location) originals; /* As they were at the last catching up. */
 	struct frame_list frames;
 	uint32_t end_markers[STACK_END_COUNT], wait_markers[WAIT_KIND_COUNT];
 };
@@ -46,6 +45,7 @@ struct functions *functions__new(const struct profile *profile, enum name_style 
 	functions->style = style;
 	functions->traits = (struct trait_finder){ .profile = profile, .folding = folding };
 	vector_push(&functions->all, blank);
+	vector_resize(&functions->locations, profile->locations.count);
 	return functions;
 }
 
@@ -57,6 +57,7 @@ void functions__free(struct functions *functions)
 		free(*function);
 	vector_free(&functions->all);
 	vector_free(&functions->locations);
+	vector_free(&functions->originals);
 	vector_free(&functions->frames);
 	trait_finder__free(&functions->traits);
 	short_paths__free(&functions->sources);
@@ -202,9 +203,6 @@ static void resolve(struct functions *functions, uint32_t id)
 	functions->locations.items[id] = (struct resolved_location){
 		.first = functions->frames.count,
 		.count = count,
-		.source_first = location->first_frame,
-		.source_count = location->frame_count,
-		.source_start = location->function_start,
 	};
 	for (uint32_t i = 0; i < count; i++) {
 		const struct profile_frame *source =
@@ -231,21 +229,40 @@ static void resolve(struct functions *functions, uint32_t id)
 	}
 }
 
-void functions__add_location(struct functions *functions, uint32_t location,
-			     struct frame_list *frames)
+void functions__catch_up(struct functions *functions)
 {
-	if (location >= functions->locations.count)
-		vector_resize(&functions->locations, functions->profile->locations.count);
-	const struct resolved_location *known = &functions->locations.items[location];
-	const struct profile_location *source = &functions->profile->locations.items[location];
+	const struct profile *profile = functions->profile;
 
-	if (!known->count || known->source_first != source->first_frame ||
-	    known->source_count != source->frame_count ||
-	    known->source_start != source->function_start)
+	vector_resize(&functions->locations, profile->locations.count);
+	vector_resize(&functions->originals, profile->locations.count);
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		const struct profile_location *now = &profile->locations.items[i];
+		struct profile_location *then = &functions->originals.items[i];
+
+		if (now->first_frame != then->first_frame ||
+		    now->frame_count != then->frame_count ||
+		    now->function_start != then->function_start)
+			functions->locations.items[i].count = 0;
+		*then = *now;
+	}
+}
+
+static inline void add_location(struct functions *functions, uint32_t location,
+				struct frame_list *frames)
+{
+	const struct resolved_location *known = &functions->locations.items[location];
+
+	if (!known->count)
 		resolve(functions, location);
 	vector_reserve(frames, frames->count + known->count);
 	for (uint32_t i = 0; i < known->count; i++)
 		frames->items[frames->count++] = functions->frames.items[known->first + i];
+}
+
+void functions__add_location(struct functions *functions, uint32_t location,
+			     struct frame_list *frames)
+{
+	add_location(functions, location, frames);
 }
 
 static void add_marker(struct frame_list *frames, uint32_t function)
@@ -265,7 +282,7 @@ static void list_frames(struct functions *functions, uint32_t stack, unsigned ac
 	if (activity != ACTIVITY_RUNNING)
 		add_marker(frames, functions__wait_marker(functions, activity));
 	for (; stacks[stack].parent; stack = stacks[stack].parent)
-		functions__add_location(functions, stacks[stack].location, frames);
+		add_location(functions, stacks[stack].location, frames);
 	if (stack_end__is_cut(end) || is_empty)
 		add_marker(frames, functions__end_marker(functions, end));
 }

@@ -1,6 +1,6 @@
 /*
  * A profile's code as people think of it: functions with the names that views show, and stacks as
- * lists of them. Names are worked out on first need, and again for a location that was renamed.
+ * lists of them. Names are worked out on first need.
  * They are untrusted bytes, and live as long as the table.
  */
 #pragma once
@@ -52,11 +52,14 @@ struct frame_list {
 
 struct functions;
 
-/* The arguments must outlive the table, and `profile` may grow meanwhile. */
+/* The arguments must outlive the table. */
 struct functions *functions__new(const struct profile *profile, enum name_style style,
 				 const struct folding *folding);
 /* Accepts NULL. */
 void functions__free(struct functions *functions);
+
+/* To be called when the profile has grown, or its locations were renamed. */
+void functions__catch_up(struct functions *functions);
 
 /* Ids are dense, from 1 up to but not including this, which grows as stacks are expanded. */
 uint32_t functions__limit(const struct functions *functions);

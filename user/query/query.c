@@ -145,6 +145,7 @@ void query__catch_up(struct query *query)
 {
 	query->start = query->profile->start;
 	query->end = MAX(query->profile->end, query->start);
+	functions__catch_up(query->functions);
 	wait_namer__free(&query->wait_namer);
 }
 

@@ -132,8 +132,8 @@ bool is_start_up(const struct function *function)
 	return false;
 }
 
-static void list_telling_frames(struct functions *functions, uint32_t stack, const char *gap,
-				call_chain *chain)
+static void list_telling_frames(struct functions *functions, uint32_t stack, size_t lines,
+				size_t room, const char *gap, call_chain *chain)
 {
 	struct frame_list frames = { 0 };
 	size_t named = 0, named_own = 0;
@@ -163,9 +163,16 @@ static void list_telling_frames(struct functions *functions, uint32_t stack, con
 			add_link(chain, is_gap ? (struct chain_link){ .name = gap }
 					       : chain_link_of(function));
 	}
-	if (entry && chain->count && !strstr(vector_last(chain)->name, entry))
-		vector_push(chain, (struct chain_link){ .name = entry });
 	vector_free(&frames);
+	if (entry && chain->count)
+		vector_push(chain, (struct chain_link){ .name = entry });
+	shorten(chain, lines, room, gap);
+	/* The function that makes a system call is often named for it. */
+	if (entry && chain->count > 1 && strstr(chain->items[chain->count - 2].name, entry))
+		chain->count--;
+	/* Where there is room for one name, it is the program's. */
+	while (count_own(chain, 0) && !count_own(chain, first_on_lines(chain, lines, room)))
+		chain->count--;
 }
 
 void chain_print_stack(struct functions *functions, uint32_t stack, size_t most_lines,
@@ -176,8 +183,7 @@ void chain_print_stack(struct functions *functions, uint32_t stack, size_t most_
 	call_chain chain = { 0 };
 	size_t lines = 0;
 
-	list_telling_frames(functions, stack, page__ellipsis(page), &chain);
-	shorten(&chain, most_lines, room, page__ellipsis(page));
+	list_telling_frames(functions, stack, most_lines, room, page__ellipsis(page), &chain);
 	for (starts[0] = chain.count; lines < most_lines && starts[lines]; lines++)
 		starts[lines + 1] = first_that_fits(&chain, 0, starts[lines], room);
 	/* A line with nothing but a gap would only repeat the next one's. */

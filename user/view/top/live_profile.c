@@ -249,7 +249,6 @@ static uint64_t catch_up(struct live_profile *live)
 static void find_idle_waits(struct followed_file *file)
 {
 	wait_sites__free(&file->waits);
-	query__catch_up(file->query);
 	wait_sites__gather_log(&file->waits, file->query, &file->wait_log);
 }
 
@@ -346,6 +345,8 @@ const struct live_state *live_profile__update(struct live_profile *live)
 	if (!state->ended &&
 	    end - live->start - state->elapsed_ns < (state->ticks ? TICK : FIRST_TICK))
 		return state;
+	vector_for_each(file, &live->open)
+		query__catch_up(file->query);
 	if (live->settled_count < closed_count || clock_now() >= live->next_recount)
 		tick_thoroughly(live, end, closed_count);
 	else

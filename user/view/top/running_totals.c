@@ -3,7 +3,8 @@
 #include "query/words.h"
 
 enum {
-	MOST_ROWS = 10000, /* On each board. */
+	MOST_ROWS = 10000,	 /* On each board. */
+	MOST_EXITED_ROWS = 1000, /* Among those. */
 	MOST_NAME_BYTES = 400,
 	KEY_OF_THE_REST = 1,
 };
@@ -259,7 +260,7 @@ static void merge_into_rest(struct running_totals *totals, const struct board_ro
 
 void running_totals__prune(struct running_totals *totals)
 {
-	size_t kept[BOARD_COUNT] = { 0 };
+	size_t kept[BOARD_COUNT] = { 0 }, exited[BOARD_COUNT] = { 0 };
 	row_list rows = { 0 };
 
 	table_for_each(entry, &totals->rows)
@@ -270,6 +271,7 @@ void running_totals__prune(struct running_totals *totals)
 		struct board_row *row = *each;
 
 		if ((so_far(row->total) || row->life != LIFE_NONE) &&
+		    (row->life != LIFE_EXITED || exited[row->board]++ < MOST_EXITED_ROWS) &&
 		    kept[row->board]++ < MOST_ROWS)
 			continue;
 		merge_into_rest(totals, row);
