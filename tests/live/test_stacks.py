@@ -1,5 +1,6 @@
 """Stacks of every shape, from every kind of build, are whole; a cut one says why."""
 
+import itertools
 import os
 import platform
 import random
@@ -220,9 +221,16 @@ def test_rust():
 
 if X86:
     def test_segmented_stacks():
-        profile = bpfthr.record([program("stacks/segmented")], *SLOW_RECORDER)
-        samples = [sample for sample in profile.samples if sample.names[:1] == ["spin"]][-100:]
-        assert len(samples) == 100
+        """Each of the first few rounds learns of more segments, however long it takes."""
+        def since_first_whole():
+            spins = [each for each in bpfthr.Profile("bpfthr.data").samples
+                     if each.names[:1] == ["spin"]]
+            samples = list(itertools.dropwhile(lambda each: not each.complete, spins))
+            return samples if len(samples) >= 100 else None
+
+        with bpfthr.attach("-F", 199, *SLOW_RECORDER, "--", program("stacks/segmented")):
+            wait_until(lambda: os.path.getsize("bpfthr.data"), "the file has begun")
+            samples = wait_until(since_first_whole, "a hundred samples follow a whole one")
         for sample in samples:
             assert sample.complete and {"__morestack", "main"} <= set(sample.names), sample
             assert sample.names.count("descend") == 61

@@ -3,7 +3,7 @@
 
 static OWN_FRAME void spin(void)
 {
-	for (volatile long i = 0; i < 1000000000; i++)
+	for (volatile long i = 0; i >= 0; i++)
 		;
 }
 

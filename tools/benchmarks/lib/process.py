@@ -85,8 +85,9 @@ class Measured(contextlib.ExitStack):
     def wait(self) -> Cost:
         _, status, usage = os.wait4(self._time.pid, 0)
         wall_s = time.monotonic() - self._started
-        # perf ends by raising the signal that stopped it.
-        if (code := os.waitstatus_to_exitcode(status)) not in (0, 128 + signal.SIGINT):
+        # perf ends by raising the signal that stopped it, and austin exits with its negative.
+        code = os.waitstatus_to_exitcode(status)
+        if code not in (0, 128 + signal.SIGINT, 256 - signal.SIGINT):
             raise subprocess.CalledProcessError(code, self._time.args, stderr=self.messages)
         return Cost(wall_s, usage.ru_utime + usage.ru_stime, int(self._peak.read_text()) * 1024)
 
