@@ -120,10 +120,13 @@ function actionsOn(page) {
     reload: async () => void (await page.reload(), await loaded(page)),
     go: (target) => page.evaluate(go, target),
     evaluate: (expression) => page.evaluate(expression),
-    async speedscope(path) {
-      await page.reload();
+    async loadInSpeedscope(path) {
       await (await page.waitForSelector("input[type=file]")).uploadFile(path);
       await page.waitForFunction(() => document.title.endsWith(" - speedscope"));
+    },
+    async speedscope(path) {
+      await page.reload();
+      await this.loadInSpeedscope(path);
       await painted(page);
       return page.evaluate(exportFromSpeedscope);
     },

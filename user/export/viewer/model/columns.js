@@ -37,7 +37,7 @@ export class Columns {
       }
       column[count++] = value;
     }
-    return column.slice(0, count);
+    return column.subarray(0, count);
   }
 
   /** All the columns of a group, which hold doubles, by their own names. */

@@ -122,10 +122,18 @@ export class FlameGraph {
     surface.write(ink, nameItem(item), x + 4, y + BOX_HEIGHT / 2, width - 7);
   }
 
+  #explainEmptiness() {
+    const { view } = this.viewer;
+    if (view.wakersZoom) return "Nothing ended a wait here.";
+    const isAllIdle = view.measure.hasWaits && view.selection.sum === 0 && view.selection.idle > 0;
+    return isAllIdle ? "Only idle waits here. Press “Idle waits” to see them." : "No samples here.";
+  }
+
   #paint() {
     const { surface, current } = this;
     const { colour } = this.viewer.palette;
-    if (this.rows.length === 0) return surface.write(colour("muted"), "No samples here.", 12, 20);
+    if (this.rows.length === 0)
+      return surface.write(colour("muted"), this.#explainEmptiness(), 12, 20);
     const [first, last] = [this.#depthAt(0), this.#depthAt(surface.height)].sort((a, b) => a - b);
     for (const item of this.rows.slice(Math.max(0, first), last + 1).flat()) this.#paintItem(item);
     if (!current) return;

@@ -3,7 +3,7 @@ import { clamp } from "../format.js";
 export const LANE_HEIGHT = 18;
 export const AXIS_HEIGHT = 18;
 export const TRACK_HEIGHT = 32;
-const WIDEST_GUTTER = 250;
+const USUAL_GUTTER = 250;
 const RIGHT_MARGIN = 8;
 const BIN_WIDTH = 2;
 const MOST_CACHED_CHARTS = 500;
@@ -14,7 +14,7 @@ export class TimelineLayout {
 
   constructor(surface, width, span, listing, activity, tracks) {
     Object.assign(this, { surface, span, activity, tracks }, listing);
-    this.gutter = Math.min(WIDEST_GUTTER, Math.round(0.4 * width)); // The names.
+    this.gutter = Math.round(clamp(USUAL_GUTTER, 0.22 * width, 0.4 * width)); // The names.
     this.plotWidth = Math.max(BIN_WIDTH, width - this.gutter - RIGHT_MARGIN);
     this.headHeight = AXIS_HEIGHT + tracks.length * TRACK_HEIGHT; // It does not scroll.
     this.height = this.headHeight + this.lanes.length * LANE_HEIGHT + 4;
