@@ -70,31 +70,31 @@ def test_timeline_and_filters():
     write_server()
     first, life, dragged, lane, container, named, typed, busiest, waits, clipped = browser.visit(
         page(), LOOK,
-        ["hoverText", "timeline", "child 200"], LOOK,
+        ["hoverText", "timeline", "200 child"], LOOK,
         ["dragText", "timeline", "0.7s", "0.9s"], LOOK, *keys("Escape"),
-        ["clickText", "timeline", "io 101"], LOOK, *keys("Escape"),
+        ["clickText", "timeline", "101 io"], LOOK, *keys("Escape"),
         ["select", "#container", "web"], LOOK, *keys("Escape"),
         ["select", "#thread", "io"], LOOK, *keys("Escape"),
         ["focus", "#timeline"], *keys("ArrowRight", "ArrowRight"), LOOK, *keys("Escape"),
         *keys("b"), LOOK,
-        *keys("m"), ["hoverCrossing", "timeline", "0.5s", "app 100"], LOOK,
+        *keys("m"), ["hoverCrossing", "timeline", "0.5s", "100 app"], LOOK,
         ["dragText", "timeline", "0.6s", "0.9s"], LOOK)
-    assert {"app 100", "io 101", "child 200", "•", "◆", "×"} <= set(first["timeline"])
+    assert {"100 app", "101 io", "200 child", "•", "◆", "×"} <= set(first["timeline"])
     assert life["tooltip"] == [
-        "Process child 200", "In web", "child --secret", "Started at 0.420s, forked by app 100",
+        "Process 200 child", "In web", "child --secret", "Started at 0.420s, forked by 100 app",
         "Exec of child at 0.430s", "At 0.660s it exited with 3, after 240 ms", "CPU time: 200 ms"]
     assert dragged["flame"] == ["all", "app", "main", "emit"]
     assert dragged["total"] == "200 ms of CPU time in 200 samples"
-    assert lane["chips"] == ["io 101"] and lane["flame"] == ["all", "app", "run", "flush"]
+    assert lane["chips"] == ["101 io"] and lane["flame"] == ["all", "app", "run", "flush"]
     assert container["flame"] == ["all", "child", "start", "work"]
-    assert "io 101" not in container["timeline"]
+    assert "101 io" not in container["timeline"]
     assert named["flame"] == lane["flame"]
     assert typed["chips"] == ["0.025s..0.125s"]
-    assert [[text for text in seen["timeline"] if text[-3:].isdigit()] for seen in (first, busiest)
-            ] == [["app 100", "io 101", "app 100", "child 200"],
-                  ["app 100", "app 100", "io 101", "child 200"]]
+    assert [[text for text in seen["timeline"] if text[:3].isdigit()] for seen in (first, busiest)
+            ] == [["100 app", "101 io", "100 app", "200 child"],
+                  ["100 app", "100 app", "101 io", "200 child"]]
     assert waits["total"] == "300 ms off CPU in 1 wait" and waits["flame"][-1] == "[waiting: lock]"
-    assert waits["tooltip"][-1] == "Waiting here (lock) for 300 ms, ended by child 200"
+    assert waits["tooltip"][-1] == "Waiting here (lock) for 300 ms, ended by 200 child"
     assert float(clipped["total"].split()[0]) == pytest.approx(100, abs=10)
 
 
@@ -103,15 +103,15 @@ def test_the_address_holds_the_view():
     write_server()
     first, zoomed, whole, reloaded, back, start, forward, later, odd, several = browser.visit(
         page(), LOOK,
-        ["clickText", "timeline", "app 100"], ["dragText", "timeline", "0.1s", "0.9s"],
+        ["clickText", "timeline", "100 app"], ["dragText", "timeline", "0.1s", "0.9s"],
         *keys("z", "b", "i"), ["clickText", "flame", "peek"], LOOK,
         *keys("/"), ["type", "pars"], LOOK, ["reload"], LOOK,
         ["go", -1], LOOK, ["go", -6], LOOK, ["go", 7], LOOK,
         ["go", "#event=off-cpu&function=take&wakers=true"], LOOK,
         ["go", "#event=no&time=9s..1s&zoom=x-y.z&by=__proto__&sort=-&tab=waits"],
         LOOK,
-        ["go", "#"], ["clickText", "timeline", "io 101"],
-        ["clickText", "timeline", "child 200", "Control"], LOOK)
+        ["go", "#"], ["clickText", "timeline", "101 io"],
+        ["clickText", "timeline", "200 child", "Control"], LOOK)
 
     def view(seen):
         return {key: seen[key] for key in ("total", "chips", "flame", "timeline", "table")}
@@ -124,7 +124,7 @@ def test_the_address_holds_the_view():
     assert view(start) == view(first)
     assert later["flame"] == ["all", "child", "start", "work"]
     assert (odd["total"], odd["flame"]) == (first["total"], first["flame"])
-    assert several["chips"] == ["io 101 and 1 more"] and several["total"].startswith("300 ms")
+    assert several["chips"] == ["101 io and 1 more"] and several["total"].startswith("300 ms")
 
 
 @pytest.mark.unsanitized
@@ -143,7 +143,7 @@ def test_search_small_screens_and_fingers():
         *keys("Escape", "m"), *search, ["type", "[waiting: lock]"], LOOK,
         ["resize", 900, 700], LOOK, ["resize", 375, 700], LOOK,
         ["go", "#"], ["tapText", "flame", "main"], LOOK,
-        ["tapText", "flame", "main"], LOOK, ["tapText", "timeline", "app 100"], LOOK,
+        ["tapText", "flame", "main"], LOOK, ["tapText", "timeline", "100 app"], LOOK,
         ["resize", 1280, 800], ["go", "#inverted=true"],
         ["hoverText", "flame", "operator[]"], LOOK,
         ["clickText", "flame", "2,000 narrow frames"], LOOK,
@@ -156,7 +156,7 @@ def test_search_small_screens_and_fingers():
     assert {"0s", "5s"} <= set(small["timeline"])
     assert tapped["tooltip"][0] == "main" and "zoomed" not in tapped
     assert zoomed["zoomed"].startswith("main Total 8.00 s")
-    assert lane["tooltip"][0] == "Process app 100"
+    assert lane["tooltip"][0] == "Process 100 app"
     assert inverted["tooltip"][1] == "Self 2.00 s (25.0%)"
     assert narrow["zoomed"] == "2,000 narrow frames Self 2.00 s (25.0%)"
     assert "500 narrow frames" in narrow["flame"] and typed["tooltip"][0] == "500 narrow frames"

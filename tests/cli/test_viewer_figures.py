@@ -68,9 +68,9 @@ def test_functions_callers_callees_and_lines():
         assert shown_table(seen) == table_of(report)
         assert seen["total"] == (
             f"{duration(report['total_ns'])} of CPU time in {report['samples']:,} samples")
-    assert "app 101" not in tables[0]["timeline"], "so many threads start folded"
+    assert "101 app" not in tables[0]["timeline"], "so many threads start folded"
     assert sorted(row[1:] for row in threads["table"]) == sorted(
-        [duration(row["self_ns"]), f"{row['comm']} {row['tid']}"]
+        [duration(row["self_ns"]), f"{row['tid']} {row['comm']}"]
         for row in profile.json("report", "--by", "thread")["rows"])
 
     lines, callers, callees = (profile.json("report", view, "eval", "--container", "web")
@@ -120,13 +120,13 @@ def test_waits_and_their_wakers():
     assert first["total"] == (
         f"{duration(report['total_ns'])} off CPU in {sum(site['count'] for site in sites):,.0f} "
         f"waits, and {duration(report['idle_ns'])} idle")
-    assert [text for text in first["timeline"] if re.search(r" \d{3}$", text)][-1] == "napper 300"
+    assert [text for text in first["timeline"] if re.match(r"\d{3} ", text)][-1] == "300 napper"
     assert len(first["waits"]) == 1 + len(sites)
     for shown, site in zip(first["waits"][1:], sites):
         assert shown[0].startswith(f"■{duration(site['total_ns'])} {site['state']}")
         assert shown[1].endswith(f"{site['count']:,.0f} waits, longest 100 µs")
         assert shown[4:] == [text for waker in site["wakers"] for text in (
-            f"Ended by app {waker['tid']}: {duration(waker['total_ns'])} "
+            f"Ended by {waker['tid']} app: {duration(waker['total_ns'])} "
             f"({share(waker['total_ns'], site['total_ns'])})", " < ".join(waker["stack"]))]
     for seen, measure in ((idle, "--off-cpu"), (wall, "--wall")):
         assert shown_table(seen) == table_of(profile.json("report", measure, "--by", "function"))

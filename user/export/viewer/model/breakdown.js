@@ -58,7 +58,8 @@ export function rowsByModule({ tree, functions }, { byStack }) {
 }
 
 function laneRow(lane, context) {
-  if (!lane) return { key: `${context.tid}`, name: `${context.name} ${context.tid}` };
+  if (!lane)
+    return { key: `${context.tid}`, name: nameLane({ name: context.name, id: context.tid }) };
   return { key: lane.key, name: nameLane(lane), choice: { lanes: lane.key } };
 }
 

@@ -5,6 +5,7 @@ import { splitKeys } from "../state.js";
 
 /** With more threads than this, a process starts folded. */
 const MOST_THREADS_UNFOLDED = 32;
+const LONGEST_SHORT_NAME = 28;
 
 function threadLane(thread, id, owner) {
   const { name, tid, start, end } = thread;
@@ -79,7 +80,11 @@ function giveKeys(lanes) {
 
 /** A context's thread as lists of waits have it. One that has no lane is known by its id. */
 function nameContext({ name, tid, thread }, lane) {
-  if (lane) return { key: lane.key, name: nameLane(lane.owner.foldable ? lane : lane.owner) };
+  if (lane) {
+    const whole = nameLane(lane.owner.foldable ? lane : lane.owner);
+    const end = whole.length > LONGEST_SHORT_NAME ? "…" : "";
+    return { key: lane.key, name: whole.slice(0, LONGEST_SHORT_NAME) + end };
+  }
   return { key: tid, name: `${nameLane({ name, id: tid })}${thread ? "" : " (outside)"}` };
 }
 
@@ -117,7 +122,7 @@ export function listLanes(processes, folds, wanted, arrange) {
 }
 
 export function nameLane(lane) {
-  return `${lane.name} ${lane.id < 0 ? "(unknown id)" : lane.id}`;
+  return `${lane.id < 0 ? "?" : lane.id} ${lane.name}`;
 }
 
 function describeExec({ start, name, execTid }, lane) {

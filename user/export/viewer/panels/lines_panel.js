@@ -55,12 +55,9 @@ export class LinesPanel {
 
   #revealHottest(lines) {
     const scroller = byId("lines");
-    // In a recursive function, the largest total is only that of the call.
-    const isHotter = (a, b) => (a.self - b.self || a.total - b.total) > 0;
-    const hottest = lines.reduce((best, line, i) => (isHotter(line, lines[best]) ? i : best), 0);
+    const hottest = lines.reduce((best, { total }, i) => (total > lines[best].total ? i : best), 0);
     const row = scroller.querySelectorAll("tbody tr")[hottest];
     if (!row) return;
-    row.classList.add("hottest");
     const below = row.getBoundingClientRect().top - scroller.getBoundingClientRect().top;
     scroller.scrollTop += below - scroller.clientHeight / 2;
   }
