@@ -188,6 +188,13 @@ def test_languages_and_their_source():
     assert "--source" in plain["notes"][0]
 
 
+def test_a_lane_is_named_as_report_names_its_process():
+    write("bpfthr.data", [sample("main", comm="cc1", exe="/bin/cc1")],
+          programs={(100, "/bin/cc1"): {"arguments": ["cc1", "-O2", "src/parser.c"]}})
+    assert "100 cc1 parser.c" in bpfthr.run("report", "--by", "process").stdout
+    assert '"name": "cc1 parser.c"' in Path(page()).read_text()
+
+
 def test_source_options_are_refused_where_they_mean_nothing():
     write_server()
     assert "FILE.html" in bpfthr.refusal("export", "--source", "-o", "a.svg")

@@ -5,14 +5,14 @@
 /* The comparison's stacks, each once for all runs. */
 struct merged_stacks {
 	VECTOR(struct stack_nodes) nodes;
-	VECTOR(struct change) changes;
+	struct change *changes;	  /* As many as the nodes. */
 	VECTOR(uint32_t) numbers; /* Of each of the comparison's. */
 };
 
 static void merged_stacks__free(struct merged_stacks *merged)
 {
 	vector_free(&merged->nodes);
-	vector_free(&merged->changes);
+	free(merged->changes);
 	vector_free(&merged->numbers);
 }
 
@@ -20,16 +20,16 @@ static void merge_stacks(const struct comparison *comparison, struct merged_stac
 {
 	AUTO(table__free) struct table numbers = { 0 };
 
+	merged->changes = memory_new(comparison->stacks.count + 1, sizeof(*merged->changes));
 	vector_for_each(stack, &comparison->stacks) {
 		uint64_t *number = table__slot(&numbers, stack->leaf, stack->self);
 
 		if (!*number) {
 			vector_push(&merged->nodes,
 				    (struct stack_nodes){ stack->leaf, stack->self });
-			vector_resize(&merged->changes, merged->nodes.count);
 			*number = merged->nodes.count;
 		}
-		struct change *change = &merged->changes.items[*number - 1];
+		struct change *change = &merged->changes[*number - 1];
 
 		change->value[stack->side] += stack->change.value[stack->side];
 		change->variance += stack->change.variance;
@@ -55,15 +55,16 @@ static void add_residuals(const struct comparison *comparison, const struct merg
 	struct buffer *column = html_page__column(page, "stacks", name);
 	const double factor = comparison__spread_factor(comparison);
 
-	for (size_t i = 0; i < comparison->stacks.count; i++) {
-		const struct compared_stack *stack = &comparison->stacks.items[i];
+	vector_for_each(number, &merged->numbers) {
+		const struct compared_stack *stack =
+			&comparison->stacks.items[number - merged->numbers.items];
 
 		if (stack->side == side && stack->run == run)
-			values[merged->numbers.items[i]] +=
+			values[*number] +=
 				stack->change.value[side] * (double)comparison->runs[side];
 	}
 	for (size_t i = 0; i < merged->nodes.count; i++)
-		add_real(column, factor * (values[i] - merged->changes.items[i].value[side]));
+		add_real(column, factor * (values[i] - merged->changes[i].value[side]));
 }
 
 static void add_stacks(const struct comparison *comparison, struct html_page *page)
@@ -74,7 +75,9 @@ static void add_stacks(const struct comparison *comparison, struct html_page *pa
 	AUTO(merged_stacks__free) struct merged_stacks merged = { 0 };
 
 	merge_stacks(comparison, &merged);
-	vector_for_each(change, &merged.changes) {
+	for (size_t i = 0; i < merged.nodes.count; i++) {
+		const struct change *change = &merged.changes[i];
+
 		add_real(before, change->value[BEFORE]);
 		add_real(after, change->value[AFTER]);
 		add_real(variance, change->variance);
