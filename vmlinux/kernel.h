@@ -1,6 +1,4 @@
-/* The kernel's types, with only the fields that bpf/ reads. CO-RE finds their real offsets.
- * Each type must be in every kernel: libbpf looks for a missing one in the modules, which takes
- * CAP_SYS_ADMIN. */
+/* The kernel's types, with only the fields that bpf/ reads. CO-RE finds their real offsets. */
 #pragma once
 
 #include "vmlinux/uapi.h"

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/vector.h"
 #include "bpf/runtime_list.h"
+#include "capture/kernel/kernel_types.h"
 #include "capture/kernel/probes.h"
 #include "capture/kernel/runtime_programs.h"
 #include "capture/kernel/skeleton.h"
@@ -22,6 +23,7 @@ enum {
 
 struct bpf_side {
 	struct bpf_programs *bpf;
+	struct kernel_types types;
 	VECTOR(int) sample_rings;
 	struct cpu_state *cpus;
 	uint32_t cpu_count;
@@ -141,7 +143,7 @@ static void configure(struct bpf_side *side, const struct recorder_options *opti
 	bpf_map__set_max_entries(bpf->maps.code_ring, sizes->event_ring);
 	bpf_map__set_max_entries(bpf->maps.sample_rings, sizes->sample_ring_count);
 	choose_samplers(side, options);
-	probes_choose(bpf, options->off_cpu);
+	probes_choose(bpf, options->off_cpu, side->types.has_resume_tracepoint);
 }
 
 static int make_sample_rings(struct bpf_side *side, const struct buffer_sizes *sizes)
@@ -205,13 +207,15 @@ static int load(struct bpf_side *side, const struct recorder_options *options,
 		const struct buffer_sizes *sizes)
 {
 	libbpf_set_print(log_libbpf);
-	side->bpf = bpf_programs__open();
-	if (!side->bpf)
-		return refusal(-errno, "open the BPF programs");
+	LIBBPF_OPTS(bpf_object_open_opts, opening, .btf_custom_path = side->types.path);
+	int error = kernel_types__open(&side->types);
+
+	side->bpf = error ? NULL : bpf_programs__open_opts(&opening);
+	error = side->bpf ? kernel_types__fill(&side->types, side->bpf->obj) : -errno;
+	if (error)
+		return refusal(error, "open the BPF programs");
 	configure(side, options, sizes);
-
-	int error = bpf_programs__load(side->bpf);
-
+	error = bpf_programs__load(side->bpf);
 	if (error)
 		return refusal(error, "load the BPF programs");
 	error = make_sample_rings(side, sizes);
@@ -243,6 +247,7 @@ void bpf_side__free(struct bpf_side *side)
 		close(*fd);
 	vector_free(&side->sample_rings);
 	bpf_programs__destroy(side->bpf);
+	kernel_types__close(&side->types);
 	free(side);
 }
 
@@ -260,7 +265,7 @@ void bpf_side__read_runtimes(struct bpf_side *side, uint32_t runtimes)
 		return;
 	/* Where there are two, there may be more, and each loading has a fixed cost. */
 	side->runtimes = side->runtimes ? RUNTIMES_WALKED_BY_BPF : runtimes;
-	const int error = load_runtime_programs(side->bpf, side->runtimes);
+	const int error = load_runtime_programs(side->bpf, &side->types, side->runtimes);
 
 	if (error)
 		log_warning(

@@ -1,6 +1,5 @@
 #include "capture/kernel/probes.h"
 
-#include <bpf/btf.h>
 #include <errno.h>
 
 #include "base/log.h"
@@ -14,25 +13,14 @@ static bool has_kprobes(void)
 	return access("/sys/bus/event_source/devices/kprobe", F_OK) == 0;
 }
 
-static bool has_tracepoint(const char *type_name)
+void probes_choose(struct bpf_programs *bpf, bool off_cpu, bool has_resume_tracepoint)
 {
-	struct btf *types = btf__load_vmlinux_btf();
-	const bool found = types && btf__find_by_name_kind(types, type_name, BTF_KIND_TYPEDEF) > 0;
-
-	btf__free(types);
-	return found;
-}
-
-void probes_choose(struct bpf_programs *bpf, bool off_cpu)
-{
-	const bool has_resume_tracepoint = off_cpu && has_tracepoint("btf_trace_sched_exit_tp");
-
 	bpf_program__set_autoload(bpf->progs.on_switch, off_cpu);
 	bpf_program__set_autoload(bpf->progs.on_waking, off_cpu);
 	bpf_program__set_autoload(bpf->progs.on_wakeup, off_cpu);
 	bpf_program__set_autoload(bpf->progs.adopt_waiting, off_cpu);
 	bpf_program__set_autoload(bpf->progs.report_waiting, off_cpu);
-	bpf_program__set_autoload(bpf->progs.on_resume, has_resume_tracepoint);
+	bpf_program__set_autoload(bpf->progs.on_resume, off_cpu && has_resume_tracepoint);
 	bpf_program__set_autoload(bpf->progs.on_resume_probe, off_cpu && !has_resume_tracepoint);
 
 	bpf_program__set_autoload(bpf->progs.on_move_probe, has_kprobes());

@@ -73,9 +73,11 @@ static int take_over(struct bpf_programs *first, const struct runtime_programs *
 	return error;
 }
 
-int load_runtime_programs(struct bpf_programs *first, uint32_t runtimes)
+int load_runtime_programs(struct bpf_programs *first, const struct kernel_types *types,
+			  uint32_t runtimes)
 {
-	struct runtime_programs *second = runtime_programs__open();
+	LIBBPF_OPTS(bpf_object_open_opts, opening, .btf_custom_path = types->path);
+	struct runtime_programs *second = runtime_programs__open_opts(&opening);
 
 	if (!second)
 		return -errno;
