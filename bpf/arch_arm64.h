@@ -55,6 +55,43 @@ static __always_inline void save_arguments(uint64_t *out, const struct pt_regs *
 	out[0] = registers->orig_x0;
 }
 
+/* One of a function's first three, at its entry. */
+static __always_inline uint64_t call_argument(const struct pt_regs *registers, const int number)
+{
+	return registers->regs[number];
+}
+
+/* Of a function, or of a system call. */
+static __always_inline uint64_t call_result(const struct pt_regs *registers)
+{
+	return registers->regs[0];
+}
+
+/* Pointer authentication signs with the bits above. */
+#define ADDRESS_BITS ((1ULL << 48) - 1)
+
+static __always_inline uint64_t return_address_at_entry(const struct pt_regs *registers)
+{
+	return registers->regs[30] & ADDRESS_BITS;
+}
+
+/* Whether the current thread is still in the call that began with these. An exception or a longjmp
+ * may have left it. */
+static __always_inline bool is_call_under_way(const struct pt_regs *registers, uint64_t sp,
+					      uint64_t return_address)
+{
+	uint64_t record[2] = { frame_pointer(registers), return_address_at_entry(registers) };
+
+	for (int depth = 0; depth < 32; depth++) {
+		if ((record[1] & ADDRESS_BITS) == return_address)
+			return true;
+		if (record[0] >= sp ||
+		    bpf_probe_read_user(record, sizeof(record), (void *)record[0]))
+			break;
+	}
+	return false;
+}
+
 static __always_inline uint64_t thread_pointer(const struct task_struct *task)
 {
 	return task->thread.uw.tp_value;

@@ -57,6 +57,38 @@ static __always_inline void save_arguments(uint64_t *out, const struct pt_regs *
 	out[4] = registers->r8;
 }
 
+/* One of a function's first three, at its entry. */
+static __always_inline uint64_t call_argument(const struct pt_regs *registers, const int number)
+{
+	return number == 0 ? registers->di : number == 1 ? registers->si : registers->dx;
+}
+
+/* Of a function, or of a system call. */
+static __always_inline uint64_t call_result(const struct pt_regs *registers)
+{
+	return registers->ax;
+}
+
+static __always_inline uint64_t return_address_at_entry(const struct pt_regs *registers)
+{
+	uint64_t address;
+
+	bpf_probe_read_user(&address, sizeof(address), (void *)registers->sp);
+	return address;
+}
+
+/* Whether the current thread is still in the call that began with these. An exception or a longjmp
+ * may have left it. */
+static __always_inline bool is_call_under_way(const struct pt_regs *registers, uint64_t sp,
+					      uint64_t return_address)
+{
+	const uint64_t deepest_call = 64 << 10;
+	uint64_t word;
+
+	return sp - registers->sp < deepest_call &&
+	       bpf_probe_read_user(&word, sizeof(word), (void *)sp) == 0 && word == return_address;
+}
+
 static __always_inline uint64_t thread_pointer(const struct task_struct *task)
 {
 	return task->thread.fsbase;

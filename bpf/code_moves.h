@@ -3,7 +3,7 @@
 
 #include "bpf/lifecycle.h"
 
-static __always_inline bool may_move_target_code(struct task_struct *task)
+static __always_inline bool is_in_target_process(struct task_struct *task)
 {
 	const int32_t process = -pid_of(task);
 
@@ -33,7 +33,7 @@ int on_move_probe(uint64_t *registers)
 	const struct vm_area_struct *area = NULL;
 
 	bpf_probe_read_kernel(&area, sizeof(area), (void *)registers[KPROBE_ARGUMENT_0]);
-	if (!(BPF_CORE_READ(area, vm_flags) & VM_EXEC) || !may_move_target_code(task))
+	if (!(BPF_CORE_READ(area, vm_flags) & VM_EXEC) || !is_in_target_process(task))
 		return 0;
 	const uint64_t pages_in = registers[KPROBE_ARGUMENT_3] - BPF_CORE_READ(area, vm_pgoff);
 
@@ -64,7 +64,7 @@ int on_move(void *context)
 	uint64_t arguments[5];
 	struct first_area first = { 0 };
 
-	if (system_call(registers) != SYSTEM_CALL_MREMAP || !may_move_target_code(task))
+	if (system_call(registers) != SYSTEM_CALL_MREMAP || !is_in_target_process(task))
 		return 0;
 	save_arguments(arguments, registers);
 	bpf_find_vma(task, arguments[0], note_area, &first, 0);

@@ -56,6 +56,12 @@ struct event_settings {
 	uint32_t burst_ns;
 };
 
+struct memory_settings {
+	uint32_t ring_bytes;
+	uint32_t event; /* The place of `allocated`. */
+	bool takes_all;
+};
+
 /* Fixed before loading, so the verifier drops the code that is not needed. */
 struct settings {
 	uint32_t filter;	  /* enum filter_kind */
@@ -69,6 +75,7 @@ struct settings {
 	bool off_cpu;
 	uint32_t share_divisor; /* Of a CPU, for each event and for the waits. */
 	struct event_settings events[MAX_SAMPLED_EVENTS];
+	struct memory_settings memory;
 };
 
 /* A large frame that a thread's stack had, and the return addresses by which to know it again. */
@@ -129,6 +136,7 @@ struct cpu_counters {
 	uint64_t samples_ring_full, samples_ring_busy;
 	uint64_t lost_waits, lost_events;
 	uint64_t failed_marks;
+	uint64_t allocator_traps, lost_allocations, lost_frees, unfinished_calls;
 };
 
 /* How one event's samples on one CPU are going. */
@@ -213,6 +221,7 @@ enum stack_kind {
 	STACK_OF_SAMPLE,
 	STACK_OF_WAIT,
 	STACK_OF_WAKER,
+	STACK_OF_ALLOCATION,
 };
 
 enum stack_flag {
@@ -268,6 +277,10 @@ struct stack_record {
 		struct {
 			uint64_t task, at; /* `at` is the start of that task's queued part. */
 		} woken;
+		struct {
+			uint64_t time, address; /* Of its struct memory_change. */
+			bool is_mapping;
+		} allocation;
 	};
 	uint64_t pc;
 	uint32_t trailer_offset, trailer_count;

@@ -6,7 +6,7 @@
 
 enum value_kind option_value_kind(const struct option_spec *option)
 {
-	if (!option->value)
+	if (!option_spec__needs_value(option))
 		return VALUE_NONE;
 	if (strchr(option->value, '|'))
 		return VALUE_CHOICE;

@@ -64,7 +64,7 @@ static void print_option(const struct option_spec *option)
 	print_escaped(option->name);
 	fputs("\\fR", stdout);
 	if (option->value) {
-		fputs(" \\fI", stdout);
+		fputs(option_spec__needs_value(option) ? " \\fI" : "\\fI", stdout);
 		print_escaped(option->value);
 		fputs("\\fR", stdout);
 	}

@@ -41,6 +41,7 @@ struct profile_counters accounting__count(const struct accounting *accounting)
 
 	counters.runnable_ns = model__runnable_ns(accounting->pipeline->model);
 	feed__count(accounting->pipeline->feed, &counters);
+	memory_tracker__count(accounting->pipeline->memory, &counters);
 	return counters;
 }
 
@@ -74,6 +75,8 @@ void profile_counters__add(struct profile_counters *counters, const struct profi
 	counters->seen_samples += times * other->seen_samples;
 	counters->own_cpu_ns += times * other->own_cpu_ns;
 	counters->runnable_ns += times * other->runnable_ns;
+	counters->allocator_traps += times * other->allocator_traps;
+	counters->allocator_trap_ns += times * other->allocator_trap_ns;
 	for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
 		counters->lost[cause] += times * other->lost[cause];
 }

@@ -22,11 +22,19 @@ struct target {
 	uint64_t cgroup_id; /* In the hierarchy that the container resolver chose. */
 };
 
+enum memory_mode {
+	MEMORY_NONE,
+	MEMORY_SAMPLED,
+	MEMORY_ALL,
+};
+
 struct container_resolver;
 
 struct recorder_options {
 	struct target target;
+	char *const *command; /* Of TARGET_COMMAND. Ends with NULL. */
 	struct event_list events;
+	enum memory_mode memory;
 	/* A sample stands for this many occurrences of any event but the timer. 0 chooses by rate.
 	 */
 	uint64_t count;

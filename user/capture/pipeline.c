@@ -20,6 +20,7 @@ static void on_release(void *closure, struct entity *entity)
 	struct pipeline *pipeline = closure;
 
 	history__release(&pipeline->history, entity);
+	memory_tracker__release(pipeline->memory, entity);
 	if (entity->kind == ENTITY_PROCESS)
 		copy_hints__forget_process(pipeline->controls, (struct process *)entity);
 	generated_names__release(&pipeline->generated, entity);
@@ -33,7 +34,9 @@ int pipeline__new(const struct recorder_options *options, struct pipeline **resu
 	const struct model_observer observer = { on_fork, on_release, pipeline };
 	const struct target *target = &options->target;
 	const uint64_t start = clock_now();
-	const int error = feed__new(options, &pipeline->queue, &pipeline->feed);
+	const int error = feed__new(options, &pipeline->queue, &pipeline->feed)
+				  ?: memory_tracker__new(options, pipeline->feed, &pipeline->file,
+							 &pipeline->memory);
 
 	if (error) {
 		pipeline__free(pipeline);
@@ -80,6 +83,7 @@ void pipeline__free(struct pipeline *pipeline)
 		return;
 	namer__free(pipeline->namer);
 	model__free(pipeline->model);
+	memory_tracker__free(pipeline->memory);
 	walkers__free(pipeline->walkers);
 	file_cache__free(pipeline->files);
 	kernel_names__free(pipeline->kernel_names);
@@ -184,6 +188,7 @@ void pipeline__run_round(struct pipeline *pipeline)
 				   walkers__batch_size(pipeline->walkers), take_records, pipeline);
 
 	wait_joiner__join(&pipeline->waits);
+	memory_tracker__end_round(pipeline->memory, pipeline->round_horizon);
 	namer__begin_work(pipeline->namer);
 	upkeep__end_round(pipeline);
 	/* CPUs that share a ring write it slightly out of order, so a round is kept in hand. */

@@ -4,6 +4,7 @@
 
 #include "capture/files/file_cache.h"
 #include "capture/kernel/feed.h"
+#include "capture/memory/tracker.h"
 #include "capture/output/cgroups.h"
 #include "capture/output/generated_code.h"
 #include "capture/output/history.h"
@@ -31,6 +32,7 @@ struct pipeline {
 	struct language_locations languages;
 	struct splicer splicer;
 	struct wait_joiner waits;
+	struct memory_tracker *memory;
 
 	uint64_t horizon;		    /* The model is complete up to this time. */
 	uint64_t round_horizon;		    /* The latest round took the records up to this time. */

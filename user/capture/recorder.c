@@ -91,6 +91,11 @@ void recorder__free(struct recorder *recorder)
 	free(recorder);
 }
 
+static uint64_t kept_samples(const struct pipeline *pipeline)
+{
+	return pipeline->samples + memory_tracker__samples(pipeline->memory);
+}
+
 static void count_file(const struct recorder *recorder, struct open_file *file)
 {
 	file->end = recorder->pipeline->round_horizon;
@@ -111,9 +116,10 @@ static void begin_file(struct recorder *recorder, const struct recorder_file *re
 		.closed = request->closed,
 		.closure = request->closure,
 		.before = *before,
-		.samples_before = recorder->pipeline->samples,
+		.samples_before = kept_samples(recorder->pipeline),
 	};
 	pipeline__begin_file(recorder->pipeline, file->writer);
+	memory_tracker__begin_file(recorder->pipeline->memory, start, recorder->pipeline->namer);
 }
 
 /* Only once a file is named is it known whether all that it needed could be read. */
@@ -205,10 +211,11 @@ static struct profile_counters end_file(struct recorder *recorder, bool is_last)
 
 	if (!file->is_last)
 		take_last_records(recorder, is_last);
+	memory_tracker__end_file(pipeline->memory, is_last);
 	count_file(recorder, file);
 	/* Samples that are still in a ring belong to the next file. */
 	if (!is_last)
-		file->counters.seen_samples = pipeline->samples - file->samples_before +
+		file->counters.seen_samples = kept_samples(pipeline) - file->samples_before +
 					      profile_counters__lost_samples(&file->counters);
 	struct profile_counters next = file->before;
 
@@ -319,7 +326,7 @@ struct recorder_status recorder__status(const struct recorder *recorder)
 	const struct model_size size = model__size(pipeline->model);
 	struct recorder_status status = {
 		.counters = accounting__count(&recorder->accounting),
-		.samples = pipeline->samples,
+		.samples = kept_samples(pipeline),
 		.cpu_ns = pipeline->cpu_ns,
 		.continued_waits = pipeline->continued_waits,
 		.rate_hz = recorder->rate_hz,

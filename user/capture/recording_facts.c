@@ -12,6 +12,10 @@ static struct profile_event describe_event(const struct event *event,
 	const bool is_timer = event->source == SOURCE_TIMER;
 	const uint64_t period = is_timer ? 0 : options->count;
 
+	if (event->source == SOURCE_MEMORY)
+		return (struct profile_event){ .name = event->name,
+					       .unit = UNIT_BYTES,
+					       .period = options->memory == MEMORY_ALL };
 	return (struct profile_event){ .name = event->name,
 				       .unit = is_timer ? UNIT_NANOSECONDS : UNIT_COUNT,
 				       .period = period,

@@ -197,6 +197,14 @@ static void take_wait(struct pipeline *pipeline, const struct findings *findings
 				 : WAIT_RUNNABLE);
 }
 
+static void take_allocation(struct pipeline *pipeline, const struct findings *findings)
+{
+	const struct profile_sample sample = sample_of(pipeline, findings);
+
+	memory_tracker__take_stack(pipeline->memory, findings->record, &sample,
+				   pipeline->stack.items, pipeline->stack.count);
+}
+
 static void take_walked(struct pipeline *pipeline, const struct attribution *found,
 			const struct stack_walk *walk)
 {
@@ -207,13 +215,15 @@ static void take_walked(struct pipeline *pipeline, const struct attribution *fou
 	name_kernel_stack(pipeline, record, &kernel);
 	if (walk->depth)
 		copy_hints__learn(pipeline->controls, walk, found->thread);
-	pipeline->wait_records += record->kind != STACK_OF_SAMPLE;
+	pipeline->wait_records += record->kind == STACK_OF_WAIT || record->kind == STACK_OF_WAKER;
 	if (record->kind == STACK_OF_SAMPLE)
 		take_sample(pipeline, &findings);
 	else if (record->kind == STACK_OF_WAKER)
 		take_waker(pipeline, &findings);
 	else if (record->kind == STACK_OF_WAIT)
 		take_wait(pipeline, &findings);
+	else if (record->kind == STACK_OF_ALLOCATION)
+		take_allocation(pipeline, &findings);
 	else
 		log_failure("a record of unknown kind %u was left out. This is a bug in bpfthr.",
 			    record->kind);

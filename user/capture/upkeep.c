@@ -30,6 +30,7 @@ static void on_change(void *closure, struct entity *entity)
 	struct program *program = (struct program *)entity;
 
 	history__note_change(&pipeline->history, entity);
+	memory_tracker__note_change(pipeline->memory, entity);
 	if (entity->kind == ENTITY_PROGRAM && program->end)
 		generated_names__end(&pipeline->generated, program, program->end);
 }
@@ -54,6 +55,7 @@ static void apply_task_event(struct pipeline *pipeline, const struct task_event 
 	else
 		cgroups__meet(&pipeline->cgroups, &event->who,
 			      event->kind == EVENT_ENTER_CGROUP && *text ? text : NULL);
+	memory_tracker__meet_task(pipeline->memory, event, thread);
 	if (may_introduce(event) && !(event->who.flags & TASK_IS_KERNEL) &&
 	    event->who.pid != pipeline->history.launcher_pid)
 		vector_push(&pipeline->newcomers, process__current_program(thread->process));
@@ -76,6 +78,7 @@ static void meet_file(struct pipeline *pipeline, struct program *program, struct
 		generated_names__add_dump(&pipeline->generated, program, file->path);
 	runtime_uses__add(feed__bpf_side(pipeline->feed), program, file);
 	stepped_programs__meet_file(program, file);
+	memory_tracker__meet_file(pipeline->memory, file);
 }
 
 static void apply_mapping(struct pipeline *pipeline, const struct happening *happening)
@@ -223,6 +226,7 @@ void upkeep__begin_round(struct pipeline *pipeline)
 {
 	catch_up(pipeline);
 	learn_newcomers(pipeline);
+	memory_tracker__place_probes(pipeline->memory, pipeline->model);
 }
 
 void upkeep__end_round(struct pipeline *pipeline)

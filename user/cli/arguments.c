@@ -35,7 +35,9 @@ static void add_option(struct option_tables *tables, const struct option_spec *s
 	vector_push(&tables->specs, spec);
 	vector_push(&tables->longs,
 		    (struct option){ .name = spec->name,
-				     .has_arg = spec->value ? required_argument : no_argument,
+				     .has_arg = option_spec__needs_value(spec) ? required_argument
+						: spec->value		       ? optional_argument
+									       : no_argument,
 				     .val = code });
 	if (spec->letter)
 		buffer__format(&tables->letters, "%c%s", spec->letter, spec->value ? ":" : "");

@@ -12,6 +12,12 @@ struct option_spec {
 	const char *help;
 };
 
+/* A value such as "[=all]" may be left out, so it must be joined to its option. */
+static inline bool option_spec__needs_value(const struct option_spec *spec)
+{
+	return spec->value && *spec->value != '[';
+}
+
 struct option_group {
 	const char *title;
 	const struct option_spec *options;

@@ -31,7 +31,8 @@ static void print_option(const struct option_spec *option)
 
 	column += printf("--%s", option->name);
 	if (option->value)
-		column += printf(" %s", option->value);
+		column +=
+			printf("%s%s", option_spec__needs_value(option) ? " " : "", option->value);
 	if (column + 2 > OPTION_WIDTH)
 		column = printf("\n") - 1;
 	printf("%*s", OPTION_WIDTH - column, "");

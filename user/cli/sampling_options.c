@@ -25,6 +25,8 @@ const struct option_group sampling_options = {
 		  "Sample this, not CPU time; may be repeated. See `bpfthr list`" },
 		{ "count", 'c', "N",
 		  "Take a sample for each N events, not by rate; 1 takes them all" },
+		{ "memory", 0, "[=all]",
+		  "Also record who allocates, and what is not freed; =all takes every call" },
 		{ "buffer", 0, "SIZE", "Memory for the kernel's sample rings; more avoids loss" },
 		{ "unwind-threads", 0, "COUNT",
 		  "default: 1 for each 64,000 samples a second, up to 8" },
@@ -60,30 +62,47 @@ static int read_debug_dirs(struct session_plan *plan, const struct arguments *ar
 	return 0;
 }
 
+static int add_memory(struct recorder_options *options, const struct arguments *arguments)
+{
+	const char *mode = arguments__text(arguments, "memory", "");
+
+	if (*mode && strcmp(mode, "all") != 0)
+		return log_error(-EINVAL, "--memory takes =all or nothing, not \"%s\".", mode);
+	if (options->target.kind == TARGET_HOST)
+		return log_error(
+			-EINVAL,
+			"--memory would slow down every program on the host. Name a command, a process or a container, or use -e page-faults with -a.");
+	options->memory = *mode ? MEMORY_ALL : MEMORY_SAMPLED;
+	return event_list__add_memory(&options->events);
+}
+
+/* In the order that they were asked for, since views show the first. */
 static int read_events(struct recorder_options *options, const struct arguments *arguments)
 {
-	struct string_list texts = { 0 };
 	int error = arguments__number(arguments, "count", 1, INT32_MAX, &options->count);
 
-	arguments__texts(arguments, "event", &texts);
-	if (!texts.count)
-		vector_push(&texts, DEFAULT_EVENT);
-	vector_for_each(text, &texts)
-		error = error ?: event_list__add(&options->events, *text);
-	vector_free(&texts);
+	vector_for_each(given, &arguments->options) {
+		if (strcmp(given->spec->name, "event") == 0)
+			error = error ?: event_list__add(&options->events, given->value);
+		else if (strcmp(given->spec->name, "memory") == 0 && !options->memory)
+			error = error ?: add_memory(options, arguments);
+	}
+	if (!error && !arguments__has(arguments, "event"))
+		error = event_list__add(&options->events, DEFAULT_EVENT);
 	return error;
 }
 
 /* For the timer alone, -c is nanoseconds, as it is in perf. */
 static int settle_rate(struct recorder_options *options, bool has_frequency)
 {
-	uint32_t timers = 0, interrupting = 0;
+	uint32_t timers = 0, counted = 0, interrupting = 0;
 
 	vector_for_each(event, &options->events) {
 		timers += event->source == SOURCE_TIMER;
+		counted += event->source != SOURCE_MEMORY;
 		interrupting += event__interrupts(event);
 	}
-	if (options->count && timers == options->events.count) {
+	if (options->count && timers == counted) {
 		if (has_frequency || options->count < MILLISECOND / 100)
 			return log_error(
 				-EINVAL,
@@ -130,7 +149,7 @@ static int read_options(struct session_plan *plan, const struct arguments *argum
 	options->round_ns = defaults->round_ns;
 	options->off_cpu = arguments__has(arguments, "off-cpu");
 	options->keep_arguments = !arguments__has(arguments, "no-args");
-	plan->command = arguments->operands;
+	options->command = plan->command = arguments->operands;
 	plan->keeps_root = arguments__has(arguments, "as-root");
 	plan->outlives_cgroup = defaults->whole_host;
 	return error ?: read_events(options, arguments) ?: settle_rate(options, rate_hz);

@@ -80,7 +80,7 @@ static int count_sample(const struct profile_sample *sample, void *closure)
 {
 	struct tally *tally = closure;
 
-	tally->profile->sample_count += !sample->off_cpu;
+	tally->profile->sample_count += !sample->off_cpu && !sample->holding;
 	tally->profile->wait_count += sample->off_cpu;
 	time_span__include(&tally->span, sample->time);
 	return tally->visit ? tally->visit(sample, tally->closure) : 0;
@@ -140,6 +140,9 @@ static struct profile_counters counters_in_period(const struct decoder *decoder)
 
 	counters.seen_samples = increase(before->seen_samples, counters.seen_samples);
 	counters.runnable_ns = increase(before->runnable_ns, counters.runnable_ns);
+	counters.allocator_traps = increase(before->allocator_traps, counters.allocator_traps);
+	counters.allocator_trap_ns =
+		increase(before->allocator_trap_ns, counters.allocator_trap_ns);
 	counters.own_cpu_ns = increase(before->own_cpu_ns, counters.own_cpu_ns);
 	for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
 		counters.lost[cause] = increase(before->lost[cause], counters.lost[cause]);

@@ -195,6 +195,8 @@ static void add_counters(struct profile_counters *sum, const struct profile_coun
 {
 	sum->seen_samples += counters->seen_samples;
 	sum->runnable_ns += counters->runnable_ns;
+	sum->allocator_traps += counters->allocator_traps;
+	sum->allocator_trap_ns += counters->allocator_trap_ns;
 	sum->own_cpu_ns += counters->own_cpu_ns;
 	sum->own_peak_bytes = MAX(sum->own_peak_bytes, counters->own_peak_bytes);
 	for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)

@@ -40,6 +40,10 @@ struct profile_event {
 	uint32_t rate_hz;
 };
 
+/* The events of --memory, in bytes. With a period of 1, they took every call. */
+#define ALLOCATED_EVENT "allocated"
+#define HELD_EVENT "held"
+
 enum {
 	MAX_EVENTS = 64 /* In a file or a folder, besides the waits. */
 };
@@ -175,6 +179,17 @@ struct profile_wait {
 	uint32_t waker_stack;	/* 0 if it was not taken. */
 };
 
+/* What a sample of held memory says. One that takes bytes back has the context, stack and birth of
+ * the one that gave them. */
+enum holding {
+	HOLDING_NONE, /* It is of another event. */
+	HOLDING_BEGINS,
+	HOLDING_FREED,
+	HOLDING_HANDED_ON, /* To the next file, which begins with them. */
+	HOLDING_LEFT,	   /* Their program ended, so they count as held. It has no birth. */
+	HOLDING_UNKNOWN,
+};
+
 struct profile_sample {
 	uint64_t time; /* For a wait, its start. */
 	/* How much of its event's unit it stands for: the sampling period, or for a wait its length
@@ -187,8 +202,19 @@ struct profile_sample {
 	uint32_t context;
 	uint32_t stack;
 	bool off_cpu;
+	/* Only of memory: about how many bytes each sampled block stood for; 1 if all were taken.
+	 */
+	uint32_t grain;
+	enum holding holding;
 	struct profile_wait wait; /* Only if off_cpu. */
+	uint64_t age_ns;	  /* Only of held memory. */
 };
+
+/* When held memory was allocated. Before the clock's start, that is 0. */
+static inline uint64_t profile_sample__birth(const struct profile_sample *sample)
+{
+	return sample->time > sample->age_ns ? sample->time - sample->age_ns : 0;
+}
 
 enum loss_cause {
 	LOSS_SAMPLE_RING_FULL,	  /* Samples. A larger --buffer or a lower -F avoids it. */
@@ -199,8 +225,12 @@ enum loss_cause {
 	LOSS_LIFECYCLE_SKIPPED,	  /* The same, which the kernel did not run the program for. */
 	LOSS_MAPPINGS,		  /* Side-band records. A larger --buffer avoids it. */
 	LOSS_THROTTLED,		  /* Times that the kernel paused sampling. A lower -F avoids it. */
-	LOSS_UNMARKED_TASKS, /* Tasks that found the task table full. A larger --buffer avoids it.
-			      */
+	LOSS_UNMARKED_TASKS,   /* Tasks that found the task table full. A larger --buffer avoids it.
+				*/
+	LOSS_ALLOCATIONS,      /* A larger --buffer avoids it. */
+	LOSS_FREES,	       /* Likewise. Their blocks may count as held. */
+	LOSS_UNFINISHED_CALLS, /* Of an allocator, which were not seen to return. */
+	LOSS_UNTRACKED_BLOCKS, /* Allocations past the limit on held blocks. */
 	LOSS_CAUSE_COUNT,
 };
 
@@ -212,6 +242,7 @@ struct profile_counters {
 	uint64_t own_peak_bytes;
 	/* The target's waiting for a CPU, by the scheduler. It is whole only at the file's end. */
 	uint64_t runnable_ns;
+	uint64_t allocator_traps, allocator_trap_ns; /* What --memory cost the target. */
 };
 
 static inline uint64_t profile_counters__lost_samples(const struct profile_counters *counters)

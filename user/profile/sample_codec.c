@@ -9,7 +9,8 @@ enum sample_flag {
 	IS_WAIT = 8,
 	NEW_EVENT = 16,
 	HAS_EXTENSION = 32,
-	ALL_FLAGS = 63,
+	IS_MEMORY = 64,
+	ALL_FLAGS = 127,
 };
 
 static void encode_wait(const struct profile_sample *sample, struct buffer *out)
@@ -27,7 +28,7 @@ void sample__encode(const struct profile_sample *sample, struct profile_sample *
 	const unsigned flags = (sample->context != previous->context ? NEW_CONTEXT : 0) |
 			       (sample->cpu != previous->cpu ? NEW_CPU : 0) |
 			       (sample->value != previous->value ? NEW_VALUE : 0) |
-			       (sample->off_cpu ? IS_WAIT : 0) |
+			       (sample->off_cpu ? IS_WAIT : 0) | (sample->grain ? IS_MEMORY : 0) |
 			       (sample->event != previous->event ? NEW_EVENT : 0);
 
 	buffer__add_uleb(out, flags);
@@ -43,6 +44,11 @@ void sample__encode(const struct profile_sample *sample, struct profile_sample *
 		encode_wait(sample, out);
 	if (flags & NEW_EVENT)
 		buffer__add_uleb(out, sample->event);
+	if (flags & IS_MEMORY) {
+		buffer__add_uleb(out, sample->grain);
+		buffer__add_uleb(out, sample->holding);
+		buffer__add_uleb(out, sample->age_ns);
+	}
 	*previous = *sample;
 }
 
@@ -57,6 +63,16 @@ static bool decode_wait(struct profile_sample *sample, struct cursor *in)
 	sample->wait.waker_context = cursor__uleb(in);
 	sample->wait.waker_stack = cursor__uleb(in);
 	return sample->wait.ns < MAX_TIME;
+}
+
+static bool decode_memory(struct profile_sample *sample, struct cursor *in)
+{
+	sample->grain = cursor__uleb(in);
+	const uint64_t holding = cursor__uleb(in);
+
+	sample->holding = MIN(holding, HOLDING_UNKNOWN);
+	sample->age_ns = cursor__uleb(in);
+	return sample->grain && sample->age_ns < MAX_TIME && !sample->off_cpu;
 }
 
 bool sample__decode(struct profile_sample *sample, struct cursor *in)
@@ -77,6 +93,9 @@ bool sample__decode(struct profile_sample *sample, struct cursor *in)
 		return false;
 	if (flags & NEW_EVENT)
 		sample->event = cursor__uleb(in);
+	sample->grain = sample->holding = sample->age_ns = 0;
+	if ((flags & IS_MEMORY) && !decode_memory(sample, in))
+		return false;
 	if (flags & HAS_EXTENSION)
 		cursor__take(in, cursor__uleb(in));
 	return !in->failed && flags <= ALL_FLAGS && sample->time < MAX_TIME &&

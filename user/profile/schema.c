@@ -98,6 +98,12 @@ static const struct field progress_fields[] = {
 	NUMBER(profile_progress, counters.lost[LOSS_THROTTLED]),
 	NUMBER(profile_progress, counters.lost[LOSS_UNMARKED_TASKS]),
 	NUMBER(profile_progress, counters.runnable_ns),
+	NUMBER(profile_progress, counters.lost[LOSS_ALLOCATIONS]),
+	NUMBER(profile_progress, counters.lost[LOSS_FREES]),
+	NUMBER(profile_progress, counters.lost[LOSS_UNFINISHED_CALLS]),
+	NUMBER(profile_progress, counters.lost[LOSS_UNTRACKED_BLOCKS]),
+	NUMBER(profile_progress, counters.allocator_traps),
+	NUMBER(profile_progress, counters.allocator_trap_ns),
 };
 
 _Static_assert(ARRAY_SIZE(progress_fields) * sizeof(uint64_t) == sizeof(struct profile_progress),

@@ -23,9 +23,14 @@ static inline bool translate(const struct id_map *map, uint32_t *id)
 	return true;
 }
 
-/* A wait that reaches outside the period is cut to the part inside. */
+/* A wait that reaches outside the period is cut to the part inside. A period begins with the memory
+ * that is held by then, as a file does. */
 static inline bool keep_within(struct profile_sample *sample, struct profile_period period)
 {
+	if (sample->holding && sample->time < period.since) {
+		sample->age_ns += period.since - sample->time;
+		sample->time = period.since;
+	}
 	if (!sample->wait.ns)
 		return sample->time >= period.since && sample->time < period.until;
 	const uint64_t from = MAX(sample->time, period.since);

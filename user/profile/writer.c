@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profile/content_index.h"
+#include "profile/definitions.h"
 #include "profile/sample_codec.h"
 #include "profile/spool.h"
 #include "profile/stack_tree.h"
@@ -25,7 +26,8 @@ struct written_stack {
 
 struct profile_writer {
 	struct spool *spool;
-	uint32_t cpu_event; /* The first in nanoseconds; past the last if none is. */
+	struct definitions *definitions; /* Or NULL. */
+	uint32_t cpu_event;		 /* The first in nanoseconds; past the last if none is. */
 
 	/* The recording thread's own. */
 	struct profile_stacks nodes;
@@ -42,7 +44,7 @@ struct profile_writer {
 	struct time_span span;
 	struct profile_progress progress;
 	struct profile_totals totals; /* Its unwritten samples are only those dropped here. */
-	uint64_t dropped_waits;
+	uint64_t dropped_waits, dropped_frees;
 };
 
 static void add_record(struct profile_writer *writer, enum section section, profile_ref ref,
@@ -53,6 +55,8 @@ static void add_record(struct profile_writer *writer, enum section section, prof
 	schema__encode(&schemas[section], &writer->histories[section], ref, record,
 		       &batch->sections[section]);
 	spool__unlock(writer->spool);
+	if (writer->definitions)
+		definitions__keep_record(writer->definitions, section, ref, record);
 }
 
 struct profile_writer *profile_writer__new(int fd, const struct profile_recording *recording,
@@ -135,6 +139,7 @@ static void publish_progress(struct profile_writer *writer)
 
 	progress.counters.lost[LOSS_SAMPLE_UNWRITTEN] += writer->totals.unwritten_samples;
 	progress.counters.lost[LOSS_WAITS] += writer->dropped_waits;
+	progress.counters.lost[LOSS_FREES] += writer->dropped_frees;
 	spool__set_progress(writer->spool, &progress);
 }
 
@@ -157,6 +162,23 @@ struct profile_totals profile_writer__close(struct profile_writer *writer)
 	table__free(&writer->notes);
 	free(writer);
 	return totals;
+}
+
+void profile_writer__keep_definitions(struct profile_writer *writer,
+				      struct definitions *definitions)
+{
+	writer->definitions = definitions;
+}
+
+void profile_writer__keep_stacks(struct profile_writer *writer)
+{
+	struct profile_stack *nodes = memory_new(writer->nodes.count, sizeof(*nodes));
+	uint32_t *leaves = memory_new(writer->stacks.count, sizeof(*leaves));
+
+	memcpy(nodes, writer->nodes.items, writer->nodes.count * sizeof(*nodes));
+	for (size_t i = 0; i < writer->stacks.count; i++)
+		leaves[i] = writer->stacks.items[i].leaf;
+	definitions__keep_stacks(writer->definitions, nodes, leaves);
 }
 
 void profile_writer__send(struct profile_writer *writer)
@@ -246,6 +268,8 @@ uint32_t profile_writer__add_location(struct profile_writer *writer, uint32_t mo
 	vector_push(&writer->locations,
 		    (struct written_location){ .address = address, .module = module });
 	spool__unlock(writer->spool);
+	if (writer->definitions)
+		definitions__keep_location(writer->definitions, module, address);
 	return id;
 }
 
@@ -297,6 +321,9 @@ void profile_writer__name_location(struct profile_writer *writer, uint32_t locat
 	writer->last_named = location;
 	written->named = count && frames[count - 1].symbol && *frames[count - 1].symbol;
 	spool__unlock(writer->spool);
+	if (writer->definitions)
+		definitions__keep_names(writer->definitions, location, function_start, frames,
+					count);
 }
 
 /* Writes a stack that ends at `leaf`, and whose own nodes are those from `first_new` on. */
@@ -351,11 +378,16 @@ void profile_writer__add_sample(struct profile_writer *writer, const struct prof
 {
 	struct batch *batch = spool__lock(writer->spool);
 	struct written_stack *stack = &writer->stacks.items[sample->stack];
+	const bool counts = !sample->off_cpu && !sample->holding;
 
-	if (sample->off_cpu) {
+	if (sample->holding == HOLDING_BEGINS) {
+		writer->totals.by_event[sample->event].value += sample->value;
+	} else if (sample->holding == HOLDING_FREED) {
+		writer->totals.by_event[sample->event].value -= sample->value;
+	} else if (sample->off_cpu) {
 		writer->totals.waits++;
 		writer->totals.waits_by_end[writer->nodes.items[stack->leaf].end]++;
-	} else {
+	} else if (counts) {
 		stack->samples++;
 		writer->totals.samples++;
 		writer->totals.cpu_ns += sample->event == writer->cpu_event ? sample->value : 0;
@@ -365,11 +397,12 @@ void profile_writer__add_sample(struct profile_writer *writer, const struct prof
 	}
 	if (spool__is_congested(writer->spool)) {
 		writer->dropped_waits += sample->off_cpu;
-		writer->totals.unwritten_samples += !sample->off_cpu;
+		writer->dropped_frees += sample->holding == HOLDING_FREED;
+		writer->totals.unwritten_samples += counts;
 		publish_progress(writer);
 	} else {
 		sample__encode(sample, &batch->previous_sample, &batch->sections[SECTION_SAMPLES]);
-		batch->samples += !sample->off_cpu;
+		batch->samples += counts;
 		time_span__include(&writer->span, sample->time);
 	}
 	spool__unlock(writer->spool);

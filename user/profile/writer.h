@@ -12,6 +12,7 @@
 
 #include "profile/records.h"
 
+struct definitions;
 struct profile_writer;
 
 /* Takes `fd`, and begins a file that covers the time from `start`. */
@@ -36,7 +37,7 @@ static inline struct file_name file_name_of(const struct profile_module *module)
 	return name;
 }
 
-/* What a file holds, for a summary. Waits are not among the `samples`. */
+/* What a file holds, for a summary. Waits and held memory are not among the `samples`. */
 struct profile_totals {
 	uint64_t samples, waits;
 	uint64_t cpu_ns; /* By the first event that measures it. */
@@ -54,6 +55,12 @@ struct profile_totals {
 struct profile_totals profile_writer__totals(struct profile_writer *writer);
 /* Writes the rest and the end mark, and frees the writer. Any thread, once others are done. */
 struct profile_totals profile_writer__close(struct profile_writer *writer);
+
+/* Copies all that it defines from now on into these, which must outlive it. */
+void profile_writer__keep_definitions(struct profile_writer *writer,
+				      struct definitions *definitions);
+/* Gives them its stacks too, once there will be no more. */
+void profile_writer__keep_stacks(struct profile_writer *writer);
 
 /* Has all that was added written now, without waiting for that; the interval begins anew. */
 void profile_writer__send(struct profile_writer *writer);

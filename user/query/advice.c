@@ -10,6 +10,7 @@ enum {
 	/* Rarer faults than one in this many change no conclusion. */
 	NOTABLE_CUT = 100,
 	NOTABLE_UNNAMED = 20,
+	NOTABLE_PROBE_COST = 10,
 };
 
 struct loss_words loss_words_of(enum loss_cause cause)
@@ -28,6 +29,13 @@ struct loss_words loss_words_of(enum loss_cause cause)
 		[LOSS_THROTTLED] = { "throttled", "pause", "in sampling forced by the kernel" },
 		[LOSS_UNMARKED_TASKS] = { "unmarked_tasks", "thread",
 					  "left out of a full task table" },
+		[LOSS_ALLOCATIONS] = { "allocations", "allocation", "lost to a full buffer" },
+		[LOSS_FREES] = { "frees", "free",
+				 "lost to a full buffer, so what seems to leak may have been freed" },
+		[LOSS_UNFINISHED_CALLS] = { "unfinished_allocator_calls", "allocator call",
+					    "left out for not being seen to return" },
+		[LOSS_UNTRACKED_BLOCKS] = { "untracked_blocks", "block",
+					    "left out of held memory, which can follow 3 million" },
 	};
 
 	return words[cause];
@@ -37,7 +45,8 @@ struct loss_words loss_words_of(enum loss_cause cause)
 static uint64_t period_asked_for(const struct evidence *evidence)
 {
 	for (size_t i = 0; i < evidence->event_count; i++)
-		if (!evidence->events[i].rate_hz && evidence->events[i].period)
+		if (!evidence->events[i].rate_hz && evidence->events[i].period &&
+		    evidence->events[i].unit != UNIT_BYTES)
 			return evidence->events[i].period;
 	return 0;
 }
@@ -58,6 +67,10 @@ static char *loss_remedy(enum loss_cause cause, const struct evidence *evidence)
 		return string_format("Use %s.", fewer);
 	case LOSS_SAMPLE_UNWRITTEN:
 		return string_copy("Free some space, or write elsewhere.");
+	case LOSS_UNFINISHED_CALLS:
+		return string_copy("That is right for one that threw an exception.");
+	case LOSS_UNTRACKED_BLOCKS:
+		return string_copy("Use --memory without =all.");
 	case LOSS_LIFECYCLE_SKIPPED:
 		return string_copy("No flag avoids this; start and exit details may be missing.");
 	default:
@@ -263,7 +276,7 @@ static void advise_on_amount(struct advice *advice, const struct evidence *evide
 {
 	const struct profile_totals *totals = evidence->totals;
 
-	if (evidence->recording->off_cpu)
+	if (evidence->recording->off_cpu || evidence->counters->allocator_traps)
 		return;
 	if (evidence->has_cpu_time && evidence->duration_ns >= 100 * MILLISECOND &&
 	    totals->cpu_ns < evidence->duration_ns / 4)
@@ -276,12 +289,36 @@ static void advise_on_amount(struct advice *advice, const struct evidence *evide
 				period_asked_for(evidence) ? "a lower -c" : "a higher -F"));
 }
 
+static void advise_on_probe_cost(struct advice *advice, const struct evidence *evidence)
+{
+	const struct profile_counters *counters = evidence->counters;
+
+	if (!counters->allocator_traps)
+		return;
+	const bool is_large =
+		counters->allocator_trap_ns * NOTABLE_PROBE_COST > evidence->duration_ns;
+	AUTO_FREE char *cost = string_format(", at a cost to the target of about %s of CPU",
+					     units_duration(counters->allocator_trap_ns).text);
+
+	vector_push(
+		&advice->items,
+		string_format(
+			"The allocator's probes were hit %s time%s%s.%s",
+			units_count(counters->allocator_traps).text,
+			plural_s(counters->allocator_traps),
+			counters->allocator_trap_ns ? cost : "",
+			is_large && evidence->duration_ns
+				? " That slowed it down; -e page-faults shows where memory grows for far less."
+				: ""));
+}
+
 void advice__gather(struct advice *advice, const struct evidence *evidence)
 {
 	advise_on_loss(advice, evidence);
 	advise_on_stacks(advice, evidence->totals->samples_by_end, "");
 	advise_on_stacks(advice, evidence->totals->waits_by_end, "the waits' ");
 	advise_on_names(advice, evidence);
+	advise_on_probe_cost(advice, evidence);
 	/* A target whose samples were lost only seems idle. */
 	if (profile_counters__lost_samples(evidence->counters) * NOTABLE_CUT <=
 	    evidence->counters->seen_samples)

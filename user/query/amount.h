@@ -34,6 +34,9 @@ static inline struct amount amount_of(const struct profile_sample *sample)
 	const bool is_runnable = sample->off_cpu && sample->wait.kind == WAIT_RUNNABLE;
 	const double weight = (double)sample->value;
 
+	if (sample->grain)
+		return (struct amount){ 1, sample->value,
+					.variance = weight * (MIN(weight, sample->grain) - 1) };
 	return (struct amount){ 1, sample->value, is_runnable ? sample->value : 0,
 				MAX(weight * (weight - exact), least_variance) };
 }

@@ -1,6 +1,7 @@
 #include "query/query.h"
 
 #include "base/clock.h"
+#include "query/holdings.h"
 #include "query/selection.h"
 
 int query__new(const struct profile *profile, const struct query_options *options,
@@ -54,6 +55,7 @@ struct filtered_visit {
 	uint64_t from, to;
 	profile_visitor *visit;
 	void *closure;
+	struct frees frees;
 };
 
 static uint64_t saturated_sum(uint64_t left, uint64_t right)
@@ -76,12 +78,32 @@ static int visit_part_inside(const struct filtered_visit *filtered,
 	return filtered->visit(&part, filtered->closure);
 }
 
+/* A time filter chooses what was allocated within it. */
+static bool takes_holding(const struct filtered_visit *filtered,
+			  const struct profile_sample *sample)
+{
+	return sample->time < filtered->to && profile_sample__birth(sample) >= filtered->from &&
+	       (!filtered->selection || selection__takes_sample(filtered->selection, sample));
+}
+
+static int visit_if_held(struct filtered_visit *filtered, const struct profile_sample *sample)
+{
+	if (sample->holding != HOLDING_BEGINS || !takes_holding(filtered, sample))
+		return 0;
+	struct profile_sample left = *sample;
+
+	left.value = frees__take_off(&filtered->frees, sample);
+	return left.value ? filtered->visit(&left, filtered->closure) : 0;
+}
+
 static int visit_if_taken(const struct profile_sample *sample, void *closure)
 {
-	const struct filtered_visit *filtered = closure;
+	struct filtered_visit *filtered = closure;
 
 	if (!measure__takes(&filtered->query->measure, sample->event))
 		return 0;
+	if (sample->holding)
+		return visit_if_held(filtered, sample);
 	struct profile_sample wait;
 
 	if (sample->off_cpu) {
@@ -126,19 +148,45 @@ static int find_long_waits(struct query *query)
 	return long_waits__find(&query->long_waits, query->profile);
 }
 
-int query__visit(struct query *query, profile_visitor *visit, void *closure)
+static int visit_with(int (*visit_all)(const struct profile *, profile_visitor *, void *),
+		      struct query *query, profile_visitor *visit, void *closure)
 {
 	struct filtered_visit filtered = filtered_visit_of(query, visit, closure);
+	const uint32_t held = held_event_of(query->profile);
+	int result = find_long_waits(query);
 
-	return find_long_waits(query) ?: profile__visit(query->profile, visit_if_taken, &filtered);
+	if (!result && held && measure__takes(&query->measure, held))
+		result = frees__gather(&filtered.frees, query->profile, query->end);
+	result = result ?: visit_all(query->profile, visit_if_taken, &filtered);
+	frees__free(&filtered.frees);
+	return result;
+}
+
+int query__visit(struct query *query, profile_visitor *visit, void *closure)
+{
+	return visit_with(profile__visit, query, visit, closure);
 }
 
 int query__visit_by_time(struct query *query, profile_visitor *visit, void *closure)
 {
+	return visit_with(profile__visit_by_time, query, visit, closure);
+}
+
+static int visit_holding(const struct profile_sample *sample, void *closure)
+{
+	const struct filtered_visit *filtered = closure;
+
+	return sample->holding && takes_holding(filtered, sample)
+		       ? filtered->visit(sample, filtered->closure)
+		       : 0;
+}
+
+int query__visit_holdings(struct query *query, profile_visitor *visit, void *closure)
+{
 	struct filtered_visit filtered = filtered_visit_of(query, visit, closure);
 
-	return find_long_waits(query)
-		       ?: profile__visit_by_time(query->profile, visit_if_taken, &filtered);
+	filtered.from = 0;
+	return profile__visit(query->profile, visit_holding, &filtered);
 }
 
 void query__catch_up(struct query *query)

@@ -91,6 +91,10 @@ int query__visit_by_time(struct query *query, profile_visitor *visit, void *clos
 /* For one with no filter, whose profile has since grown and gained names. */
 void query__catch_up(struct query *query);
 
+/* Every sample of held memory that passes the filter, whatever the measure, and whether it gives
+ * bytes or takes them back. The other visits give only what is still held at the query's end. */
+int query__visit_holdings(struct query *query, profile_visitor *visit, void *closure);
+
 /* By the filter's ids, names and containers alone. `context` need not be in the profile's table. */
 bool query__takes_context(const struct query *query, const struct profile_context *context);
 

@@ -137,10 +137,13 @@ char *session__sampling(const struct session *session)
 		separator = ", and for ";
 	}
 	vector_for_each(event, &options->events)
-		if (event->source != SOURCE_TIMER) {
+		if (event->source != SOURCE_TIMER && event->source != SOURCE_MEMORY) {
 			buffer__format(&words, "%s%s", separator, event->name);
 			separator = ", ";
 		}
+	if (options->memory)
+		buffer__format(&words, "%s%s", separator,
+			       options->memory == MEMORY_ALL ? "every allocation" : "memory");
 	return string_copy(buffer__string(&words));
 }
 

@@ -11,7 +11,8 @@ enum event_source {
 	SOURCE_HARDWARE,
 	SOURCE_SOFTWARE,
 	SOURCE_TRACEPOINT,
-	SOURCE_PROBE, /* A function's first instruction, or a USDT probe. */
+	SOURCE_PROBE,  /* A function's first instruction, or a USDT probe. */
+	SOURCE_MEMORY, /* --memory's two, which stand together: allocated, and held. */
 };
 
 /* Both are offsets in the file. */
@@ -36,13 +37,18 @@ struct event_list {
 };
 
 /* Its place, or the list's count if it has none. */
-static inline size_t event_list__first_timer(const struct event_list *events)
+static inline size_t event_list__first_of(const struct event_list *events, enum event_source source)
 {
 	size_t place = 0;
 
-	while (place < events->count && events->items[place].source != SOURCE_TIMER)
+	while (place < events->count && events->items[place].source != source)
 		place++;
 	return place;
+}
+
+static inline size_t event_list__first_timer(const struct event_list *events)
+{
+	return event_list__first_of(events, SOURCE_TIMER);
 }
 
 /* Whether the kernel interrupts a CPU for each sample, at a rate that we choose. */

@@ -11,6 +11,7 @@
 #include "capture/events/counters.h"
 #include "capture/events/probe_sites.h"
 #include "capture/events/tracepoints.h"
+#include "profile/records.h"
 
 static void event__free(struct event *event)
 {
@@ -107,6 +108,9 @@ static int read_event(struct event *event)
 		return read_probe(event, name + strlen("uprobe:"), PROBE_FUNCTION);
 	if (text_starts_with(name, "usdt:"))
 		return read_probe(event, name + strlen("usdt:"), PROBE_USDT);
+	if (strcmp(name, ALLOCATED_EVENT) == 0 || strcmp(name, HELD_EVENT) == 0)
+		return log_error(-EINVAL, "%s is recorded with --memory. Give that in its place.",
+				 name);
 	if (text_starts_with(name, "sdt_") || text_starts_with(name, "probe_"))
 		return log_error(
 			-EINVAL,
@@ -129,18 +133,36 @@ static int read_event(struct event *event)
 
 static bool is_same(const struct event *one, const struct event *other)
 {
-	if (one->source == SOURCE_PROBE || other->source == SOURCE_PROBE)
+	if (one->source >= SOURCE_PROBE || other->source >= SOURCE_PROBE)
 		return strcmp(one->name, other->name) == 0;
 	return one->type == other->type && one->config == other->config &&
 	       one->exclude_user == other->exclude_user &&
 	       one->exclude_kernel == other->exclude_kernel;
 }
 
+static int check_room(const struct event_list *events, size_t more)
+{
+	if (events->count + more <= MAX_SAMPLED_EVENTS)
+		return 0;
+	return log_error(-EINVAL, "a recording takes at most %d events. Leave some out.",
+			 MAX_SAMPLED_EVENTS);
+}
+
+int event_list__add_memory(struct event_list *events)
+{
+	static const char *const names[] = { ALLOCATED_EVENT, HELD_EVENT };
+	const int error = check_room(events, ARRAY_SIZE(names));
+
+	for (size_t i = 0; !error && i < ARRAY_SIZE(names); i++)
+		vector_push(events, (struct event){ .name = string_copy(names[i]),
+						    .source = SOURCE_MEMORY });
+	return error;
+}
+
 static int add_one(struct event_list *events, const char *name, size_t length)
 {
-	if (events->count == MAX_SAMPLED_EVENTS)
-		return log_error(-EINVAL, "a recording takes at most %d events. Leave some out.",
-				 MAX_SAMPLED_EVENTS);
+	if (check_room(events, 1))
+		return -EINVAL;
 	vector_push(events, (struct event){ .name = string_copy_n(name, length) });
 	struct event *event = vector_last(events);
 	const int error = read_event(event);

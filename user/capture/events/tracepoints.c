@@ -13,14 +13,15 @@
 
 /* Containers and small systems do not mount it. A mount that is attached nowhere changes nothing.
  */
-static int open_tracefs(void)
+int tracefs_open(bool for_writing)
 {
-	if (access(TRACEFS "/available_events", R_OK) == 0)
+	if (access(TRACEFS "/available_events", for_writing ? W_OK : R_OK) == 0)
 		return open(TRACEFS, O_PATH | O_CLOEXEC);
 	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	const int fd = context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0
-			       ? -1
-			       : fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	const int fd =
+		context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0
+			? -1
+			: fsmount(context, FSMOUNT_CLOEXEC, for_writing ? 0 : MOUNT_ATTR_RDONLY);
 
 	if (fd >= 0)
 		return fd;
@@ -44,7 +45,7 @@ int tracepoints_find(struct event *event)
 
 	if (!colon || strpbrk(name, "/."))
 		return -ENOENT;
-	AUTO_CLOSE int tracefs = open_tracefs();
+	AUTO_CLOSE int tracefs = tracefs_open(false);
 	AUTO_FREE char *path =
 		string_format("events/%.*s/%s/id", (int)(colon - name), name, colon + 1);
 
@@ -75,7 +76,7 @@ static int by_name(const void *left, const void *right)
 
 int tracepoints_visit(void (*visit)(const char *name, void *closure), void *closure)
 {
-	AUTO_CLOSE int tracefs = open_tracefs();
+	AUTO_CLOSE int tracefs = tracefs_open(false);
 	AUTO(buffer__free) struct buffer listing = { 0 };
 	VECTOR(const char *) names = { 0 };
 

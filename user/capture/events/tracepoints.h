@@ -3,6 +3,9 @@
 
 #include "capture/events/event.h"
 
+/* A descriptor of its top folder. Logs its failure. */
+int tracefs_open(bool for_writing);
+
 /* Describes the one that `event` names. -ENOENT if there is none, which alone is not logged. */
 int tracepoints_find(struct event *event);
 /* In alphabetical order. Logs its failure. */

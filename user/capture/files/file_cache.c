@@ -50,6 +50,11 @@ struct file_cache {
 	bool lacked_descriptors;
 };
 
+int cached_file__fd(const struct mapped_file *file)
+{
+	return ((const struct entry *)file)->fd;
+}
+
 /* The kernel gives the same image to every process of our own word size. */
 static struct binary *own_vdso(void)
 {

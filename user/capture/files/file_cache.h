@@ -22,6 +22,10 @@ static inline struct cached_file *cached_file_of(struct mapped_file *file)
 	return (struct cached_file *)file;
 }
 
+/* Of a file that has a binary, which may be another file's with the same contents. It stays the
+ * cache's. */
+int cached_file__fd(const struct mapped_file *file);
+
 struct file_cache;
 
 /* `debug_dirs` ends with NULL, may be NULL, and is copied. */

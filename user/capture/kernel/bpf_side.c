@@ -99,7 +99,8 @@ static void choose_samplers(struct bpf_side *side, const struct recorder_options
 		const struct event *event = &options->events.items[i];
 
 		settings->events[i] = settings_of(event, options->count);
-		bpf_program__set_autoload(bpf_side__sampler(side, event->source), true);
+		if (event->source != SOURCE_MEMORY)
+			bpf_program__set_autoload(bpf_side__sampler(side, event->source), true);
 	}
 }
 
@@ -143,6 +144,7 @@ static void configure(struct bpf_side *side, const struct recorder_options *opti
 	bpf_map__set_max_entries(bpf->maps.code_ring, sizes->event_ring);
 	bpf_map__set_max_entries(bpf->maps.sample_rings, sizes->sample_ring_count);
 	choose_samplers(side, options);
+	memory_programs__choose(bpf, options);
 	probes_choose(bpf, options->off_cpu, side->types.has_resume_tracepoint);
 }
 
@@ -273,6 +275,11 @@ void bpf_side__read_runtimes(struct bpf_side *side, uint32_t runtimes)
 			strerror(-error));
 }
 
+struct memory_programs bpf_side__memory_programs(const struct bpf_side *side)
+{
+	return memory_programs__of(side->bpf);
+}
+
 int bpf_side__event_ring_fd(const struct bpf_side *side)
 {
 	return bpf_map__fd(side->bpf->maps.event_ring);
@@ -306,6 +313,10 @@ struct cpu_counters bpf_side__counters(const struct bpf_side *side)
 		sum.lost_waits += counters->lost_waits;
 		sum.lost_events += counters->lost_events;
 		sum.failed_marks += counters->failed_marks;
+		sum.allocator_traps += counters->allocator_traps;
+		sum.lost_allocations += counters->lost_allocations;
+		sum.lost_frees += counters->lost_frees;
+		sum.unfinished_calls += counters->unfinished_calls;
 	}
 	return sum;
 }

@@ -3,6 +3,7 @@
 
 #include "bpf/records.h"
 #include "capture/kernel/buffer_sizes.h"
+#include "capture/kernel/memory_programs.h"
 
 struct bpf_program;
 struct bpf_side;
@@ -22,6 +23,8 @@ void bpf_side__read_runtimes(struct bpf_side *side, uint32_t runtimes);
 
 /* The one that takes samples of such events. It is loaded only if the options have one. */
 struct bpf_program *bpf_side__sampler(const struct bpf_side *side, enum event_source source);
+/* Only if the options ask for memory. */
+struct memory_programs bpf_side__memory_programs(const struct bpf_side *side);
 /* These descriptors stay the programs' own. */
 int bpf_side__event_ring_fd(const struct bpf_side *side);
 int bpf_side__code_ring_fd(const struct bpf_side *side);

@@ -141,8 +141,7 @@ static int open_cpu(struct cpu_events *events, uint32_t cpu, const struct event 
 	*failed = NULL;
 	for (size_t i = 0; !error && i < list->count; i++) {
 		*failed = &list->items[i];
-		if (list->items[i].source != SOURCE_TRACEPOINT &&
-		    list->items[i].source != SOURCE_PROBE)
+		if (event__interrupts(*failed) || (*failed)->source == SOURCE_SOFTWARE)
 			error = open_sampled_event(events, cpu, i);
 	}
 	return error;

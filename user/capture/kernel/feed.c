@@ -12,7 +12,6 @@
 #include "capture/kernel/cpu_events.h"
 #include "capture/kernel/hooks.h"
 #include "capture/kernel/requirements.h"
-#include "capture/kernel/ring.h"
 
 /* Each pass marks at least one more generation of descendants. */
 enum {
@@ -35,8 +34,8 @@ struct feed {
 	bool wants_census;
 };
 
-static int watch_ring(struct feed *feed, struct ring *ring, int fd, size_t size,
-		      size_t longest_record)
+int feed__open_ring(struct feed *feed, struct ring *ring, int fd, size_t size,
+		    size_t longest_record)
 {
 	/* Edge-triggered, since a ring counts as readable with a single record in it. */
 	epoll_ctl(feed->epoll_fd, EPOLL_CTL_ADD, fd,
@@ -48,19 +47,20 @@ static int open_rings(struct feed *feed)
 {
 	const struct buffer_sizes *sizes = &feed->sizes;
 	const size_t stack_bytes = MIN(sizes->sample_ring / 4, MAX_STACK_COPY);
-	int error = watch_ring(feed, &feed->event_ring, bpf_side__event_ring_fd(feed->side),
-			       sizes->event_ring, sizeof(struct task_event) + MAX_EVENT_TEXT);
+	int error = feed__open_ring(feed, &feed->event_ring, bpf_side__event_ring_fd(feed->side),
+				    sizes->event_ring, sizeof(struct task_event) + MAX_EVENT_TEXT);
 
 	error = error
-			?: watch_ring(feed, &feed->code_ring, bpf_side__code_ring_fd(feed->side),
-				      sizes->event_ring,
-				      RING_HEADER + sizeof(struct code_piece) + MAX_CODE_PIECE);
+			?: feed__open_ring(feed, &feed->code_ring,
+					   bpf_side__code_ring_fd(feed->side), sizes->event_ring,
+					   RING_HEADER + sizeof(struct code_piece) +
+						   MAX_CODE_PIECE);
 	vector_resize(&feed->sample_rings, sizes->sample_ring_count);
 	for (uint32_t i = 0; !error && i < sizes->sample_ring_count; i++)
-		error = watch_ring(feed, &feed->sample_rings.items[i],
-				   bpf_side__sample_ring_fd(feed->side, i), sizes->sample_ring,
-				   stack_bytes + COPY_BLOCK +
-					   TRAILER_ENTRIES * sizeof(union trailer_entry));
+		error = feed__open_ring(feed, &feed->sample_rings.items[i],
+					bpf_side__sample_ring_fd(feed->side, i), sizes->sample_ring,
+					stack_bytes + COPY_BLOCK +
+						TRAILER_ENTRIES * sizeof(union trailer_entry));
 	return error;
 }
 

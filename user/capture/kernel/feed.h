@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/kernel/bpf_side.h"
+#include "capture/kernel/ring.h"
 #include "capture/reorder_queue.h"
 #include "profile/records.h"
 
@@ -15,6 +16,9 @@ int feed__new(const struct recorder_options *options, struct reorder_queue *queu
 void feed__free(struct feed *feed);
 
 struct bpf_side *feed__bpf_side(struct feed *feed);
+/* As ring__open, for a ring that can call for a round. */
+int feed__open_ring(struct feed *feed, struct ring *ring, int fd, size_t size,
+		    size_t longest_record);
 /* Of all sample rings together. */
 uint64_t feed__ring_bytes(const struct feed *feed);
 

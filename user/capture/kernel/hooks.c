@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 
 #include "base/log.h"
+#include "bpf/memory_records.h"
+#include "capture/events/tracepoints.h"
 
 static struct bpf_link *attach_tracepoint(const struct bpf_program *program,
 					  const struct event *event, uint64_t cookie)
@@ -69,6 +71,28 @@ int hooks__attach(struct hooks *hooks, const struct event_list *events, struct b
 			error = keep(hooks,
 				     attach_probe(program, event, &event->sites.items[site], i),
 				     event);
+	}
+	return error;
+}
+
+int hooks__attach_mapping_calls(struct hooks *hooks, const struct bpf_program *program)
+{
+	/* An unmapping is told beforehand, since another thread may get that address at once. */
+	static const char *const names[] = { [AFTER_MMAP] = "syscalls:sys_exit_mmap",
+					     [AFTER_MREMAP] = "syscalls:sys_exit_mremap",
+					     [BEFORE_MUNMAP] = "syscalls:sys_enter_munmap" };
+	int error = 0;
+
+	for (size_t call = 0; !error && call < ARRAY_SIZE(names); call++) {
+		struct event event = { .name = (char *)names[call] };
+
+		error = tracepoints_find(&event);
+		if (error == -ENOENT)
+			return log_error(
+				-EOPNOTSUPP,
+				"--memory needs the tracepoint %s, which this kernel lacks. It comes with CONFIG_FTRACE_SYSCALLS.",
+				event.name);
+		error = error ?: keep(hooks, attach_tracepoint(program, &event, call), &event);
 	}
 	return error;
 }

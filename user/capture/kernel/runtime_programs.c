@@ -25,7 +25,9 @@ static int share_maps(const struct bpf_programs *first, struct runtime_programs 
 		const struct bpf_map *twin =
 			bpf_object__find_map_by_name(first->obj, bpf_map__name(map));
 
-		if (twin && !bpf_map__is_internal(map))
+		if (twin && !bpf_map__autocreate(twin))
+			bpf_map__set_autocreate(map, false);
+		else if (twin && !bpf_map__is_internal(map))
 			error = error ?: bpf_map__reuse_fd(map, bpf_map__fd(twin));
 	}
 	return error;
