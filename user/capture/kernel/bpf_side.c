@@ -90,7 +90,9 @@ static void choose_samplers(struct bpf_side *side, const struct recorder_options
 {
 	struct settings *settings = &side->bpf->rodata->settings;
 
-	settings->share_divisor = CPU_SHARE_DIVISOR * (options->events.count + options->off_cpu);
+	/* Memory's two events come from the same records. */
+	settings->share_divisor =
+		CPU_SHARE_DIVISOR * (options->events.count + options->off_cpu - !!options->memory);
 	for (enum event_source source = 0; source <= SOURCE_PROBE; source++) {
 		bpf_program__set_autoload(bpf_side__sampler(side, source), false);
 		bpf_program__set_autoattach(bpf_side__sampler(side, source), false);

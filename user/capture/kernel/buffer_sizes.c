@@ -23,7 +23,7 @@ static size_t power_of_two_within(uint64_t size, size_t least, size_t most)
 static uint64_t room_for_bursts(const struct recorder_options *options)
 {
 	if (options->memory == MEMORY_ALL)
-		return LARGEST_DEFAULT / 2;
+		return LARGEST_DEFAULT / 4;
 	vector_for_each(event, &options->events)
 		if (!event__interrupts(event))
 			return MAX(options->count ? LARGEST_DEFAULT / 2 / options->count : 0,
