@@ -202,7 +202,13 @@ bool plt__find(struct plt *plt, struct binary *binary, uint64_t address,
 bool plt__find_slot(struct plt *plt, struct binary *binary, uint64_t place,
 		    struct string_pool *strings, struct plt_target *target)
 {
-	const struct plt_slot *slot = place ? find_slot(plt, binary, place) : NULL;
+	return place && plt__find_by_slot(plt, binary, place, strings, target);
+}
+
+bool plt__find_by_slot(struct plt *plt, struct binary *binary, uint64_t place,
+		       struct string_pool *strings, struct plt_target *target)
+{
+	const struct plt_slot *slot = find_slot(plt, binary, place);
 
 	if (!slot)
 		return false;

@@ -28,4 +28,7 @@ bool plt__find(struct plt *plt, struct binary *binary, uint64_t address,
 /* The same for a slot of the global offset table that code calls through, with no stub. */
 bool plt__find_slot(struct plt *plt, struct binary *binary, uint64_t place,
 		    struct string_pool *strings, struct plt_target *target);
+/* The same by the address of a slot, which code may also jump through without a stub. */
+bool plt__find_by_slot(struct plt *plt, struct binary *binary, uint64_t place,
+		       struct string_pool *strings, struct plt_target *target);
 void plt__free(struct plt *plt);

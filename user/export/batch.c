@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "query/holdings.h"
 #include "query/words.h"
 
 enum {
@@ -80,6 +81,13 @@ struct service batch__service(const struct batch *batch)
 
 char *batch__type_name(const struct batch *batch, const struct measure *measure)
 {
+	const struct profile *profile = batch->query->profile;
+
+	/* As Go calls them, which is what pprof's users and servers know. */
+	if (measure->event && measure->event == allocated_event_of(profile))
+		return string_copy("alloc_space");
+	if (measure->event && measure->event == held_event_of(profile))
+		return string_copy("inuse_space");
 	char *name = string_copy(or_unknown(measure__key(measure)));
 
 	for (char *at = name; batch->is_for_server && *at; at++)

@@ -1,5 +1,7 @@
 #include "query/holdings.h"
 
+#include "base/text.h"
+
 static uint32_t bytes_event(const struct profile *profile, const char *name)
 {
 	for (uint32_t event = FIRST_EVENT; event < profile->events.count; event++)
@@ -17,6 +19,32 @@ uint32_t allocated_event_of(const struct profile *profile)
 uint32_t held_event_of(const struct profile *profile)
 {
 	return bytes_event(profile, HELD_EVENT);
+}
+
+static bool is_operator_new(const struct profile *profile, uint32_t location_id)
+{
+	const struct profile_location *location = &profile->locations.items[location_id];
+	const char *symbol =
+		location->frame_count
+			? profile->frames.items[location->first_frame + location->frame_count - 1].symbol
+			: "";
+
+	return text_starts_with(symbol, "_Znwm") || text_starts_with(symbol, "_Znam") ||
+	       text_starts_with(symbol, "operator new");
+}
+
+uint32_t allocating_stack(const struct profile *profile, uint32_t stack)
+{
+	const struct profile_stack *nodes = profile->stacks.items;
+
+	do {
+		const uint32_t caller = nodes[stack].parent;
+
+		if (!nodes[caller].parent)
+			break;
+		stack = caller;
+	} while (is_operator_new(profile, nodes[stack].location));
+	return stack;
 }
 
 static uint64_t site_of(const struct profile_sample *sample)

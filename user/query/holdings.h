@@ -11,6 +11,10 @@
 uint32_t allocated_event_of(const struct profile *profile);
 uint32_t held_event_of(const struct profile *profile);
 
+/* The stack of a sample of memory, without the allocator's own function or C++'s operator new above
+ * it. Otherwise all bytes would be malloc's own. */
+uint32_t allocating_stack(const struct profile *profile, uint32_t stack);
+
 /* What has been freed by some time. Zeroed, it is empty. */
 struct frees {
 	struct table bytes; /* By context and stack, and by birth. */

@@ -20,6 +20,7 @@ int query__new(const struct profile *profile, const struct query_options *option
 		.folding = &options->folding,
 		.measure = measure_of(profile, options->measure, options->event),
 		.period = options->period,
+		.keeps_allocators = options->folding.keeps_machinery,
 		.by_clock = options->by_clock || options->period.since,
 		.start = profile->start + MIN(filter->from, length),
 		.end = profile->start + MIN(filter->to ?: length, length),
@@ -78,6 +79,17 @@ static int visit_part_inside(const struct filtered_visit *filtered,
 	return filtered->visit(&part, filtered->closure);
 }
 
+static int visit_bytes(const struct filtered_visit *filtered, const struct profile_sample *sample,
+		       uint64_t bytes)
+{
+	struct profile_sample shown = *sample;
+
+	shown.value = bytes;
+	if (!filtered->query->keeps_allocators)
+		shown.stack = allocating_stack(filtered->query->profile, sample->stack);
+	return bytes ? filtered->visit(&shown, filtered->closure) : 0;
+}
+
 /* A time filter chooses what was allocated within it. */
 static bool takes_holding(const struct filtered_visit *filtered,
 			  const struct profile_sample *sample)
@@ -90,10 +102,7 @@ static int visit_if_held(struct filtered_visit *filtered, const struct profile_s
 {
 	if (sample->holding != HOLDING_BEGINS || !takes_holding(filtered, sample))
 		return 0;
-	struct profile_sample left = *sample;
-
-	left.value = frees__take_off(&filtered->frees, sample);
-	return left.value ? filtered->visit(&left, filtered->closure) : 0;
+	return visit_bytes(filtered, sample, frees__take_off(&filtered->frees, sample));
 }
 
 static int visit_if_taken(const struct profile_sample *sample, void *closure)
@@ -122,7 +131,10 @@ static int visit_if_taken(const struct profile_sample *sample, void *closure)
 	if (sample->off_cpu &&
 	    (sample->time < filtered->from || sample->wait.ns > filtered->to - sample->time))
 		return visit_part_inside(filtered, sample);
-	return sample->time < filtered->from ? 0 : filtered->visit(sample, filtered->closure);
+	if (sample->time < filtered->from)
+		return 0;
+	return sample->grain ? visit_bytes(filtered, sample, sample->value)
+ : filtered->visit(sample, filtered->closure);
 }
 
 static struct filtered_visit filtered_visit_of(struct query *query, profile_visitor *visit,

@@ -24,6 +24,7 @@ static void report__free(struct report *report)
 	tally__free(&report->contexts);
 	tally__free(&report->stacks);
 	time_slots__free(&report->activity);
+	memory_overview__free(&report->memory);
 	advice__free(&report->advice);
 }
 
@@ -63,7 +64,10 @@ static int gather(struct report *report, size_t width)
 
 	report->stacks.keys = needs_both ? TALLY_BOTH : TALLY_STACK;
 	report->contexts.keys = TALLY_CONTEXT;
+	report->query->keeps_allocators |= options->function != NULL;
 	error = error ?: tally__add_query_if(&report->stacks, report->query, admit, report);
+	if (options->view == VIEW_OVERVIEW && is_of_memory(report->query))
+		error = error ?: memory_overview__gather(&report->memory, report);
 	if (error)
 		return error;
 	report->stats = sample_stats__take(report->query, &report->stacks, &report->contexts);

@@ -199,6 +199,10 @@ static void print_body(const struct report *report, size_t room, struct page *pa
 {
 	const size_t rows = report->options->rows, last_line = page->line_count + room;
 
+	if (is_of_memory(report->query)) {
+		print_memory_sites(report, room, page);
+		return;
+	}
 	if (report->query->measure.kind == MEASURE_EVENT) {
 		print_hot_code(report, room, page);
 		return;
@@ -212,6 +216,8 @@ static void print_body(const struct report *report, size_t room, struct page *pa
 
 static const char *next_steps(const struct query *query)
 {
+	if (is_of_memory(query))
+		return "More: --event held or allocated, with --by function, --callers F or --tree";
 	if (query->measure.kind != MEASURE_EVENT)
 		return "More: --show-idle, --tree, --timeline, --by thread, `bpfthr threads`";
 	if (query->profile->wait_count && query->measure.is_cpu)
@@ -229,9 +235,12 @@ int overview_print(const struct report *report, struct page *page)
 		print_who_ran(report, page);
 		if (report->query->measure.kind != MEASURE_EVENT)
 			print_activities(report, page);
-		print_sparkline(report, page);
+		if (!is_of_memory(report->query))
+			print_sparkline(report, page);
 	}
-	if (!report->stacks.cells.count && !report->waits.sites.count) {
+	if (report->memory.levels.peak)
+		print_held_over_time(report, page);
+	if (!report->stacks.cells.count && !report->memory.allocated.total && !report->waits.sites.count) {
 		advice__print(&report->advice, page, MOST_ADVICE_LINES);
 		if (report->query->profile->wait_count && report->query->measure.is_cpu)
 			page__prose(page, STYLE_NOTICE,
@@ -280,6 +289,8 @@ int overview_add_json(const struct report *report, struct json *json)
 	add_breakdown_json(report, &by_exe, "programs", rows, json);
 	add_breakdown_json(report, &by_function, "functions", rows, json);
 	add_path_json(report, json);
+	if (is_of_memory(report->query))
+		add_memory_json(report, rows, json);
 	if (report->query->measure.kind != MEASURE_EVENT)
 		add_waits_json(report, rows, json);
 	return 0;

@@ -1,7 +1,9 @@
 /* What the views of `report` share. Private to view/. */
 #pragma once
 
+#include "query/allocation_sites.h"
 #include "query/call_tree.h"
+#include "query/held_levels.h"
 #include "query/time_slots.h"
 #include "query/wait_sites.h"
 #include "view/advice.h"
@@ -13,6 +15,14 @@ enum {
 	MOST_ADVICE_LINES = 8,
 };
 
+struct memory_overview {
+	struct held_levels levels;
+	struct memory_side {
+		struct allocation_sites sites;
+		uint64_t total;
+	} held, allocated;
+};
+
 struct report {
 	struct query *query;
 	const struct report_options *options;
@@ -22,6 +32,7 @@ struct report {
 	 * needs both, for that multiplies its cells. */
 	struct tally stacks, contexts;
 	struct time_slots activity; /* Only in an overview; one lane. */
+	struct memory_overview memory; /* Only in an overview of memory. */
 	struct sample_stats stats;
 	struct advice advice;
 };
@@ -58,6 +69,15 @@ void add_row_owner_json(const struct query *query, const struct breakdown_row *r
 void print_waits(const struct report *report, size_t most_sites, size_t most_lines,
 		 struct page *page);
 void add_waits_json(const struct report *report, size_t most_sites, struct json *json);
+
+/* Whether the query is of either event of --memory. The overview then shows both. */
+bool is_of_memory(const struct query *query);
+/* Once the report has its stacks. Free it after a failure too, which has been logged. */
+int memory_overview__gather(struct memory_overview *memory, const struct report *report);
+void memory_overview__free(struct memory_overview *memory);
+void print_held_over_time(const struct report *report, struct page *page);
+void print_memory_sites(const struct report *report, size_t room, struct page *page);
+void add_memory_json(const struct report *report, size_t rows, struct json *json);
 
 /* Times below a chart that begins at the present column, and an end of line. */
 void print_time_axis(const struct query *query, uint64_t slot_ns, size_t slot_count,

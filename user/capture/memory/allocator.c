@@ -100,14 +100,22 @@ static enum site_role role_of(const char *name)
 	return text_starts_with(name, "_Z") ? role_of_operator(name) : role_of_c_name(name);
 }
 
-static void take_symbol(struct survey *survey, const struct elf_symbol *symbol, const char *name)
+static void take_symbol(struct survey *survey, const struct elf_symbol *symbol, const char *name,
+ bool is_export)
 {
 	const enum site_role role = symbol->type == STT_FUNC ? role_of(name) : ROLE_NONE;
 
 	survey->has_mmap |= strcmp(name, "mmap") == 0;
 	survey->is_loader |= strcmp(name, "__tls_get_addr") == 0;
+	/* With only the operators, it passes their calls on to another file's malloc. */
+	if (!text_starts_with(name, "_Z")) {
+		survey->has_malloc |= role == ROLE_MALLOC;
+		survey->has_free |= role == ROLE_FREE;
+	}
 	if (returns_first_argument(name))
 		table__put(&survey->map.copiers, symbol->address, 0, true);
+	else if (is_export && symbol->type == STT_FUNC && symbol->address)
+		table__put(&survey->map.exports, hash_bytes(name, strlen(name)), 0, symbol->address);
 	if (!role || survey->functions.count == MOST_FUNCTIONS ||
 	    table__get(&survey->map.entries, symbol->address, 0))
 		return;
@@ -130,14 +138,8 @@ static void read_symbols(struct survey *survey, struct binary *binary,
 				? section_reader__string(names, symbol.name)
 				: NULL;
 
-		if (!name)
-			continue;
-		take_symbol(survey, &symbol, name);
-		/* With only the operators, it passes their calls on to another file's malloc. */
-		if (!text_starts_with(name, "_Z")) {
-			survey->has_malloc |= role_of(name) == ROLE_MALLOC;
-			survey->has_free |= role_of(name) == ROLE_FREE;
-		}
+		if (name)
+			take_symbol(survey, &symbol, name, section->type == SHT_DYNSYM);
 	}
 	section_reader__free(symbols);
 	section_reader__free(names);

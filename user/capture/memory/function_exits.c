@@ -58,22 +58,52 @@ static void sweep(struct search *search, uint64_t address)
 		search->waiting.count = before;
 }
 
-static bool leads_to_copier(struct code_map *map, uint64_t address)
-{
-	struct plt_target target;
-
-	if (!plt__find(&map->plt, map->code.binary, address, &map->names, &target))
-		return table__get(&map->copiers, address, 0);
-	return target.name ? returns_first_argument(target.name)
-			   : table__get(&map->copiers, target.resolver, 0);
-}
-
-static void jump_to(struct search *search, uint64_t target)
+static void go_to(struct search *search, uint64_t target)
 {
 	table__put(&search->map->targets, target, 0, true);
-	if (!table__get(&search->map->entries, target, 0) &&
-	    !plt_contains(search->map->code.binary, target))
+	if (target && !table__get(&search->map->entries, target, 0))
 		vector_push(&search->waiting, target);
+}
+
+/* Follows a tail call by name, if that is of this file. Returns whether it is of a copier. */
+static bool go_to_name(struct search *search, const struct plt_target *target)
+{
+	const struct code_map *map = search->map;
+
+	if (!target->name)
+		return table__get(&map->copiers, target->resolver, 0);
+	go_to(search, table__get(&map->exports, hash_bytes(target->name, strlen(target->name)), 0));
+	return returns_first_argument(target->name);
+}
+
+/* Returns whether it leads to a copier, which is not followed. */
+static bool jump_to(struct search *search, uint64_t address)
+{
+	struct code_map *map = search->map;
+	struct plt_target target;
+
+	if (plt_contains(map->code.binary, address))
+		return plt__find(&map->plt, map->code.binary, address, &map->names, &target) &&
+		       go_to_name(search, &target);
+	if (table__get(&map->copiers, address, 0))
+		return true;
+	go_to(search, address);
+	return false;
+}
+
+/* The same for x86-64's jump through the GOT, which ends with its slot's distance. */
+static bool jump_through_slot(struct search *search, uint64_t next)
+{
+	struct code_map *map = search->map;
+	const uint8_t *bytes = code__at(&map->code, next);
+	struct plt_target target;
+	int32_t distance;
+
+	if (!bytes || map->code.machine != &machine_x86_64)
+		return false;
+	memcpy(&distance, bytes - sizeof(distance), sizeof(distance));
+	return plt__find_by_slot(&map->plt, map->code.binary, next + distance, &map->names, &target) &&
+	       go_to_name(search, &target);
 }
 
 /* Queues what may follow the instruction. Returns its role if it is an exit. */
@@ -84,12 +114,11 @@ static enum site_role step(struct search *search, uint64_t address,
 
 	switch (instruction->flow) {
 	case FLOW_RETURN:
-		return instruction->is_tail_call ? ROLE_NONE : ROLE_RETURN;
+		if (!instruction->is_tail_call)
+			return ROLE_RETURN;
+		return jump_through_slot(search, next) ? ROLE_RETURN_ARGUMENT : ROLE_NONE;
 	case FLOW_JUMP:
-		if (leads_to_copier(search->map, instruction->target))
-			return ROLE_RETURN_ARGUMENT;
-		jump_to(search, instruction->target);
-		return ROLE_NONE;
+		return jump_to(search, instruction->target) ? ROLE_RETURN_ARGUMENT : ROLE_NONE;
 	case FLOW_BRANCH:
 		jump_to(search, instruction->target);
 		break;
@@ -136,6 +165,7 @@ void code_map__free(struct code_map *map)
 {
 	table__free(&map->entries);
 	table__free(&map->copiers);
+	table__free(&map->exports);
 	table__free(&map->exits);
 	table__free(&map->targets);
 	cfi__free(map->cfi);

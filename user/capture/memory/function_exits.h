@@ -8,11 +8,12 @@
 #include "binary/plt.h"
 #include "unwind/code.h"
 
-/* Zero it, and fill in the first three. Tables go by link-time address. */
+/* Zero it, and fill in the first four. Tables go by link-time address. */
 struct code_map {
 	struct code code;
 	struct table entries; /* Sizes plus one, of functions that are followed on their own. */
 	struct table copiers; /* The functions that return their first argument. */
+	struct table exports; /* Addresses, by the hash of a name. A file calls its own by name too. */
 
 	struct table exits;   /* Each one's enum site_role. */
 	struct table targets; /* Of jumps. */

@@ -38,6 +38,7 @@ struct ledger {
 	uint64_t now; /* Rises with each change, so no two blocks of different ticks share a birth.
 		       */
 	uint64_t written_until, tick_end;
+	uint64_t tick_began; /* At its first change. Frees are dated then, as its births nearly are. */
 	VECTOR(struct fresh) fresh;
 	struct table fresh_numbers; /* By site, and with takes_all by birth. */
 	struct table freed;	    /* Bytes, by site and birth. */
@@ -137,7 +138,7 @@ static void end_tick(struct ledger *ledger)
 	ledger->counts.samples += ledger->fresh.count;
 	ledger->fresh.count = 0;
 	table__free(&ledger->fresh_numbers);
-	write_sums(ledger, &ledger->freed, HOLDING_FREED, ledger->now);
+	write_sums(ledger, &ledger->freed, HOLDING_FREED, ledger->tick_began);
 	ledger->written_until = ledger->now;
 }
 
@@ -317,6 +318,8 @@ void ledger__apply(struct ledger *ledger, const struct memory_change *change, ui
 		table__put_pointer(&ledger->heaps, change->global_tgid, change->exec_count,
 				   heap = NEW(struct heap));
 	ledger__advance(ledger, time);
+	if (ledger->now == ledger->written_until)
+		ledger->tick_began = time;
 	ledger->now = time;
 	if (change->kind == CHANGE_ALLOCATE)
 		add_block(ledger, heap, change, site);
