@@ -3,6 +3,7 @@
 #include "export/export.h"
 #include "export/otlp_dictionary.h"
 #include "export/stream.h"
+#include "query/holdings.h"
 #include "query/words.h"
 
 typedef VECTOR(int32_t) attribute_list;
@@ -125,6 +126,8 @@ static void fill_profile(struct otlp_dictionary *dictionary, const struct batch 
 		/* Pyroscope files any other profile under the type of its period. */
 		profile->period = measure.event != WAITS_EVENT;
 		profile->period_type = profile->period ? profile->sample_type : NULL;
+		if (is_memory_event(batch->query->profile, measure.event))
+			profile->period_type = new_type(dictionary, "space", "bytes");
 		return;
 	}
 	profile->sample_type = new_type(dictionary, "samples", "count");

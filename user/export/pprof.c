@@ -5,14 +5,16 @@
 #include "export/gzip.h"
 #include "export/stream.h"
 #include "pprof.pb-c.h"
+#include "query/holdings.h"
 #include "query/words.h"
 
 struct sample_type {
 	const char *name, *unit;
 	enum {
-		SUM_ALL,
 		SUM_RUNNING,
 		SUM_WAITS,
+		SUM_MEASURED,
+		SUM_OTHER_EVENT,
 		COUNT_SAMPLES
 	} rule;
 };
@@ -24,6 +26,7 @@ struct sample_label {
 struct encoder {
 	const struct batch *batch;
 	struct measure measure;
+	const char *other_name;		    /* Of a second event in the batch, or NULL. */
 	VECTOR(struct sample_type) types;   /* The last is the one that pprof shows first. */
 	VECTOR(struct sample_label) labels; /* Of the cell that is being added. */
 	struct dictionary dictionary;
@@ -102,6 +105,13 @@ static Pprof__Sample *new_sample(struct encoder *encoder, uint32_t stack_id)
 	return sample;
 }
 
+static bool sums(const struct encoder *encoder, const struct sample_type *type, uint32_t event)
+{
+	if (type->rule == SUM_MEASURED || type->rule == SUM_OTHER_EVENT)
+		return measure__takes(&encoder->measure, event) == (type->rule == SUM_MEASURED);
+	return (event == WAITS_EVENT) == (type->rule == SUM_WAITS);
+}
+
 static void add_cell(struct encoder *encoder, const struct tally_cell *cell)
 {
 	const uint32_t stack = dictionary__stack(&encoder->dictionary, cell->stack, cell->activity);
@@ -122,7 +132,7 @@ static void add_cell(struct encoder *encoder, const struct tally_cell *cell)
 
 		if (type->rule == COUNT_SAMPLES)
 			values[i] += cell->amount.samples;
-		else if (type->rule != (cell->event == WAITS_EVENT ? SUM_RUNNING : SUM_WAITS))
+		else if (sums(encoder, type, cell->event))
 			values[i] += cell->amount.value;
 	}
 }
@@ -139,7 +149,10 @@ static void choose_types(struct encoder *encoder, const char *name)
 		vector_push(&encoder->types, (struct sample_type){ "cpu", unit, SUM_RUNNING });
 		vector_push(&encoder->types, (struct sample_type){ "off_cpu", unit, SUM_WAITS });
 	}
-	vector_push(&encoder->types, (struct sample_type){ name, unit, SUM_ALL });
+	if (encoder->other_name)
+		vector_push(&encoder->types,
+			    (struct sample_type){ encoder->other_name, unit, SUM_OTHER_EVENT });
+	vector_push(&encoder->types, (struct sample_type){ name, unit, SUM_MEASURED });
 }
 
 static void add_types(struct encoder *encoder)
@@ -153,6 +166,12 @@ static void add_types(struct encoder *encoder)
 		profile->period_type = profile->sample_type[profile->n_sample_type++];
 		profile->period_type->type = dictionary__string(&encoder->dictionary, type->name);
 		profile->period_type->unit = dictionary__string(&encoder->dictionary, type->unit);
+	}
+	if (is_memory_event(query->profile, encoder->measure.event)) {
+		profile->period_type =
+			messages__one(&encoder->messages, &pprof__value_type__descriptor);
+		profile->period_type->type = dictionary__string(&encoder->dictionary, "space");
+		profile->period_type->unit = dictionary__string(&encoder->dictionary, "bytes");
 	}
 	profile->period = encoder->measure.is_cpu ? (int64_t)query__period_ns(query) : 1;
 }
@@ -250,9 +269,10 @@ static void add_functions(struct encoder *encoder)
 	}
 }
 
-void pprof_encode(const struct batch *batch, struct measure measure, struct buffer *out)
+static void encode(const struct batch *batch, struct measure measure, const char *other_name,
+		   struct buffer *out)
 {
-	struct encoder encoder = { batch, measure, .profile = PPROF__PROFILE__INIT };
+	struct encoder encoder = { batch, measure, other_name, .profile = PPROF__PROFILE__INIT };
 	Pprof__Profile *profile = &encoder.profile;
 	AUTO_FREE char *name = batch__type_name(batch, &measure);
 
@@ -278,10 +298,31 @@ void pprof_encode(const struct batch *batch, struct measure measure, struct buff
 	dictionary__free(&encoder.dictionary);
 }
 
+void pprof_encode(const struct batch *batch, struct measure measure, struct buffer *out)
+{
+	encode(batch, measure, NULL, out);
+}
+
+/* A heap profile has both of memory's events, for pprof's -sample_index to choose from. */
+static uint32_t other_memory_event(const struct query *query)
+{
+	const uint32_t event = query->measure.event, held = held_event_of(query->profile);
+
+	if (!is_memory_event(query->profile, event))
+		return 0;
+	return event == held ? allocated_event_of(query->profile) : held;
+}
+
 int export_pprof(struct query *query, FILE *out)
 {
 	AUTO(tally__free) struct tally tally = { .keys = TALLY_BOTH };
-	const int error = tally__add_query(&tally, query);
+	const uint32_t other_event = other_memory_event(query);
+	struct query other = *query;
+
+	other.measure = measure_of_event(query->profile, other_event);
+	const int error = tally__add_query(&tally, query)
+				  ?: other_event ? tally__add_query(&tally, &other)
+						 : 0;
 
 	if (error)
 		return error;
@@ -290,7 +331,9 @@ int export_pprof(struct query *query, FILE *out)
 	AUTO(buffer__free) struct buffer plain = { 0 };
 	AUTO(buffer__free) struct buffer packed = { 0 };
 
-	pprof_encode(&batch, query->measure, &plain);
+	AUTO_FREE char *other_name = other_event ? batch__type_name(&batch, &other.measure) : NULL;
+
+	encode(&batch, query->measure, other_name, &plain);
 	gzip_add(&packed, &plain);
 	stream_write(out, &packed);
 	return 0;

@@ -1,6 +1,7 @@
 #include "query/held_levels.h"
 
 #include "base/clock.h"
+#include "query/holdings.h"
 
 enum {
 	MOST_STEPS = 1 << 14
@@ -23,16 +24,13 @@ static int add_to_step(const struct profile_sample *sample, void *closure)
 
 	if (sample->time >= steps->end)
 		return 0;
-	struct step *step = &steps->items[sample->time < steps->start
-						  ? 0
-						  : (sample->time - steps->start) / steps->length_ns + 1];
+	struct step *step =
+		&steps->items[sample->time < steps->start
+				      ? 0
+				      : (sample->time - steps->start) / steps->length_ns + 1];
 
-	if (sample->holding == HOLDING_BEGINS)
-		step->change += sample->value;
-	else if (sample->holding == HOLDING_LEFT)
-		step->left += sample->value;
-	else if (sample->holding != HOLDING_UNKNOWN)
-		step->change -= sample->value;
+	step->change += held_change_of(sample);
+	step->left += sample->holding == HOLDING_LEFT ? sample->value : 0;
 	return 0;
 }
 
@@ -54,11 +52,13 @@ int held_levels__take(struct held_levels *levels, struct query *query, uint64_t 
 		const uint64_t held = level > INT64_MAX ? 0 : level;
 		const uint64_t from = (i - 1) * step_ns, to = from + step_ns;
 
-		for (size_t slot = from / slot_ns; slot < slots->slot_count && slot * slot_ns < to; slot++)
+		for (size_t slot = from / slot_ns; slot < slots->slot_count && slot * slot_ns < to;
+		     slot++)
 			slots->values[slot] = MAX(slots->values[slot], held);
 		if (held > levels->peak) {
 			levels->peak = held;
-			levels->peak_ns = roundup(query->start - query->profile->start + to, MILLISECOND);
+			levels->peak_ns =
+				roundup(query->start - query->profile->start + to, MILLISECOND);
 		}
 	}
 	return error;

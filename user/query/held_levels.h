@@ -6,7 +6,8 @@
 struct held_levels {
 	struct time_slots slots; /* One lane, with the most that was held in each slot. */
 	uint64_t peak;
-	uint64_t peak_ns; /* Whole milliseconds from the profile's start, by which it was reached. */
+	uint64_t
+		peak_ns; /* Whole milliseconds from the profile's start, by which it was reached. */
 };
 
 /* Of all that passes the query's filter, whenever it was allocated. A program's memory is gone once

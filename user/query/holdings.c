@@ -26,7 +26,8 @@ static bool is_operator_new(const struct profile *profile, uint32_t location_id)
 	const struct profile_location *location = &profile->locations.items[location_id];
 	const char *symbol =
 		location->frame_count
-			? profile->frames.items[location->first_frame + location->frame_count - 1].symbol
+			? profile->frames.items[location->first_frame + location->frame_count - 1]
+				  .symbol
 			: "";
 
 	return text_starts_with(symbol, "_Znwm") || text_starts_with(symbol, "_Znam") ||

@@ -11,6 +11,19 @@
 uint32_t allocated_event_of(const struct profile *profile);
 uint32_t held_event_of(const struct profile *profile);
 
+static inline bool is_memory_event(const struct profile *profile, uint32_t event)
+{
+	return event && (event == allocated_event_of(profile) || event == held_event_of(profile));
+}
+
+/* What a sample adds to the bytes that count as held. Taking some off wraps around. */
+static inline uint64_t held_change_of(const struct profile_sample *sample)
+{
+	if (sample->holding == HOLDING_FREED || sample->holding == HOLDING_HANDED_ON)
+		return -sample->value;
+	return sample->holding == HOLDING_BEGINS ? sample->value : 0;
+}
+
 /* The stack of a sample of memory, without the allocator's own function or C++'s operator new above
  * it. Otherwise all bytes would be malloc's own. */
 uint32_t allocating_stack(const struct profile *profile, uint32_t stack);

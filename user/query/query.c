@@ -134,7 +134,7 @@ static int visit_if_taken(const struct profile_sample *sample, void *closure)
 	if (sample->time < filtered->from)
 		return 0;
 	return sample->grain ? visit_bytes(filtered, sample, sample->value)
- : filtered->visit(sample, filtered->closure);
+			     : filtered->visit(sample, filtered->closure);
 }
 
 static struct filtered_visit filtered_visit_of(struct query *query, profile_visitor *visit,

@@ -29,8 +29,9 @@ struct query {
 	struct measure measure;
 	struct profile_period period;
 	bool by_clock;
-	bool keeps_allocators; /* Otherwise, memory's stacks are as allocating_stack() gives them. */
-	uint64_t start, end; /* The profile's, narrowed by the filter. */
+	bool keeps_allocators; /* Otherwise, memory's stacks are as allocating_stack() gives them.
+				*/
+	uint64_t start, end;   /* The profile's, narrowed by the filter. */
 
 	/* Private. */
 	struct selection *selection;

@@ -15,11 +15,8 @@ enum {
 
 bool is_of_memory(const struct query *query)
 {
-	const uint32_t event = query->measure.event;
-
-	return query->measure.kind == MEASURE_EVENT && allocated_event_of(query->profile) &&
-	       held_event_of(query->profile) &&
-	       (event == allocated_event_of(query->profile) || event == held_event_of(query->profile));
+	return allocated_event_of(query->profile) && held_event_of(query->profile) &&
+	       is_memory_event(query->profile, query->measure.event);
 }
 
 static int gather_side(const struct report *report, uint32_t event, struct memory_side *side)
@@ -108,7 +105,8 @@ void print_memory_sites(const struct report *report, size_t room, struct page *p
 	if (filter->to || memory->levels.peak - memory->levels.peak / 10 <= memory->held.total)
 		return;
 	page__end_line(page);
-	page__line(page, STYLE_FAINT, "--time ..%" PRIu64 ".%03" PRIu64 "s shows what was held at the peak.",
+	page__line(page, STYLE_FAINT,
+		   "--time ..%" PRIu64 ".%03" PRIu64 "s shows what was held at the peak.",
 		   peak_ms / 1000, peak_ms % 1000);
 }
 
@@ -125,7 +123,8 @@ static void add_side_json(const struct report *report, const char *name,
 		json__value(json, "total", UNIT_BYTES, site->amount.value);
 		json__begin_array(json, "stack");
 		vector_for_each(id, &site->functions)
-			json__string(json, NULL, functions__get(report->query->functions, *id)->name);
+			json__string(json, NULL,
+				     functions__get(report->query->functions, *id)->name);
 		json__end_array(json);
 		json__end_object(json);
 	}

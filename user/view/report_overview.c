@@ -240,7 +240,8 @@ int overview_print(const struct report *report, struct page *page)
 	}
 	if (report->memory.levels.peak)
 		print_held_over_time(report, page);
-	if (!report->stacks.cells.count && !report->memory.allocated.total && !report->waits.sites.count) {
+	if (!report->stacks.cells.count && !report->memory.allocated.total &&
+	    !report->waits.sites.count) {
 		advice__print(&report->advice, page, MOST_ADVICE_LINES);
 		if (report->query->profile->wait_count && report->query->measure.is_cpu)
 			page__prose(page, STYLE_NOTICE,

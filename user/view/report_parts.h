@@ -31,7 +31,7 @@ struct report {
 	/* An overview leaves idle waits out of these. `stacks` has contexts too only if a table
 	 * needs both, for that multiplies its cells. */
 	struct tally stacks, contexts;
-	struct time_slots activity; /* Only in an overview; one lane. */
+	struct time_slots activity;    /* Only in an overview; one lane. */
 	struct memory_overview memory; /* Only in an overview of memory. */
 	struct sample_stats stats;
 	struct advice advice;

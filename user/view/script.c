@@ -151,6 +151,7 @@ static int print_sample_json(const struct profile_sample *sample, void *closure)
 
 int script_print_json(struct query *query, FILE *out)
 {
+	query->keeps_allocators = true;
 	return run_script((struct script){ .query = query, .out = out }, print_sample_json);
 }
 

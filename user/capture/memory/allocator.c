@@ -101,7 +101,7 @@ static enum site_role role_of(const char *name)
 }
 
 static void take_symbol(struct survey *survey, const struct elf_symbol *symbol, const char *name,
- bool is_export)
+			bool is_export)
 {
 	const enum site_role role = symbol->type == STT_FUNC ? role_of(name) : ROLE_NONE;
 
@@ -115,7 +115,8 @@ static void take_symbol(struct survey *survey, const struct elf_symbol *symbol, 
 	if (returns_first_argument(name))
 		table__put(&survey->map.copiers, symbol->address, 0, true);
 	else if (is_export && symbol->type == STT_FUNC && symbol->address)
-		table__put(&survey->map.exports, hash_bytes(name, strlen(name)), 0, symbol->address);
+		table__put(&survey->map.exports, hash_bytes(name, strlen(name)), 0,
+			   symbol->address);
 	if (!role || survey->functions.count == MOST_FUNCTIONS ||
 	    table__get(&survey->map.entries, symbol->address, 0))
 		return;

@@ -102,7 +102,8 @@ static bool jump_through_slot(struct search *search, uint64_t next)
 	if (!bytes || map->code.machine != &machine_x86_64)
 		return false;
 	memcpy(&distance, bytes - sizeof(distance), sizeof(distance));
-	return plt__find_by_slot(&map->plt, map->code.binary, next + distance, &map->names, &target) &&
+	return plt__find_by_slot(&map->plt, map->code.binary, next + distance, &map->names,
+				 &target) &&
 	       go_to_name(search, &target);
 }
 

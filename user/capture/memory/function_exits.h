@@ -13,7 +13,8 @@ struct code_map {
 	struct code code;
 	struct table entries; /* Sizes plus one, of functions that are followed on their own. */
 	struct table copiers; /* The functions that return their first argument. */
-	struct table exports; /* Addresses, by the hash of a name. A file calls its own by name too. */
+	struct table
+		exports; /* Addresses, by the hash of a name. A file calls its own by name too. */
 
 	struct table exits;   /* Each one's enum site_role. */
 	struct table targets; /* Of jumps. */

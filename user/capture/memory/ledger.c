@@ -38,7 +38,8 @@ struct ledger {
 	uint64_t now; /* Rises with each change, so no two blocks of different ticks share a birth.
 		       */
 	uint64_t written_until, tick_end;
-	uint64_t tick_began; /* At its first change. Frees are dated then, as its births nearly are. */
+	uint64_t tick_began; /* At its first change. Frees are dated then, as its births nearly are.
+			      */
 	VECTOR(struct fresh) fresh;
 	struct table fresh_numbers; /* By site, and with takes_all by birth. */
 	struct table freed;	    /* Bytes, by site and birth. */

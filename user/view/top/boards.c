@@ -8,7 +8,7 @@ static int compare_rows(const void *left_row, const void *right_row, void *closu
 	const struct board_row *left = *(struct board_row *const *)left_row,
 			       *right = *(struct board_row *const *)right_row;
 	const struct board_view *view = closure;
-	const int by_now = COMPARE(right->self[SPAN_RECENT], left->self[SPAN_RECENT]);
+	const int by_now = COMPARE(lately(right->self), lately(left->self));
 	const int by_self = COMPARE(so_far(right->self), so_far(left->self));
 	const int by_total = COMPARE(so_far(right->total), so_far(left->total));
 	const int first[] = { [RANK_NOW] = by_now,
@@ -61,14 +61,14 @@ static void add_row(const struct board_view *view, const struct live_state *stat
 	const enum unit unit = view->totals->measure.unit;
 	AUTO_FREE char *now =
 		unit != UNIT_NANOSECONDS
-			? string_copy(unit_rate(unit, self[SPAN_RECENT], state->recent_ns).text)
-			: string_format("%.1f%%", 100 * (double)self[SPAN_RECENT] /
+			? string_copy(unit_rate(unit, lately(self), state->recent_ns).text)
+			: string_format("%.1f%%", 100 * (double)lately(self) /
 							  (double)MAX(state->recent_ns, 1));
 	AUTO_FREE char *name =
 		string_format("%s%s", row->name, row->life == LIFE_EXITED ? " (exited)" : "");
 
 	if (!state->ended)
-		grid__add(grid, self[SPAN_RECENT] ? now : "");
+		grid__add(grid, lately(self) ? now : "");
 	grid__add(grid, units_share(so_far(self), whole).text);
 	if (view->board == BOARD_FUNCTIONS)
 		grid__add(grid, units_share(so_far(row->total), whole).text);
@@ -104,7 +104,7 @@ void board__print(const struct board_view *view, const struct live_state *state,
 void print_top_heading(const struct live_state *state, struct page *page)
 {
 	const struct running_totals *first = state->events.items;
-	const uint64_t value = state->ended ? so_far(first->whole) : first->whole[SPAN_RECENT];
+	const uint64_t value = state->ended ? so_far(first->whole) : lately(first->whole);
 	const uint64_t ns = MAX(state->ended ? state->elapsed_ns : state->recent_ns, 1);
 	AUTO_FREE char *load =
 		first->measure.unit == UNIT_NANOSECONDS

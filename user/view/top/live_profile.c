@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/string_pool.h"
+#include "query/holdings.h"
 
 enum {
 	MOST_ENTRIES = 150000, /* In one file's tables. */
@@ -217,6 +218,15 @@ static int add_sample(const struct profile_sample *sample, void *closure)
 {
 	struct followed_file *file = closure;
 
+	if (sample->holding) {
+		tally__add_cell(&file->fresh,
+				(struct tally_cell){ sample->context,
+						     sample->stack,
+						     sample->event,
+						     ACTIVITY_RUNNING,
+						     { .value = held_change_of(sample) } });
+		return 0;
+	}
 	tally__add(&file->fresh, sample);
 	if (file->profile->recording.off_cpu)
 		wait_log__add(&file->wait_log, sample);

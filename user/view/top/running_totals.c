@@ -1,5 +1,6 @@
 #include "view/top/running_totals.h"
 
+#include "query/holdings.h"
 #include "query/words.h"
 
 enum {
@@ -122,7 +123,13 @@ static void add_stack(struct addition *addition, const struct tally_cell *cell)
 	const struct frame_list *frames = &addition->frames;
 	const uint64_t stack = ++totals->stacks_added;
 
-	functions__expand(addition->query->functions, cell->stack, &addition->frames);
+	const bool hides_allocator =
+		totals->measure.unit == UNIT_BYTES && !addition->query->keeps_allocators;
+
+	functions__expand(addition->query->functions,
+			  hides_allocator ? allocating_stack(addition->query->profile, cell->stack)
+					  : cell->stack,
+			  &addition->frames);
 	const size_t self = tally_cell__self_frame(cell, addition->query->functions, frames);
 
 	add_value(addition, function_row(addition, frames->items[self].function)->self, cell);

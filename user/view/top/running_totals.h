@@ -47,9 +47,20 @@ struct running_totals {
 	uint64_t stacks_added;
 };
 
+/* Freed memory is added as a negative amount, so a sum may have wrapped around. */
+static inline uint64_t unless_negative(uint64_t sum)
+{
+	return sum > INT64_MAX ? 0 : sum;
+}
+
 static inline uint64_t so_far(const uint64_t values[SPAN_COUNT])
 {
-	return values[SPAN_CLOSED] + values[SPAN_OPEN];
+	return unless_negative(values[SPAN_CLOSED] + values[SPAN_OPEN]);
+}
+
+static inline uint64_t lately(const uint64_t values[SPAN_COUNT])
+{
+	return unless_negative(values[SPAN_RECENT]);
 }
 
 /* Takes its own event's cells of a tally with both keys. SPAN_RECENT is added to SPAN_OPEN too. */

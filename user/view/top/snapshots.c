@@ -65,7 +65,7 @@ static void add_row_json(const struct board_row *row, enum unit unit, struct jso
 		json__string(json, "function", row->name);
 		json__known_string(json, "module", row->detail);
 	}
-	json__value(json, "recent", unit, row->self[SPAN_RECENT]);
+	json__value(json, "recent", unit, lately(row->self));
 	json__value(json, "self", unit, so_far(row->self));
 	json__value(json, "total", unit, so_far(row->total));
 	json__end_object(json);
