@@ -159,6 +159,12 @@ def test_a_terminal_gets_a_status_line(spawn):
     os.close(terminal)
 
 
+def test_a_forked_worker_is_shown_by_the_title_that_it_takes():
+    worker = 'fork ? wait : do { $0 = "shop: " . "worker"; 1 until (times)[0] > 0.3 }'
+    profile = bpfthr.record([require("perl"), "-e", worker])
+    assert "shop: worker" in profile.text("threads")
+
+
 def test_no_args_leaves_arguments_out():
     assert "hunter2" in bpfthr.record([program("east"), "busy", 20, "hunter2"]).text("threads")
     profile = bpfthr.record([program("east"), "busy", 20, "hunter2"], "--no-args")

@@ -91,6 +91,7 @@ static struct attribution prepare_walk(struct pipeline *pipeline, const struct s
 	if (found.program) {
 		generated_names__meet_sampled(found.program);
 		upkeep__check_mappings(pipeline, record, found.program);
+		upkeep__check_title(pipeline, found.program);
 		walk->stepped = upkeep__prepare_stepping(pipeline, found.program);
 		walk->group = found.program->group;
 		walk->keeps_records = found.program->keeps_frame_records;

@@ -12,11 +12,14 @@ enum {
 #define REPAIR_RETRY (50 * MILLISECOND)
 
 #define DOUBT_INTERVAL SECOND
+/* By this age a server's worker has taken its title, and most other children have made an exec. */
+#define TITLE_AGE (50 * MILLISECOND)
 
 /* When a program's mappings are next read from /proc. */
 struct repairs {
 	uint64_t next_repair, next_doubt; /* Not before these times. */
 	size_t files_mapped, files_found; /* Since, and at, its latest repair. */
+	bool has_read_title;
 };
 
 static struct repairs *repairs_of(struct program *program)
@@ -220,6 +223,25 @@ struct stepped_program *upkeep__prepare_stepping(struct pipeline *pipeline, stru
 		stepped_program__confirm(stepped, pipeline->horizon >= opened_by && !program->end);
 	}
 	return stepped;
+}
+
+void upkeep__check_title(struct pipeline *pipeline, struct program *program)
+{
+	if (program->from_exec || program->end || !program->process->parent_thread ||
+	    !pipeline->options->keep_arguments || pipeline->horizon < program->start + TITLE_AGE ||
+	    repairs_of(program)->has_read_title)
+		return;
+	AUTO(proc_reading__free) struct proc_reading reading = { 0 };
+
+	repairs_of(program)->has_read_title = true;
+	proc_reading__take_arguments(&reading, program);
+	const uint64_t read_by = clock_now();
+
+	catch_up(pipeline);
+	if (pipeline->horizon >= read_by && !program->end)
+		program__set_arguments(pipeline->model, program,
+				       (const char *)reading.arguments.bytes,
+				       reading.arguments.size);
 }
 
 void upkeep__begin_round(struct pipeline *pipeline)

@@ -9,6 +9,9 @@ void upkeep__begin_round(struct pipeline *pipeline);
 /* Before a record of `program` is walked. It may move the horizon on. */
 void upkeep__check_mappings(struct pipeline *pipeline, const struct stack_record *record,
 			    struct program *program);
+/* The same. A forked process may have written its role over its arguments, so they are read again,
+ * once. */
+void upkeep__check_title(struct pipeline *pipeline, struct program *program);
 /* Before the model retires anything. */
 void upkeep__end_round(struct pipeline *pipeline);
 /* Before a walk: NULL unless the program has a runtime that steps its frames. */

@@ -34,6 +34,9 @@ void model__apply_exec_mark(struct model *model, int32_t pid, uint64_t time);
 /* The program that is changing its mappings, for program__map; NULL if it is none of ours. */
 struct program *model__mapper(struct model *model, int32_t pid, uint64_t time);
 void program__map(struct model *model, struct program *program, const struct mapping *mapping);
+/* They are copied. None leaves the old ones. */
+void program__set_arguments(struct model *model, struct program *program, const char *arguments,
+			    uint32_t size);
 /* Side-band records between these times were lost. */
 void model__apply_gap(struct model *model, uint64_t from, uint64_t until);
 

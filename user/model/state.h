@@ -96,8 +96,6 @@ struct program *program__new(struct model *model, struct process *process, uint3
 /* Makes it the process's current program. */
 void program__begin(struct model *model, struct program *program);
 void program__set_exe(struct model *model, struct program *program, const char *exe);
-void program__set_arguments(struct model *model, struct program *program, const char *arguments,
-			    uint32_t size);
 /* They have turned out to run in one address space. */
 void program__share_memory(struct model *model, struct program *program, struct program *lender,
 			   uint64_t time);

@@ -46,9 +46,9 @@ static bool add_mappings(struct proc_reading *reading, char *maps, const struct 
 	return has_file;
 }
 
-static void read_arguments(int directory, struct buffer *arguments)
+static void read_arguments(int directory, const char *path, struct buffer *arguments)
 {
-	AUTO_CLOSE int fd = openat(directory, "cmdline", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
 	const ssize_t size =
 		fd < 0 ? 0 : read(fd, buffer__room(arguments, MAX_EVENT_TEXT), MAX_EVENT_TEXT);
 
@@ -72,7 +72,7 @@ static bool read_through(struct proc_reading *reading, const struct program *pro
 		return false;
 	reading->exe = string_copy_n(path, length);
 	if (with_arguments)
-		read_arguments(directory, &reading->arguments);
+		read_arguments(directory, "cmdline", &reading->arguments);
 	AUTO_CLOSE int fd = openat(directory, "maps", O_RDONLY | O_CLOEXEC);
 
 	return fd >= 0 && file_read_all(fd, LONGEST_MAPS, &maps) == 0 &&
@@ -105,6 +105,13 @@ bool proc_reading__take(struct proc_reading *reading, const struct program *prog
 		tries++;
 	}
 	return false;
+}
+
+void proc_reading__take_arguments(struct proc_reading *reading, const struct program *program)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/cmdline", program->process->pid);
+
+	read_arguments(AT_FDCWD, path, &reading->arguments);
 }
 
 void proc_reading__free(struct proc_reading *reading)

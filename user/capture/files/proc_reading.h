@@ -15,4 +15,6 @@ struct proc_reading {
 /* False if no live thread shows a loaded program. Free a zeroed `reading` afterwards either way. */
 bool proc_reading__take(struct proc_reading *reading, const struct program *program,
 			struct file_cache *files, bool with_arguments);
+/* Only `arguments`, which are empty if the process is gone. */
+void proc_reading__take_arguments(struct proc_reading *reading, const struct program *program);
 void proc_reading__free(struct proc_reading *reading);
