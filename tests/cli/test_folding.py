@@ -150,6 +150,14 @@ def test_diff_matches_functions_across_checkouts(before, after, pairs):
                   for each in functions) == pairs
 
 
+def test_a_pool_with_no_code_of_its_own_is_known_by_its_language_frames():
+    stack = [*python("_worker", file="/usr/lib/python3/pool.py"), libc("sem_wait_slowly" * 3),
+             libc("wait_until_cancelled" * 2), kernel("__x64_sys_futex")]
+    profile = profile_of(*(sample(stack, tid=tid, time=1, wait=wait(900 * MS, "lock"))
+                           for tid in (101, 102, 103)), duration=1000 * MS)
+    assert "idle: 3 threads (app) in _worker > … > futex" in profile.text("report", "--off-cpu")
+
+
 def test_waits_read_by_their_language_frames():
     def blocked(stack, lock, tid, ms):
         return sample([*stack, machinery(lock), libc("sem_wait"), kernel("__x64_sys_futex")],

@@ -41,8 +41,9 @@ static void add_owner(struct profile_writer *writer, profile_ref ref, struct cur
 	const profile_ref process = take_ref(in), parent = take_ref(in);
 	const int32_t id = (int32_t)take_ref(in) - 1;
 	const uint32_t module = profile_writer__add_module(
-		writer,
-		&(struct profile_module){ .kind = take_ref(in) % MODULE_KIND_COUNT, .path = name });
+		writer, &(struct profile_module){ .kind = take_ref(in) % MODULE_KIND_COUNT,
+						  .path = name,
+						  .language = id & 1 ? name : "" });
 	const struct profile_frame frames[] = { { name, "", id }, { "main", name, 1 } };
 
 	profile_writer__set_process(
@@ -142,11 +143,8 @@ static void check_views(struct query *query, uint8_t choice, size_t width)
 	const struct report_options options = {
 		.view = view,
 		.function = view >= VIEW_CALLERS && view <= VIEW_LINES ? "main" : NULL,
-		.dimensions = view == VIEW_TABLE
-				      ? (struct dimensions){ { choice & 1 ? BY_PROCESS : BY_MODULE,
-							       BY_CONTAINER },
-							     2 }
-				      : (struct dimensions){ 0 },
+		.dimensions = { { choice % DIMENSION_COUNT, (choice + 4) % DIMENSION_COUNT },
+				view == VIEW_TABLE ? 2 : 0 },
 	};
 	AUTO_FREE char *text = NULL;
 	size_t size;
@@ -168,7 +166,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cursor in = cursor__over(data, size);
 	const uint8_t choice = cursor__u8(&in);
 	const size_t width = 20 + cursor__u8(&in);
-	struct query_options options = { .measure = cursor__u8(&in) % (MEASURE_WALL + 1) };
+	const uint8_t flags = cursor__u8(&in);
+	struct query_options options = { .measure = flags % (MEASURE_WALL + 1),
+					 .folding = { flags & 16, flags & 32, flags & 64 },
+					 .by_clock = flags & 128 };
 	struct profile *profile = NULL;
 	struct query *query = NULL;
 

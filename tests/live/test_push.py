@@ -15,7 +15,7 @@ import pytest
 from support import bpfthr, protobuf
 from support.environment import TIMEOUT, program, require, wait_until
 from support.receivers import HANG_UP, STALL, Collector, Pyroscope, PyroscopeByOtlp
-from support.synthetic import sample, wait, write_random
+from support.synthetic import frame, sample, source_frame, wait, write_random
 from support.unsent import await_delivery, daemon_starter, leave_unsent
 
 MS = 1_000_000
@@ -55,6 +55,16 @@ def test_real_samples_reach_both_servers_once_despite_outage_and_crash(daemon, s
     assert protobuf.total(collector.rows, "cpu") == protobuf.total(pyroscope.rows, "cpu")
     assert all(row.labels["service.name"] for row in collector.rows)
     assert any("main" in row.stack for row in collector.rows)
+
+
+@each_protocol
+def test_machinery_is_sent_only_on_request(daemon, kind):
+    stack = [source_frame("serve", "/app.py"), frame("evaluate", language="python")]
+    for options, names in ([], {"serve"}), (["--all-frames"], {"serve", "evaluate"}):
+        mark = leave_unsent(kind, "a", [sample(stack)])
+        with kind() as receiver, daemon(receiver, *options):
+            await_delivery(mark)
+        assert [set(row.stack) for row in receiver.rows if "serve" in row.stack] == [names]
 
 
 @each_route

@@ -294,6 +294,7 @@ TEST(parameters_reach_only_the_filters)
 	assert_true(is_accepted("seconds", "300", 3) && is_accepted("since", NULL, 0));
 	assert_false(is_accepted("output", "x", 1) || is_accepted("measure", "help", 4));
 	assert_false(is_accepted("seconds", "301", 3) || is_accepted("seconds", "0", 1));
+	assert_true(is_accepted("all-frames", NULL, 0) && !is_accepted("all-frames", "x", 1));
 	assert_false(is_accepted("comm", "a\0b", 3));
 }
 

@@ -158,10 +158,12 @@ static void list_telling_frames(struct functions *functions, uint32_t stack, siz
 		/* Addresses, inlined wrappers and recursion would crowd out the telling names. */
 		const bool is_gap = function->kind == FUNCTION_UNNAMED && i > innermost &&
 				    (function->library ? named : named_own) >= ENOUGH_NAMES;
+		struct chain_link link = chain_link_of(function);
 
+		/* In a thread that runs only libraries, a language's frames say the most. */
+		link.is_own |= function->language && !named_own;
 		if (!frames.items[i].inlined || *function->name != '_')
-			add_link(chain, is_gap ? (struct chain_link){ .name = gap }
-					       : chain_link_of(function));
+			add_link(chain, is_gap ? (struct chain_link){ .name = gap } : link);
 	}
 	vector_free(&frames);
 	if (entry && chain->count)

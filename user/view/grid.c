@@ -3,6 +3,7 @@
 enum {
 	GAP = 2,
 	LEAST_TEXT_WIDTH = 6,
+	TELLING_WIDTH = 18, /* A detail that has no more is not the first to give way. */
 	/* In a pipe nothing is cut, but one long name must not push every row's end out of sight.
 	 */
 	MOST_PADDED_WIDTH = 60,
@@ -33,7 +34,8 @@ static size_t claim_to_shrink(const struct grid_column *column)
 {
 	if (column->kind == COLUMN_NUMBER || column->width <= LEAST_TEXT_WIDTH)
 		return 0;
-	return column->width * (column->kind == COLUMN_DETAIL ? 3 : 1);
+	return column->width *
+	       (column->kind == COLUMN_DETAIL && column->width > TELLING_WIDTH ? 3 : 1);
 }
 
 static void fit_columns(struct grid *grid, size_t limit)

@@ -202,9 +202,10 @@ void print_hottest_functions(const struct report *report, size_t rows, struct pa
 		breakdown__sort_by_total(&breakdown);
 	else
 		breakdown__sort_by_self_with_kernel(&breakdown);
-	vector_for_each(row, &breakdown.rows)
-		layout.kernel |= kernel_value_of(row) != 0;
-	print_rows(&layout, &breakdown, rows - (kernel.size && !report->options->rows), page);
+	rows -= kernel.size && !report->options->rows;
+	for (size_t i = 0; i < MIN(rows, breakdown.rows.count); i++)
+		layout.kernel |= kernel_value_of(&breakdown.rows.items[i]) != 0;
+	print_rows(&layout, &breakdown, rows, page);
 	if (!kernel.size)
 		return;
 	page__add(page, STYLE_FAINT, "%s", label);
