@@ -30,12 +30,13 @@ static const char *subject_of(const argument_list *arguments)
 
 	for (size_t i = 1; i < arguments->count; i++) {
 		const char *word = arguments->items[i], *before = arguments->items[i - 1];
+		const bool is_output = strcmp(before, "-o") == 0;
+		const bool is_command =
+			*word && *word != '-' && (i == 1 || strcmp(before, "-m") == 0);
 
-		if (strcmp(before, "-o") == 0)
-			subject = word;
-		else if (is_input_file(word))
+		if (!is_output && is_input_file(word))
 			return word;
-		else if (!subject && *word && *word != '-' && (i == 1 || strcmp(before, "-m") == 0))
+		if (is_output || (is_command && !subject))
 			subject = word;
 	}
 	return subject;
