@@ -49,6 +49,7 @@ enum walk_outcome {
 enum {
 	ANCHOR_NONE = 0,
 	ANCHOR_NEXT_CALL = 2, /* The next call of the runtime's entry function. */
+	ANCHOR_ELSEWHERE = 4, /* On another stack: that of whatever resumed this coroutine. */
 };
 
 /* An anchor at the native frame that holds this address of the stack. */

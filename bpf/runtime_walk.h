@@ -22,6 +22,8 @@ enum {
 struct workspace {
 	uint64_t is_taken;
 	uint64_t start_code, thread_pointer;
+	uint64_t registers[RECORD_REGISTERS]; /* The thread's in user mode, by DWARF number. */
+	bool is_first_thread;
 	uint64_t hint; /* The walker's to set. It lasts to the thread's next sample, or may not. */
 	uint64_t program; /* Its key. */
 	uint64_t process; /* Differs for each address space and generation. */

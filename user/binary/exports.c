@@ -1,5 +1,8 @@
 #include "binary/exports.h"
 
+#define SEARCHED_PART (64 * KIB)
+#define MOST_SEARCHED_BYTES (64 * MIB)
+
 enum {
 	MOST_DYNAMIC_ENTRIES = 512,
 	LONGEST_CHAIN = 256,
@@ -138,4 +141,32 @@ bool find_any_symbol(const struct exports *exports, const char *name, struct elf
 	return exports__find(exports, name, symbol) ||
 	       visit_defined_symbols(exports->binary, take_if_wanted,
 				     &(struct wanted_symbol){ name, symbol });
+}
+
+bool find_text_after(struct binary *binary, const char *section, const char *prefix, char *text,
+		     size_t size)
+{
+	const struct elf_section *found = elf_layout__section(binary__layout(binary), section);
+	const size_t length = strlen(prefix);
+
+	if (!found || found->size > MOST_SEARCHED_BYTES)
+		return false;
+	AUTO_FREE char *part = memory_new(SEARCHED_PART + length + size, 1);
+
+	for (uint64_t start = roundup(found->size, SEARCHED_PART); start;) {
+		start -= SEARCHED_PART;
+		const size_t count = MIN(found->size - start, SEARCHED_PART + length + size - 1);
+
+		if (binary__read(binary, found->offset + start, part, count))
+			return false;
+		part[count] = 0;
+		const char *match = memmem(part, count, prefix, length);
+
+		if (match) {
+			*(char *)mempcpy(text, match + length, strnlen(match + length, size - 1)) =
+				0;
+			return true;
+		}
+	}
+	return false;
 }

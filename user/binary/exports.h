@@ -24,3 +24,8 @@ typedef bool symbol_visitor(const char *name, const struct elf_symbol *symbol, v
 bool visit_defined_symbols(struct binary *binary, symbol_visitor *visit, void *closure);
 /* For a symbol that may not be exported. It may read the whole table. */
 bool find_any_symbol(const struct exports *exports, const char *name, struct elf_symbol *symbol);
+
+/* Copies as much as fits of the string that goes on from `prefix` in a section. A runtime's
+ * version is often known only so. It may read the whole section. */
+bool find_text_after(struct binary *binary, const char *section, const char *prefix, char *text,
+		     size_t size);

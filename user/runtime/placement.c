@@ -92,8 +92,11 @@ void runtime_stack__place(const struct runtime_stack *stack, const struct unwoun
 
 		if (anchor == ANCHOR_NONE && last + 1 < stack->count)
 			continue;
-		place = anchor % 2 ? frame_holding(native, anchor, place)
-				   : next_call(&calls, unused);
+		if (anchor == ANCHOR_ELSEWHERE)
+			place = native->count;
+		else
+			place = anchor % 2 ? frame_holding(native, anchor, place)
+					   : next_call(&calls, unused);
 		unused = place + (surplus-- <= 0);
 		while (first <= last)
 			places[first++] = place;
