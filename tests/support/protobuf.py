@@ -100,7 +100,7 @@ class _Dictionary:
     def names(self, index):
         location = self.get("location", index)
         mapping = self.get("mapping", location.mapping_index)
-        assert self.attributes(location)["profile.frame.type"] in ("native", "kernel", "python")
+        assert self.attributes(location)["profile.frame.type"] in ("native", "kernel", "cpython")
         assert not mapping or location.address < mapping.memory_limit
         self.attributes(mapping)
         self.get("string", mapping.filename_strindex)

@@ -112,6 +112,19 @@ static void add_mappings(struct otlp_dictionary *dictionary, Otlp__Dictionary *m
 	}
 }
 
+/* OpenTelemetry's conventions name some languages by their runtimes. */
+static const char *frame_type(const char *kind)
+{
+	static const char *const renamed[][2] = { { "python", "cpython" },
+						  { "java", "jvm" },
+						  { "javascript", "v8js" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++)
+		if (strcmp(kind, renamed[i][0]) == 0)
+			return renamed[i][1];
+	return kind;
+}
+
 static void add_locations(struct otlp_dictionary *dictionary, Otlp__Dictionary *message)
 {
 	const struct dictionary *common = &dictionary->common;
@@ -134,7 +147,7 @@ static void add_locations(struct otlp_dictionary *dictionary, Otlp__Dictionary *
 		location->n_lines = source->line_count;
 		location->lines = lines + source->first_line;
 		location->attribute_indices =
-			lone_attribute(dictionary, "profile.frame.type", source->kind,
+			lone_attribute(dictionary, "profile.frame.type", frame_type(source->kind),
 				       &location->n_attribute_indices);
 	}
 }
