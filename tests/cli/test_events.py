@@ -156,7 +156,8 @@ def test_exports_of_one_event_have_its_unit(profile):
                                ("allocated", ("bytes", "bytes", "bytes"), 3 << 20)]:
         pprof = protobuf.decode("pprof.Profile", gzip.decompress(exported("pprof", "-e", name)))
         assert [pprof["string_table"][kind.unit] for kind in pprof["sample_type"]] == [units[0]]
-        assert protobuf.total(protobuf.pprof_rows(pprof), name) == total
+        kind = name.replace("allocated", "alloc_space")
+        assert protobuf.total(protobuf.pprof_rows(pprof), kind) == total
         threads = json.loads(exported("speedscope", "-e", name))["profiles"]
         assert {thread["unit"] for thread in threads} == {units[1]}
         assert sum(sum(thread["weights"]) for thread in threads) == total
@@ -169,7 +170,7 @@ def test_exports_of_one_event_have_its_unit(profile):
 def test_otlp_has_a_profile_for_each_event(profile):
     rows = protobuf.otlp_rows(protobuf.decode("otlp.Request", exported("otlp")))
     totals = {"page-faults": 12340, "cpu": 50 * MS, "syscalls:sys_enter_write": 7,
-              "allocated": 3 << 20, "off_cpu": 300 * MS}
+              "alloc_space": 3 << 20, "off_cpu": 300 * MS}
     assert {kind: protobuf.total(rows, kind) for kind in totals} == totals
 
 

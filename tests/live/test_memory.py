@@ -1,6 +1,7 @@
 """--memory, on programs that know their own bytes."""
 
 import contextlib
+import json
 import re
 import signal
 import subprocess
@@ -11,16 +12,14 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr
-from support.environment import BUILD, IN_GUEST, ROOT, program, require, wait_until
+from support.environment import IN_GUEST, ROOT, program, require, wait_until
 
 EVENTS = ("allocated", "held")
 ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]
 
 
-def heap(linking="shared"):
-    if linking.startswith("musl") and not (BUILD / "tests/programs/memory/heap-musl").exists():
-        pytest.skip("musl is not built here")
-    return program(f"memory/heap-{linking}")
+def heap():
+    return program("memory/heap-shared")
 
 
 def library(name):
@@ -51,16 +50,16 @@ def record(mode, *command):
     return bpfthr.Profile("bpfthr.data", result.stderr), accounts(result.stdout)
 
 
-def assert_exact(profile, truth):
+def assert_exact(profile, truth, *options):
     assert truth["allocated"]
     for event in EVENTS:
-        assert by_function(profile, event, truth[event]) == truth[event], event
+        assert by_function(profile, event, truth[event], *options) == truth[event], event
 
 
-def assert_nothing_else_is_large(profile, truth):
+def assert_nothing_else_is_large(profile, truth, *options):
     """What an allocator maps for its blocks would be."""
     for event in EVENTS:
-        total = profile.json("report", "--event", event)["total_bytes"]
+        total = profile.json("report", "--event", event, *options)["total_bytes"]
         assert total - truth[event].total() < 100_000, event
 
 
@@ -77,11 +76,10 @@ def obeying(*arguments):
         yield process, do
 
 
-@pytest.mark.parametrize("linking", [
-    pytest.param("shared", marks=[pytest.mark.guest, pytest.mark.arm64_guest]),
-    *(pytest.param(other, marks=pytest.mark.unsanitized) for other in ["static", "musl"])])
-def test_every_byte_is_counted_once(linking):
-    profile, truth = record("--memory=all", heap(linking), "family")
+@pytest.mark.guest
+@pytest.mark.arm64_guest
+def test_every_byte_is_counted_once():
+    profile, truth = record("--memory=all", heap(), "family")
     assert_exact(profile, truth)
     assert_nothing_else_is_large(profile, truth)
     assert not any(profile.info["lost"].values())
@@ -91,12 +89,19 @@ def test_every_byte_is_counted_once(linking):
     assert {(sample.value_unit, sample.complete) for sample in ours} == {("bytes", True)}
 
 
-@pytest.mark.unsanitized
-@pytest.mark.parametrize("name", ALLOCATORS)
-def test_other_allocators_are_followed(name):
-    profile, truth = record("--memory=all", "env", f"LD_PRELOAD={library(name)}", heap(), "family")
-    assert_exact(profile, truth)
-    assert_nothing_else_is_large(profile, truth)
+def test_other_allocators_and_linkings_are_followed():
+    """In one recording, since its probes take long to remove."""
+    commands = [*(f"LD_PRELOAD={library(name)} {heap()}" for name in ALLOCATORS),
+                *sorted(set(heap().parent.glob("heap-*")) - {heap()})]
+    script = "".join(f"{command} family >{number} & echo $! >>pids; wait; "
+                     for number, command in enumerate(commands))
+    profile = bpfthr.record(["sh", "-c", script], "--memory=all")
+    for number, pid in enumerate(Path("pids").read_text().split()):
+        truth = accounts(Path(str(number)).read_text())
+        print(commands[number])
+        assert_exact(profile, truth, "--pid", pid)
+        assert_nothing_else_is_large(profile, truth, "--pid", pid)
+    assert number == len(commands) - 1
 
 
 @pytest.mark.guest
@@ -109,8 +114,8 @@ def test_exceptions_jumps_fibers_and_seccomp_are_unharmed():
     subprocess.run([require("g++"), "-O1", "-fno-builtin", "-o", "escapes",
                     ROOT / "tests/programs/memory/escapes.cc"], check=True)
     # With tcmalloc, the probed function is operator new itself.
-    for preload in "", library("libtcmalloc_minimal.so.4"):
-        assert_exact(*record("--memory=all", "env", f"LD_PRELOAD={preload}", "./escapes"))
+    assert_exact(*record("--memory=all", "sh", "-c",
+                         f"./escapes && LD_PRELOAD={library(ALLOCATORS[1])} ./escapes"))
 
 
 def test_sampled_bytes_are_near_the_truth_and_the_leak_comes_first():
@@ -125,20 +130,22 @@ def test_sampled_bytes_are_near_the_truth_and_the_leak_comes_first():
 
 
 def test_only_the_target_is_probed_and_nothing_is_left_behind():
-    def is_probed(process):
-        """A probe gives a process its own copy of a page of the library's code."""
-        areas = re.findall(r"r-xp.*libc\.so.*\n(?:.*\n)*?Anonymous: +(\d+)",
-                           Path(f"/proc/{process.pid}/smaps").read_text())
-        return int(areas[0]) > 0
+    def code_of(process):
+        maps = Path(f"/proc/{process.pid}/maps").read_text()
+        area = re.search(r"(\w+)-(\w+) r-xp.*libc\.so", maps)
+        start, end = (int(address, 16) for address in area.groups())
+        with open(f"/proc/{process.pid}/mem", "rb") as memory:
+            memory.seek(start)
+            return hash(memory.read(end - start))
 
     with obeying() as (target, do), obeying() as (bystander, _):
         do("l")
+        original = code_of(target)
         with bpfthr.attach("--memory=all", "-p", target.pid) as recorder:
             do("ll")
-            assert is_probed(target) and not is_probed(bystander)
+            assert code_of(target) != original == code_of(bystander)
             profile = recorder.stop()
-        do("c")
-        assert "[uprobes]" not in Path(f"/proc/{bystander.pid}/maps").read_text()
+        assert code_of(target) == original
     assert by_function(profile, "held", ["leak"]) == {"leak": 200_000}
 
 
@@ -170,9 +177,12 @@ def test_lost_frees_are_told():
 
 
 def test_each_file_of_a_daemon_has_all_that_is_held_and_a_folder_has_it_once():
-    def let_files_pass(count):
-        present = len(files())
-        wait_until(lambda: len(files()) >= present + count, "files are rotated")
+    def await_next_finished():
+        """Returns the first file that began after now."""
+        later = len(files())
+        wait_until(lambda: files()[later + 1:] and bpfthr.Profile(files()[later]).info["finished"],
+                   "files are rotated")
+        return files()[later]
 
     def files():
         return sorted(Path("profiles").rglob("*.data"))
@@ -183,15 +193,34 @@ def test_each_file_of_a_daemon_has_all_that_is_held_and_a_folder_has_it_once():
     with obeying() as (target, do), \
             bpfthr.Running("daemon", "--memory", "-p", target.pid, "--dir", "profiles",
                            "--rotate", "1s", output="profiles") as daemon:
+        began = time.time()
         do("lp")
-        let_files_pass(2)
+        untouched = await_next_finished()
         at_peak = time.time()
         do("lf")
         daemon.stop()
-    assert held(files()[1]) == {"leak": 100_000, "peak": 5 << 20}
+    assert held(untouched) == {"leak": 100_000, "peak": 5 << 20}
     assert held(files()[-1]) == held("profiles") == {"leak": 200_000}
-    assert held("profiles", "--until", f"@{at_peak}") == held(files()[1])
-    assert held("profiles", "--time", "0.9s..") == {"leak": 100_000}
+    assert held("profiles", "--until", f"@{at_peak}") == held(untouched)
+    assert held("profiles", "--time", f"{at_peak - began - 0.5:.3f}s..") == {"leak": 100_000}
+
+
+@pytest.mark.unsanitized
+def test_top_takes_off_what_is_freed():
+    lines = bpfthr.run("top", "--json", "--memory=all", "--", heap(), "family").stdout.splitlines()
+    truth = accounts("\n".join(line for line in lines if not line.startswith("{")))
+    last = json.loads(lines[-1])
+    for snapshot in last, last["other_events"][0]:
+        rows = {row["function"]: row["self_bytes"] for row in snapshot["functions"]}
+        assert rows["by_calloc"] == truth[snapshot["event"]]["by_calloc"]
+
+
+@pytest.mark.guest
+@pytest.mark.matrix
+def test_a_languages_frames_come_along():
+    code = "def leak(): return bytearray(3 << 20)\nkept = leak()\nimport os; os._exit(0)"
+    profile = bpfthr.record(["/usr/bin/python3", "-IS", "-c", code], "--memory")
+    assert profile.json("report")["memory"]["held"]["sites"][0]["stack"][0] == "leak"
 
 
 def test_the_whole_host_is_refused():

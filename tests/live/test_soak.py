@@ -82,10 +82,12 @@ class Soak:
                    ["--cgroup", self.sides[0].path], ["-t", self.storm.pid]]
         events = ["-e", "cpu-clock,page-faults,context-switches,sched:sched_waking",
                   "-e", f"uprobe:{program('storm')}:probed"]
-        options = [[], ["--off-cpu"], [], [*events, "-c", 1], [], ["--off-cpu"], []]
+        target = targets[number % len(targets)]
+        memory = [[], []] if target == ["-a"] else [["--memory"], ["--memory=all"]]
+        options = [[], ["--off-cpu"], [], [*events, "-c", 1], memory[0], ["--off-cpu"], memory[1]]
         buffers = ["4M", "256K", "1M", "8M"]
         return ["-F", HIGHEST_RATE.read_text().strip(), "--buffer", buffers[number % len(buffers)],
-                *options[number % len(options)], *targets[number % len(targets)]]
+                *options[number % len(options)], *target]
 
     def start_and_stop(self, lane, is_short):
         """Returns whether the recorder got as far as sampling."""

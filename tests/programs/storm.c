@@ -1,4 +1,5 @@
-/* Forks, execs, exits, starts threads, maps and moves code and wakes others, until it is killed. */
+/* Forks, execs, exits, starts threads, allocates, maps and moves code and wakes others, for ever.
+ */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +25,9 @@ static OWN_FRAME void map_code(void)
 {
 	char *code = mmap(NULL, 2 * (size_t)MAPPED_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *volatile block = malloc(1);
 
+	free(realloc(block, MAPPED_BYTES));
 	if (code == MAP_FAILED)
 		return;
 	memset(code, 1, MAPPED_BYTES);

@@ -119,7 +119,8 @@ class _Dictionary:
         if (kind, unit) == ("samples", "count"):
             (kind, unit), scale = self.value_type(profile.period_type), profile.period
         elif profile.period_type:
-            assert self.value_type(profile.period_type) == (kind, unit)
+            assert self.value_type(profile.period_type) == (
+                "space" if kind in ("alloc_space", "inuse_space") else kind, unit)
         assert (unit == "nanoseconds") == (kind in ("cpu", "off_cpu"))
         assert profile.time_unix_nano > 0 and profile.duration_nano > 0
         _unique([((s.stack_index, *s["attribute_indices"]), s) for s in profile["samples"]])

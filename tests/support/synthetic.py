@@ -62,6 +62,19 @@ def sample(stack, *, pid=100, tid=None, comm="app", exe="/usr/bin/app", cgroup=N
                 end=end)
 
 
+MEMORY = [event("allocated", "bytes", 1), event("held", "bytes", 1)]
+
+
+def block(stack, size, time, freed=None, **details):
+    """The samples of a block of memory, in a recording whose events begin with MEMORY."""
+    details |= {"value": size, "grain": 1}
+    samples = [sample(stack, time=time, event=0, **details),
+               sample(stack, time=time, event=1, holding=1, **details)]
+    if freed:
+        samples.append(sample(stack, time=freed, age=freed - time, event=1, holding=2, **details))
+    return samples
+
+
 def wait(ns, kind="sleep", waker="timer"):
     """`waker` is one of WAKERS, or a sample() for a thread and its stack."""
     return {"ns": ns, "kind": kind, "waker": waker}

@@ -42,7 +42,7 @@ void maker__add_sample(struct maker *maker, const struct profile_sample *sample)
 {
 	profile_writer__add_sample(maker->writer, sample);
 	maker->time = MAX(maker->time, sample->time + maker->period_ns);
-	maker->samples += !sample->off_cpu;
+	maker->samples += !sample->off_cpu && !sample->holding;
 	/* Otherwise the writer might fall behind, and drop samples. */
 	if (maker->samples % 500000 == 499999)
 		profile_writer__flush(maker->writer);

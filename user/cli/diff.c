@@ -186,9 +186,10 @@ static void warn_of_few_samples(const struct comparison *comparison)
 
 	if (100 * change__sampling_noise(total) > ROUGH_PERCENT * larger)
 		log_warning(
-			"the sides have so few samples (%s and %s) that only a large change can show. Record for longer, or with a higher -F.",
+			"the sides have so few samples (%s and %s) that only a large change can show. Record for longer, or with %s.",
 			units_count(comparison->samples[BEFORE]).text,
-			units_count(comparison->samples[AFTER]).text);
+			units_count(comparison->samples[AFTER]).text,
+			comparison->measure.unit == UNIT_BYTES ? "--memory=all" : "a higher -F");
 }
 
 static void warn_of_unequal_periods(const struct arguments *arguments, const struct diff_job *job)

@@ -44,6 +44,8 @@ static void add_losses(struct buffer *out, const uint64_t *lost)
 	add_labelled(out, events, "kind", "lifecycle",
 		     lost[LOSS_LIFECYCLE_RING_FULL] + lost[LOSS_LIFECYCLE_SKIPPED]);
 	add_labelled(out, events, "kind", "mapping", lost[LOSS_MAPPINGS]);
+	add_labelled(out, events, "kind", "allocation", lost[LOSS_ALLOCATIONS]);
+	add_labelled(out, events, "kind", "free", lost[LOSS_FREES]);
 	add(out, "bpfthr_throttles_total", lost[LOSS_THROTTLED],
 	    "Times that the kernel paused sampling.");
 }

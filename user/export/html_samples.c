@@ -1,7 +1,14 @@
 /* Each event's samples, and the stacks that they name, as the page's columns. */
+#include "base/clock.h"
 #include "export/html_data.h"
+#include "query/held_levels.h"
+#include "query/holdings.h"
 #include "query/wait_sites.h"
 #include "query/words.h"
+
+enum {
+	HELD_LEVELS = 2000
+};
 
 struct event_columns {
 	struct buffer *time, *context, *stack, *value;
@@ -16,6 +23,7 @@ struct builder {
 	struct buffer *activities, *idle_flags, *sites, *locks; /* By stack. */
 	struct string_pool lock_functions;
 	VECTOR(struct event_columns) events;
+	VECTOR(struct profile_sample) frees;
 };
 
 static void builder__free(struct builder *builder)
@@ -24,6 +32,7 @@ static void builder__free(struct builder *builder)
 	table__free(&builder->stack_numbers);
 	string_pool__free(&builder->lock_functions);
 	vector_free(&builder->events);
+	vector_free(&builder->frees);
 }
 
 static uint32_t add_stack(struct builder *builder, struct html_stack stack)
@@ -126,6 +135,81 @@ static struct event_columns add_event_columns(struct html_page *page, uint32_t e
 	return columns;
 }
 
+static int keep_free(const struct profile_sample *sample, void *closure)
+{
+	struct builder *builder = closure;
+	const struct query *query = builder->data->query;
+
+	if (sample->holding == HOLDING_FREED &&
+	    (!query->filter->from || profile_sample__birth(sample) >= query->start))
+		vector_push(&builder->frees, *sample);
+	return 0;
+}
+
+static int by_birth(const void *left, const void *right)
+{
+	return COMPARE(profile_sample__birth(left), profile_sample__birth(right));
+}
+
+/* What was held for a while, which counts in a period that ends before it is freed. */
+static int add_freed_memory(struct builder *builder)
+{
+	struct html_data *data = builder->data;
+	const struct profile *profile = data->query->profile;
+	struct buffer *times = html_page__column(&data->page, "freed", "time"),
+		      *contexts = html_page__column(&data->page, "freed", "context"),
+		      *stacks = html_page__column(&data->page, "freed", "stack"),
+		      *values = html_page__column(&data->page, "freed", "value"),
+		      *lives = html_page__column(&data->page, "freed", "life");
+	const int error = query__visit_holdings(data->query, keep_free, builder);
+	int64_t latest = 0;
+
+	vector_sort(&builder->frees, by_birth);
+	vector_for_each(sample, &builder->frees) {
+		const int64_t born =
+			MAX(html_moment(profile, profile_sample__birth(sample)), latest);
+		const struct html_stack stack = {
+			.title = program_title(profile, sample->context),
+			.stack = data->query->keeps_allocators
+					 ? sample->stack
+					 : allocating_stack(profile, sample->stack),
+			.activity = ACTIVITY_RUNNING
+		};
+
+		buffer__add_uleb(times, born - latest);
+		buffer__add_uleb(contexts, sample->context);
+		buffer__add_uleb(stacks, stack_number(builder, stack));
+		buffer__add_uleb(values, sample->value);
+		buffer__add_uleb(lives, MAX(html_moment(profile, sample->time), born) - born);
+		data->samples_by_context[sample->context]++;
+		latest = born;
+	}
+	return error;
+}
+
+static int add_held_memory(struct builder *builder)
+{
+	struct query *query = builder->data->query;
+	struct html_page *page = &builder->data->page;
+	const uint32_t held = held_event_of(query->profile);
+	const uint64_t slot_ns =
+		roundup((query->end - query->start) / HELD_LEVELS + 1, (uint64_t)MILLISECOND);
+	AUTO(held_levels__free) struct held_levels levels = { 0 };
+
+	if (!held || !measure__takes(&query->measure, held))
+		return 0;
+	struct buffer *column = html_page__column(page, "held", "level");
+	const int error = held_levels__take(&levels, query, slot_ns);
+
+	for (size_t slot = 0; slot < levels.slots.slot_count; slot++)
+		buffer__add_uleb(column, levels.slots.values[slot]);
+	json__begin_object(&page->json, "held");
+	json__count(&page->json, "event", held);
+	json__count(&page->json, "slot", slot_ns / MICROSECOND);
+	json__end_object(&page->json);
+	return error ?: add_freed_memory(builder);
+}
+
 int html_data__add_samples(struct html_data *data)
 {
 	struct query *query = data->query;
@@ -140,7 +224,7 @@ int html_data__add_samples(struct html_data *data)
 	for (uint32_t event = 0; event < html_event_count(query->profile); event++)
 		vector_push(&builder.events, add_event_columns(&data->page, event));
 	const int error = (has_waits ? wait_sites__gather(&builder.waits, query) : 0)
-				  ?: query__visit_by_time(query, add_sample, &builder);
+				  ?: query__visit_by_time(query, add_sample, &builder) ?: add_held_memory(&builder);
 
 	html_page__add_strings(&data->page, "lockFunctions", &builder.lock_functions);
 	return error;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "query/holdings.h"
 #include "query/words.h"
 #include "view/advice.h"
 #include "view/json_parts.h"
@@ -24,7 +25,10 @@ static void print_sampling(const struct profile *profile, struct page *page)
 	for (size_t i = FIRST_EVENT; i < profile->events.count; i++) {
 		const struct profile_event *event = &profile->events.items[i];
 
-		if (event->rate_hz || !event->period)
+		if (is_memory_event(profile, i))
+			buffer__format(&events, "%s %s, ", event->name,
+				       event->period ? "for every call" : "sampled by bytes");
+		else if (event->rate_hz || !event->period)
 			buffer__format(&events, "%s at %" PRIu32 " Hz, ", event->name,
 				       event->rate_hz);
 		else

@@ -208,11 +208,13 @@ CALLER void *peak(void)
 	return malloc(LARGE);
 }
 
-CALLER void by_late_allocator(const char *path)
+CALLER void by_late_allocator(__attribute__((unused)) const char *path)
 {
 	static void *library;
 
+#ifndef IS_STATIC
 	library = library ?: dlopen(path, RTLD_NOW);
+#endif
 	void *(*allocate)(size_t) = (void *(*)(size_t))dlsym(library, "malloc");
 
 	kept = allocate(900);
@@ -252,6 +254,9 @@ int main(int argc, char **argv)
 		after_exec(70);
 	else if (strcmp(action, "churn") == 0 && argc > 2)
 		churn(strtol(argv[2], NULL, 10));
+	else if (strcmp(action, "hoard") == 0 && argc > 2)
+		for (long left = strtol(argv[2], NULL, 10); left > 0; left--)
+			leak(64);
 	else if (strcmp(action, "obey") == 0)
 		obey(argv[2]);
 	else

@@ -7,4 +7,4 @@ PROGRAMS += $(HEAP_LINKINGS:%=$(HEAP_DIR)/heap-%)
 $(HEAP_DIR)/%-musl $(HEAP_DIR)/%-musl-static: override CC = musl-gcc
 
 $(HEAP_DIR)/heap-%: tests/programs/memory/heap.c
-	$(BUILD_PROGRAM) -fno-builtin -fno-optimize-sibling-calls $(if $(findstring static,$*),-static,-ldl)
+	$(BUILD_PROGRAM) -fno-builtin -fno-optimize-sibling-calls $(if $(findstring static,$*),-static -DIS_STATIC,-ldl)

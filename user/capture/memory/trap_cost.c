@@ -29,21 +29,26 @@ static int take_bias(struct dl_phdr_info *info, UNUSED size_t size, void *bias)
 	return 1;
 }
 
-static uint64_t time_fastest_batch(void)
+static int by_value(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* The median, since some will be interrupted. */
+static uint64_t time_batch(void)
 {
 	void *(*volatile const calls[])(void) = { pretend_malloc, pretend_free };
-	uint64_t fastest = UINT64_MAX;
+	uint64_t ns[BATCHES];
 
 	for (int batch = 0; batch < BATCHES; batch++) {
 		const uint64_t start = clock_now();
 
 		for (int i = 0; i < 2 * CALLS_IN_BATCH; i++)
 			calls[i % 2]();
-		const uint64_t ns = clock_now() - start;
-
-		fastest = MIN(fastest, ns);
+		ns[batch] = clock_now() - start;
 	}
-	return fastest;
+	qsort(ns, BATCHES, sizeof(*ns), by_value);
+	return ns[BATCHES / 2];
 }
 
 uint64_t trap_cost_measure(const struct probe_registry *registry, const struct bpf_program *program,
@@ -70,5 +75,5 @@ uint64_t trap_cost_measure(const struct probe_registry *registry, const struct b
 
 	if (allocator.sites.count != TRAPS_IN_CALL || probe_set__open(set, registry, &request))
 		return 0;
-	return time_fastest_batch() / CALLS_IN_BATCH / TRAPS_IN_CALL;
+	return time_batch() / CALLS_IN_BATCH / TRAPS_IN_CALL;
 }

@@ -1,6 +1,7 @@
 // What can be added up: each event, CPU time and waits together, or a side of a comparison.
 
 import { memo } from "../memo.js";
+import { readFreed } from "./held.js";
 
 const WAIT_COLUMNS = ["wakerKind", "wakerContext", "wakerStack"];
 
@@ -20,18 +21,19 @@ function readSamples(columns, { id, isWaits }) {
   return samples;
 }
 
-function joinSamples(cpu, waits) {
-  const count = cpu.time.length + waits.time.length;
-  const columns = Object.entries(waits).map(([name, like]) => [name, new like.constructor(count)]);
-  for (let i = 0, nextCpu = 0; i < count; i++) {
-    const isCpu = cpu.time[nextCpu] < (waits.time[i - nextCpu] ?? Infinity);
-    const [from, index] = isCpu ? [cpu, nextCpu++] : [waits, i - nextCpu];
+/** In time order, with the columns of `wider`. */
+function joinSamples(plain, wider) {
+  const count = plain.time.length + wider.time.length;
+  const columns = Object.entries(wider).map(([name, like]) => [name, new like.constructor(count)]);
+  for (let i = 0, nextPlain = 0; i < count; i++) {
+    const isPlain = plain.time[nextPlain] < (wider.time[i - nextPlain] ?? Infinity);
+    const [from, index] = isPlain ? [plain, nextPlain++] : [wider, i - nextPlain];
     for (const [name, column] of columns) column[i] = from[name]?.[index] ?? 0;
   }
   return Object.fromEntries(columns);
 }
 
-function measureEvents({ events }, columns) {
+function measureEvents({ events, held }, columns) {
   const measures = events
     .filter(({ isWaits, count }) => !isWaits || count > 0 || events.length === 1)
     .sort((a, b) => a.isWaits - b.isWaits)
@@ -39,7 +41,10 @@ function measureEvents({ events }, columns) {
       ...event,
       label: event.isWaits ? "Off-CPU time" : event.title,
       hasWaits: event.isWaits,
-      readSamples: memo(() => readSamples(columns, event)),
+      readSamples: memo(() => {
+        const samples = readSamples(columns, event);
+        return event.id === held?.event ? joinSamples(samples, readFreed(columns)) : samples;
+      }),
     }));
   const cpu = measures.find(({ isCpu }) => isCpu);
   const waits = measures.find(({ isWaits }) => isWaits);

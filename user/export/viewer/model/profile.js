@@ -6,6 +6,7 @@
 import { byId } from "../dom.js";
 import { memo } from "../memo.js";
 import { Columns } from "./columns.js";
+import { readHeldTrack } from "./held.js";
 import { listMeasures } from "./measures.js";
 
 /** Nodes are in preorder, so each is written as its depth. Node 0 is the root. */
@@ -71,6 +72,7 @@ export async function loadProfile() {
     ...(tables.comparison ? {} : readRecording(columns)),
     languages: [...new Set(languages)].filter(Boolean).sort(),
     framings,
+    heldTrack: tables.held && readHeldTrack(tables, columns),
     measures: listMeasures(tables, columns),
   };
 }

@@ -29,15 +29,16 @@ export function countWaits({ value, length }, i) {
 
 /** `values` has what counts of each sample, and `idle` is the idle time, whether it counts or not. */
 export function selectSamples(profile, samples, contexts, period, withIdle) {
-  const { time, context, stack, value, length } = samples;
+  const { time, context, stack, value, length, passing, until } = samples;
   const values = new Float64Array(time.length);
   const selection = { values, sum: 0, idle: 0, sampleCount: 0, waitCount: 0 };
   for (let i = 0; i < values.length; i++) {
     if (!contexts[context[i]]) continue;
     const part = period ? partWithin(time[i], length[i] / 1e3, period) : 1;
-    if (part === 0) continue;
+    const isPassing = passing?.[i] > 0;
+    if (part === 0 || (isPassing && !(until[i] > period?.to))) continue;
     // Whole numbers add up alike in any order.
-    const amount = Math.round(part * value[i]);
+    const amount = Math.round(part * (isPassing ? passing : value)[i]);
     if (profile.stacks.idle[stack[i]]) {
       selection.idle += amount;
       if (!withIdle) continue;

@@ -23,5 +23,5 @@ function activityTrack(activity) {
 
 /** The first is the sum of the lanes. Any other quantity over time is one more entry here. */
 export function listTracks(activity) {
-  return [activityTrack(activity)];
+  return [activityTrack(activity), activity.profile.heldTrack].filter(Boolean);
 }
