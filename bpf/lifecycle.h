@@ -88,7 +88,9 @@ static __always_inline bool announce_birth(struct task_struct *parent, struct ta
 	if (parent_is_target)
 		identify(&event->origin.parent, parent);
 	event->origin.shares_memory = shares_memory;
-	submit_event(event, 0, !parent_is_target);
+	/* A new process should soon get probes of its own: see allocator_probes.c. */
+	submit_event(event, 0,
+		     !parent_is_target || (settings.memory.is_on && child->pid == child->tgid));
 	return !state;
 }
 

@@ -59,7 +59,7 @@ struct event_settings {
 struct memory_settings {
 	uint32_t ring_bytes;
 	uint32_t event; /* The place of `allocated`. */
-	bool takes_all;
+	bool is_on, takes_all;
 };
 
 /* Fixed before loading, so the verifier drops the code that is not needed. */

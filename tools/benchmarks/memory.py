@@ -20,8 +20,8 @@ Site = tuple[tuple[str, int], ...]  # Each frame's file, and its address within 
 METHOD = f"""\
 Each tool starts the program. An allocator is the {DEPTH} innermost native frames above `malloc` or
 `new`, by address, and the top ones are heaptrack's {TOP} largest by bytes allocated. The difference
-is the largest between the tools' bytes for one of those. bpfthr's file also has CPU samples and
-mappings, and heaptrack's has every call. Redis is timed by its client; the others' times include
+is the largest between the tools' bytes for one of those. bpfthr's file also has CPU samples,
+which `-F 1` all but leaves out. Redis is timed by its client; the others' times include
 the tools' starting and ending."""
 
 UNIT = """\
@@ -155,7 +155,8 @@ def bpfthr_sites(bench: Bench) -> Counter[Site]:
 def beside_heaptrack(bench: Bench) -> Table:
     table = Table("Memory beside heaptrack",
                   ["program", "alone, s", "heaptrack, s", "bpfthr, s", "heaptrack's file, KiB",
-                   "bpfthr's file, KiB", "same top allocators", "difference, %"], METHOD)
+                   "bpfthr's file, KiB", "with `-F 1`", "same top allocators",
+                   "difference, %"], METHOD)
     programs: dict[str, Callable[[Bench, Command], float]] = {
         "redis": redis, "cc1plus": compiler, "python3": python}
     tools: list[Command] = [[], [require("heaptrack"), "-o", "tracked"],
@@ -166,6 +167,8 @@ def beside_heaptrack(bench: Bench) -> Table:
         theirs, ours = dict(heaptrack_sites(tracked).most_common(TOP)), bpfthr_sites(bench)
         same = theirs.keys() & dict(ours.most_common(TOP)).keys()
         sizes = [f"{path.stat().st_size >> 10:,}" for path in (tracked, PROFILE)]
+        work(bench, [bench.bpfthr, "record", "--memory", "-F", 1, "-o", PROFILE, "--"])
+        sizes.append(f"{PROFILE.stat().st_size >> 10:,}")
         table.add(name, *seconds, *sizes, f"{len(same)} of {TOP}",
                   f"{max(100 * abs(ours[site] / size - 1) for site, size in theirs.items()):.1f}")
     return table

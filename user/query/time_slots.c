@@ -9,8 +9,11 @@ enum {
 uint64_t slot_length_for(const struct query *query, size_t most_slots)
 {
 	static const unsigned steps[] = { 10, 15, 20, 25, 30, 40, 50, 60, 80 };
+	/* Memory is not sampled by the clock. */
+	const uint64_t period_ns =
+		query->measure.unit == UNIT_BYTES ? MILLISECOND : query__period_ns(query);
 	const uint64_t least = MAX((query->end - query->start) / most_slots + 1,
-				   LEAST_PERIODS_IN_SLOT * query__period_ns(query));
+				   LEAST_PERIODS_IN_SLOT * period_ns);
 
 	for (uint64_t scale = 10 * MICROSECOND; scale < UINT64_MAX / 1000; scale *= 10)
 		for (size_t i = 0; i < ARRAY_SIZE(steps); i++)

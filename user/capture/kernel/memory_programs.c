@@ -34,6 +34,7 @@ void memory_programs__choose(struct bpf_programs *bpf, const struct recorder_opt
 	bpf->rodata->settings.memory = (struct memory_settings){
 		.ring_bytes = ring_bytes(options),
 		.event = event_list__first_of(&options->events, SOURCE_MEMORY),
+		.is_on = is_wanted,
 		.takes_all = options->memory == MEMORY_ALL,
 	};
 }

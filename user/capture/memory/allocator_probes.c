@@ -234,8 +234,25 @@ void allocator_probes__meet_file(struct allocator_probes *probes, struct mapped_
 	file->mapped_at = clock_now();
 }
 
+/* It may take with it the probes of a process that is still waiting for its own. */
+static void meet_exit(struct allocator_probes *probes, int32_t tid)
+{
+	bool is_any_waiting = false;
+
+	vector_for_each(task, &probes->new_tasks) {
+		task->tid = task->tid == tid ? 0 : task->tid;
+		is_any_waiting |= task->tid && !table__get(&probes->followers, task->process, 0);
+	}
+	for (uint32_t set = 0; is_any_waiting && set < MAX_PROBE_SETS; set++)
+		if (probes->sets[set].is_swappable)
+			note_trouble(
+				probes,
+				string_copy(
+					"Before Linux 6.12, a new process can lose its probes for a moment when a relative exits. A few allocations may be missing, and a few freed blocks may show as held."));
+}
+
 /* A process that inherited its probes gets its own too. It may lose those to a set-user-id program,
- * to an ancestor's end, or to the swapping that probe_set.c tells of. */
+ * to an ancestor's end, or by swapping (probe_set.h). */
 void allocator_probes__meet_task(struct allocator_probes *probes, const struct task_event *event,
 				 const struct thread *thread)
 {
@@ -246,6 +263,8 @@ void allocator_probes__meet_task(struct allocator_probes *probes, const struct t
 				    (event->kind == EVENT_BORN && event->who.pid == event->who.tid);
 	const struct task task = { thread->process->entity.serial, event->who.tid, is_stranger };
 
+	if (event->kind == EVENT_EXIT)
+		meet_exit(probes, task.tid);
 	if ((is_stranger || is_new_program) && task.tid > 0 && !(event->who.flags & TASK_IS_KERNEL))
 		vector_push(&probes->new_tasks, task);
 }

@@ -81,7 +81,7 @@ static int open_event(struct perf_event_attr *attributes, int32_t tid)
 	return fd < 0 ? -errno : fd;
 }
 
-int probe_set__follow(const struct probe_set *set, int32_t tid, bool is_inherited)
+int probe_set__follow(struct probe_set *set, int32_t tid, bool is_inherited)
 {
 	/* The probes and their program work without the event counting anything. */
 	struct perf_event_attr attributes = { .size = sizeof(attributes),
@@ -90,13 +90,13 @@ int probe_set__follow(const struct probe_set *set, int32_t tid, bool is_inherite
 					      .disabled = 1,
 					      .inherit = is_inherited };
 
-	/* Related tasks swap their inherited events as they take turns on a CPU, so one that exits
-	 * can take another's probes with it. From Linux 6.13, asking for this prevents that. */
+	/* Asking for this is what keeps it from being swapped. */
 	attributes.sample_type = is_inherited ? PERF_SAMPLE_READ | PERF_SAMPLE_TID : 0;
 	const int fd = open_event(&attributes, tid);
 
 	if (fd != -EINVAL || !is_inherited)
 		return fd;
+	set->is_swappable = true;
 	attributes.sample_type = 0;
 	return open_event(&attributes, tid);
 }

@@ -22,6 +22,9 @@ void probe_registry__close(struct probe_registry *registry);
 struct probe_set {
 	uint64_t name, id;
 	struct bpf_link *link; /* NULL while there is no set. */
+	/* Before Linux 6.12, related tasks swap their inherited events as they take turns on a CPU.
+	 * So one that exits can take the probes from a process that has none of its own. */
+	bool is_swappable;
 };
 
 struct probe_request {
@@ -42,4 +45,4 @@ void probe_set__close(struct probe_set *set, const struct probe_registry *regist
 
 /* Returns a descriptor that keeps the probes in the thread's process, and if it is inherited, in
  * all that the thread goes on to create. */
-int probe_set__follow(const struct probe_set *set, int32_t tid, bool is_inherited);
+int probe_set__follow(struct probe_set *set, int32_t tid, bool is_inherited);
