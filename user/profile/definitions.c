@@ -118,13 +118,15 @@ void definitions__keep_stacks(struct definitions *definitions, struct profile_st
 	definitions->leaves = leaves;
 }
 
-const char *definitions__path_of(struct definitions *definitions, uint32_t location)
+const char *definitions__place_of(struct definitions *definitions, uint32_t location,
+				  uint64_t *address)
 {
 	pthread_mutex_lock(&definitions->lock);
 	const struct profile_module *module =
 		table__get_pointer(&definitions->records, SECTION_MODULES,
 				   definitions->locations.items[location].module);
 
+	*address = definitions->locations.items[location].address;
 	pthread_mutex_unlock(&definitions->lock);
 	return module ? module->path : "";
 }

@@ -25,8 +25,9 @@ void definitions__keep_names(struct definitions *definitions, uint32_t location,
 void definitions__keep_stacks(struct definitions *definitions, struct profile_stack *nodes,
 			      uint32_t *leaves);
 
-/* Of the location's module. It lives as long as they do. */
-const char *definitions__path_of(struct definitions *definitions, uint32_t location);
+/* Returns the path of the location's module, which lives as long as they do. */
+const char *definitions__place_of(struct definitions *definitions, uint32_t location,
+				  uint64_t *address);
 
 /* Repeats one file's contexts and stacks in another, as they are asked for. */
 struct carrier;

@@ -17,6 +17,7 @@ struct function {
 };
 
 struct survey {
+	struct allocator *allocator;
 	VECTOR(struct function) functions;
 	struct code_map map;
 	bool has_malloc, has_free, has_mmap, is_loader;
@@ -100,6 +101,20 @@ static enum site_role role_of(const char *name)
 	return text_starts_with(name, "_Z") ? role_of_operator(name) : role_of_c_name(name);
 }
 
+/* jemalloc's, mimalloc's and tcmalloc's. They also run outside any call, as the program starts. */
+static bool maps_for_allocator(const char *name)
+{
+	static const char *const starts[] = {
+		"os_pages_map", "je_pages_",	  "_rjem_je_pages_",	   "mi_unix_mmap",
+		"unix_mmap",	"_mi_prim_alloc", "_ZN16MmapSysAllocator",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (*name == *starts[i] && text_starts_with(name, starts[i]))
+			return true;
+	return false;
+}
+
 static void take_symbol(struct survey *survey, const struct elf_symbol *symbol, const char *name,
 			bool is_export)
 {
@@ -112,6 +127,9 @@ static void take_symbol(struct survey *survey, const struct elf_symbol *symbol, 
 		survey->has_malloc |= role == ROLE_MALLOC;
 		survey->has_free |= role == ROLE_FREE;
 	}
+	if (survey->allocator->mappers.count < MOST_FUNCTIONS && maps_for_allocator(name))
+		vector_push(&survey->allocator->mappers,
+			    (struct code_range){ symbol->address, symbol->size });
 	if (returns_first_argument(name))
 		table__put(&survey->map.copiers, symbol->address, 0, true);
 	else if (is_export && symbol->type == STT_FUNC && symbol->address)
@@ -236,7 +254,7 @@ static void survey__free(struct survey *survey)
 void allocator__read(struct allocator *allocator, struct binary *binary)
 {
 	const struct elf_layout *layout = binary__layout(binary);
-	AUTO(survey__free) struct survey survey = { 0 };
+	AUTO(survey__free) struct survey survey = { .allocator = allocator };
 	bool has_read[2] = { false, false };
 
 	vector_for_each(section, &layout->sections) {
@@ -270,4 +288,5 @@ void allocator__add_function(struct allocator *allocator, struct binary *binary,
 void allocator__free(struct allocator *allocator)
 {
 	vector_free(&allocator->sites);
+	vector_free(&allocator->mappers);
 }

@@ -10,11 +10,16 @@ struct allocator_site {
 	enum site_role role;
 };
 
+struct code_range {
+	uint64_t start, size; /* At link time. */
+};
+
 /* Zeroed, it is that of a file with none. */
 struct allocator {
 	VECTOR(struct allocator_site) sites; /* No two have one offset. */
 	/* The file is only an allocator, or is the loader: what it maps is not the program's. */
 	bool maps_for_itself;
+	VECTOR(struct code_range) mappers; /* Otherwise, its functions of which that is true. */
 };
 
 /* Finds it by its functions' symbols. Logs nothing. */

@@ -473,8 +473,14 @@ void allocator_probes__update(struct allocator_probes *probes, struct model *mod
 	tell_troubles(probes);
 }
 
-bool allocator_probes__maps_for_itself(const struct allocator_probes *probes, const char *path)
+bool allocator_probes__maps_for_itself(const struct allocator_probes *probes, const char *path,
+				       uint64_t address)
 {
+	vector_for_each(file, &probes->files)
+		vector_for_each(range, &(*file)->allocator.mappers)
+			if (address - range->start < range->size && (*file)->mapped &&
+			    strcmp((*file)->mapped->path, path) == 0)
+				return true;
 	return table__get(&probes->own_mappers, hash_bytes(path, strlen(path)), 0);
 }
 

@@ -25,8 +25,10 @@ void allocator_probes__release_process(struct allocator_probes *probes,
 /* What could not be probed is told in the file, as soon as there is one. */
 void allocator_probes__update(struct allocator_probes *probes, struct model *model);
 
-/* Whether what the code of this file maps is an allocator's or the loader's own. */
-bool allocator_probes__maps_for_itself(const struct allocator_probes *probes, const char *path);
+/* Whether what the code at a file's link-time address maps is an allocator's or the loader's own.
+ */
+bool allocator_probes__maps_for_itself(const struct allocator_probes *probes, const char *path,
+				       uint64_t address);
 /* What a trap takes, or 0 if that is unknown. */
 uint64_t allocator_probes__trap_ns(const struct allocator_probes *probes);
 /* Whether any of the target's files has had an allocator. */

@@ -139,11 +139,14 @@ void memory_tracker__take_stack(struct memory_tracker *tracker, const struct sta
 
 	/* BPF knows what is mapped within malloc, but not within free or an allocator's own thread.
 	 * The innermost function may be the C library's mmap. */
-	for (size_t i = 0; record->allocation.is_mapping && i < MIN(count, 2); i++)
-		if (allocator_probes__maps_for_itself(
-			    tracker->probes,
-			    definitions__path_of(tracker->definitions, locations[i])))
+	for (size_t i = 0; record->allocation.is_mapping && i < MIN(count, 2); i++) {
+		uint64_t address;
+		const char *path =
+			definitions__place_of(tracker->definitions, locations[i], &address);
+
+		if (allocator_probes__maps_for_itself(tracker->probes, path, address))
 			site = NO_SITE;
+	}
 	table__put(&tracker->sites, record->allocation.time, record->allocation.address, site);
 }
 
