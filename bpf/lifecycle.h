@@ -132,6 +132,16 @@ static __always_inline bool is_new_program(const struct file *file)
 	return is_new;
 }
 
+static __always_inline bool is_urgent_program(const struct mm_struct *memory)
+{
+	uint64_t slot = program_key(FOLLOW(memory, start_code), FOLLOW(memory, end_code),
+				    FOLLOW(memory, end_data)) %
+			URGENT_PROGRAM_SLOTS;
+
+	barrier_var(slot);
+	return slot < URGENT_PROGRAM_SLOTS && controls.runtimes.is_urgent[slot];
+}
+
 static __always_inline void announce_exec(struct task_struct *task, int32_t old_tid, uint64_t size,
 					  const uint32_t room)
 {
@@ -145,7 +155,9 @@ static __always_inline void announce_exec(struct task_struct *task, int32_t old_
 		size = room;
 	if (bpf_probe_read_user(event + 1, size, (void *)FOLLOW(task, mm, arg_start)) == 0)
 		event->text_size = size;
-	submit_event(event, room, is_new_program(FOLLOW(task, mm, exe_file)));
+	submit_event(event, room,
+		     is_new_program(FOLLOW(task, mm, exe_file)) ||
+			     is_urgent_program(FOLLOW(task, mm)));
 }
 
 SEC("tp_btf/sched_process_exec")

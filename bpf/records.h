@@ -234,6 +234,7 @@ enum stack_flag {
 	WAITS_UNINTERRUPTIBLY = 1 << 6,
 	HAS_HOLE = 1 << 7, /* The first two segments are one stack, less a large frame's inside. */
 	CONTINUES_WAIT = 1 << 8, /* Its blocked part goes on from one that was reported. */
+	HAS_WATCHED_COUNTS = 1 << 11,
 	AWAY_FROM_HOME =
 		1 << 12, /* The first segment has no known top; the second is the thread's. */
 };
@@ -284,6 +285,7 @@ struct stack_record {
 	};
 	uint64_t pc;
 	uint32_t trailer_offset, trailer_count;
+	uint32_t watched[WATCHED_COUNTS];
 	struct copied_segment segments[RECORD_SEGMENTS];
 	struct go_stacks go;
 	uint8_t code[RECORD_CODE]; /* From the pc on, since generated code is in no file. */

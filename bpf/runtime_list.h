@@ -7,7 +7,8 @@
 #include "bpf/runtime/php.h"
 #include "bpf/runtime/python.h"
 
-#define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER) WALKED_BY_BPF(python) WALKED_BY_BPF(php)
+#define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER) \
+	WALKED_BY_BPF(python) WALKED_BY_BPF(php) WALKED_LATER(java)
 
 #define RUNTIME_ID(name) RUNTIME_##name,
 enum runtime_id {

@@ -8,6 +8,9 @@ enum {
 	RUNTIME_LAYOUT_WORDS = 32,
 	TRAILER_ENTRIES = 2048,
 	MAX_CODE_PIECE = 16 << 10,
+	WATCHED_COUNTS = 2,
+	WATCHED_PROCESSES = 512,
+	URGENT_PROGRAM_SLOTS = 4093,
 };
 
 /* An executable that was seen to run a runtime, with what BPF needs in any process of it. */
@@ -30,12 +33,27 @@ static inline uint64_t program_key(uint64_t start_code, uint64_t end_code, uint6
 	return ((end_code - start_code) << 32 ^ (end_data - start_code)) * 2 + 1;
 }
 
+/* Counts of 32 bits in a process, which each record of it is to have. The second address may be 0.
+ */
+struct watch {
+	uint64_t program; /* Its watch_key, or 0 while this changes. */
+	uint64_t addresses[WATCHED_COUNTS];
+};
+
+static inline uint64_t watch_key(uint32_t global_tgid, uint32_t exec_count)
+{
+	return (uint64_t)exec_count << 32 | global_tgid;
+}
+
 struct runtime_controls {
 	uint64_t seed;	     /* Random, so that one process cannot forge another's keys. */
 	uint32_t generation; /* A change has all code sent again, under new keys. */
 	uint32_t use_count;
 	uint64_t programs[MAX_RUNTIME_USES]; /* The uses' keys; 0 while one is being replaced. */
 	struct runtime_use uses[MAX_RUNTIME_USES];
+	struct watch watches[WATCHED_PROCESSES]; /* By global tgid. */
+	/* By program_key: an exec wakes user space, which must read the process while it lives. */
+	bool is_urgent[URGENT_PROGRAM_SLOTS];
 };
 
 enum walk_outcome {

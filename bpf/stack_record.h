@@ -65,6 +65,22 @@ static __always_inline uint16_t save_kernel_frames(void *context, struct bpf_dyn
 	return size > 0 ? (uint64_t)size / sizeof(uint64_t) : 0;
 }
 
+static __always_inline uint16_t save_watched_counts(struct stack_record *record,
+						    struct task_struct *remote)
+{
+	const struct watch *watch =
+		&controls.runtimes.watches[record->who.global_tgid % WATCHED_PROCESSES];
+	const uint64_t key = watch_key(record->who.global_tgid, record->who.exec_count);
+
+	if (watch->program != key)
+		return 0;
+	const long error =
+		read_user(&record->watched[0], sizeof(uint32_t), watch->addresses[0], remote);
+
+	read_user(&record->watched[1], sizeof(uint32_t), watch->addresses[1], remote);
+	return error ? 0 : HAS_WATCHED_COUNTS;
+}
+
 /*
  * Reserves a record and fills in all but its kind's own fields; stack_writer__submit or
  * stack_writer__discard must follow. NULL, with nothing to follow, if the ring refused it.
@@ -122,6 +138,7 @@ stack_writer__begin(struct stack_writer *writer, void *context, struct task_stru
 		const struct pt_regs *registers = user_registers(task);
 
 		record->flags |= system_call(registers) >= 0 ? IN_SYSTEM_CALL : 0;
+		record->flags |= save_watched_counts(record, remote);
 		record->pc = user_pc(registers);
 		record->go = plan.go;
 		read_user(record->code, sizeof(record->code), record->pc, remote);

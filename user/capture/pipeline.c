@@ -24,7 +24,7 @@ static void on_release(void *closure, struct entity *entity)
 	if (entity->kind == ENTITY_PROCESS)
 		copy_hints__forget_process(pipeline->controls, (struct process *)entity);
 	generated_names__release(&pipeline->generated, entity);
-	stepped_programs__release(entity);
+	stepped_programs__release(entity, &pipeline->controls->runtimes);
 	attachments__free(entity);
 }
 

@@ -13,6 +13,8 @@
 #define CHORE_INTERVAL (250 * MILLISECOND)
 /* A program that has just woken us maps its libraries next. */
 #define FIRST_FOLLOW_UP (2 * MILLISECOND)
+/* A runtime's new code must be read before it is freed, or its process exits. */
+#define NEW_CODE_FOLLOW_UP (100 * MILLISECOND)
 /* An exited task is sampled while its memory is freed. */
 #define TEARDOWN_SILENCE (50 * MILLISECOND)
 /* So that samples mostly reach the disk together with their names. */
@@ -277,6 +279,9 @@ void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd)
 
 	recorder->sleep_ns = MIN(was_called ? FIRST_FOLLOW_UP : 3 * recorder->sleep_ns,
 				 recorder->options->round_ns);
+	if (pipeline->languages.has_met_new_code)
+		recorder->sleep_ns = MIN(recorder->sleep_ns, NEW_CODE_FOLLOW_UP);
+	pipeline->languages.has_met_new_code = false;
 	recorder->next_round = now + recorder->sleep_ns;
 	if (now - recorder->chores_done_at >= CHORE_INTERVAL)
 		do_chores(recorder, now);

@@ -41,7 +41,12 @@ static void add_for_executable(const struct addition *addition, const struct cac
 		}
 	}
 	use.origin = (int64_t)((use.dynamic ? file->debug_slot : 0) - start_code);
-	publish(addition->controls, program_key(start_code, end_code, end_data), &use);
+	const uint64_t key = program_key(start_code, end_code, end_data);
+
+	if (addition->runtime->runtime->stepping)
+		addition->controls->is_urgent[key % URGENT_PROGRAM_SLOTS] = true;
+	else
+		publish(addition->controls, key, &use);
 }
 
 static void add_if_executable(const struct mapping *mapping, void *addition)
@@ -58,10 +63,10 @@ void runtime_uses__add(struct bpf_side *side, const struct program *program,
 	struct addition addition = { &bpf_side__controls(side)->runtimes,
 				     cached_file_of(file)->runtime };
 
-	if (!addition.runtime || !addition.runtime->is_readable ||
-	    !(RUNTIMES_WALKED_BY_BPF >> addition.runtime->use.runtime & 1))
+	if (!addition.runtime || !addition.runtime->is_readable)
 		return;
-	bpf_side__read_runtimes(side, 1 << addition.runtime->use.runtime);
+	if (RUNTIMES_WALKED_BY_BPF >> addition.runtime->use.runtime & 1)
+		bpf_side__read_runtimes(side, 1 << addition.runtime->use.runtime);
 	if (addition.runtime->use.dynamic)
 		map_group__visit(program->group, add_if_executable, &addition);
 	else

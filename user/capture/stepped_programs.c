@@ -37,7 +37,7 @@ void stepped_programs__meet_file(struct program *program, struct mapped_file *fi
 					     .stepper = { .step = step_unread },
 					     .lock = PTHREAD_MUTEX_INITIALIZER,
 					     .file = mapped_file__get(file),
-					     .memory = { -1 },
+					     .memory = { .fd = -1 },
 					     .references = 1,
 					     .is_settled = !runtime->is_readable };
 }
@@ -52,13 +52,28 @@ void stepped_programs__inherit(struct program *child, const struct program *pare
 	*slot_of(child) = stepped;
 }
 
-void stepped_programs__release(struct entity *entity)
+static struct watch *watch_of(const struct program *program, struct runtime_controls *controls)
 {
-	struct stepped_program *stepped = entity->kind == ENTITY_PROGRAM
-						  ? stepped_program__of((struct program *)entity)
-						  : NULL;
+	return &controls->watches[program->process->global_tgid % WATCHED_PROCESSES];
+}
 
-	if (!stepped || --stepped->references)
+static uint64_t key_of(const struct program *program)
+{
+	return watch_key(program->process->global_tgid, program->exec_count);
+}
+
+void stepped_programs__release(struct entity *entity, struct runtime_controls *controls)
+{
+	const struct program *program = (struct program *)entity;
+	struct stepped_program *stepped =
+		entity->kind == ENTITY_PROGRAM ? stepped_program__of(program) : NULL;
+
+	if (!stepped)
+		return;
+	/* Its ids will be used again. */
+	if (watch_of(program, controls)->program == key_of(program))
+		watch_of(program, controls)->program = 0;
+	if (--stepped->references)
 		return;
 	if (stepped->stepper.state)
 		stepped->runtime->runtime->stepping->close(stepped->stepper.state);
@@ -138,4 +153,21 @@ void stepped_program__confirm(struct stepped_program *stepped, bool is_same)
 		(struct stepper){ stepping->step, stepping->open(stepped->runtime, &stepped->memory,
 								 stepped->bias) };
 	stepped->is_settled = true;
+}
+
+void stepped_program__watch(const struct stepped_program *stepped, const struct program *program,
+			    struct runtime_controls *controls)
+{
+	const struct runtime_stepping *stepping = stepped->runtime->runtime->stepping;
+	struct watch *watch = watch_of(program, controls);
+	const uint64_t key = key_of(program);
+	uint64_t addresses[WATCHED_COUNTS];
+
+	if (watch->program == key || program->end || program->entity.serial != stepped->serial ||
+	    !stepped->stepper.state || !stepping->watch ||
+	    !stepping->watch(stepped->stepper.state, addresses))
+		return;
+	__atomic_store_n(&watch->program, 0, __ATOMIC_SEQ_CST);
+	memcpy(watch->addresses, addresses, sizeof(addresses));
+	__atomic_store_n(&watch->program, key, __ATOMIC_SEQ_CST);
 }

@@ -27,7 +27,7 @@ struct stepped_program *stepped_program__of(const struct program *program);
 void stepped_programs__meet_file(struct program *program, struct mapped_file *file);
 void stepped_programs__inherit(struct program *child, const struct program *parent);
 /* Before the entity's attachments are freed. */
-void stepped_programs__release(struct entity *entity);
+void stepped_programs__release(struct entity *entity, struct runtime_controls *controls);
 
 /*
  * Readies it for a batch of walks. If that has just opened the program's memory, it returns true:
@@ -36,3 +36,6 @@ void stepped_programs__release(struct entity *entity);
 bool stepped_program__prepare(struct stepped_program *stepped, const struct program *program);
 /* `is_same` tells whether the program is known to have lasted until after it was opened. */
 void stepped_program__confirm(struct stepped_program *stepped, bool is_same);
+/* Has BPF copy the counts that the runtime watches. */
+void stepped_program__watch(const struct stepped_program *stepped, const struct program *program,
+			    struct runtime_controls *controls);

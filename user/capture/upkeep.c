@@ -222,6 +222,8 @@ struct stepped_program *upkeep__prepare_stepping(struct pipeline *pipeline, stru
 		catch_up(pipeline);
 		stepped_program__confirm(stepped, pipeline->horizon >= opened_by && !program->end);
 	}
+	if (stepped)
+		stepped_program__watch(stepped, program, &pipeline->controls->runtimes);
 	return stepped;
 }
 

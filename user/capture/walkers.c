@@ -87,6 +87,7 @@ static struct stack_snapshot snapshot_of(const struct stack_walk *walk)
 		.in_system_call = record->flags & IN_SYSTEM_CALL,
 		.is_top_known = !(record->flags & AWAY_FROM_HOME),
 		.keeps_records = walk->keeps_records,
+		.watched = record->flags & HAS_WATCHED_COUNTS ? record->watched : NULL,
 		.stepper = walk->stepped ? &walk->stepped->stepper : NULL,
 		.go = { record->go.low, record->go.high, record->go.sp, record->go.pc,
 			record->go.link, record->go.system_sp },

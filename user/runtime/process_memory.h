@@ -10,6 +10,7 @@
 
 struct process_memory {
 	int fd;
+	struct present_pages *present; /* If NULL, every page is taken to be in memory. */
 };
 
 /* The caller must then make sure that the ids were still the program's. Returns a negative errno.
@@ -20,6 +21,9 @@ void process_memory__close(struct process_memory *memory);
 /* False unless all of it was read. Each read is a system call, so keep what is learned. */
 bool process_memory__read(const struct process_memory *memory, uint64_t address, void *bytes,
 			  size_t size);
+/* Returns how many of the first bytes could be read. */
+size_t process_memory__read_some(const struct process_memory *memory, uint64_t address, void *bytes,
+				 size_t size);
 /* An unsigned number of up to 8 bytes; 0 if it cannot be read. */
 uint64_t process_memory__number(const struct process_memory *memory, uint64_t address, size_t size);
 /* False unless it ends, with a zero, within `size` bytes. */

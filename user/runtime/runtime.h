@@ -65,6 +65,9 @@ struct runtime_stepping {
 	/* Optional, and called often: all that was stepped has been named, so it may be forgotten.
 	 */
 	void (*trim)(void *state);
+	/* Optional: where the process has counts that tell when code may have been freed. Once this
+	 * gives true, most snapshots have them as they were at the sample. */
+	bool (*watch)(void *state, uint64_t addresses[WATCHED_COUNTS]);
 };
 
 struct runtime {

@@ -12,8 +12,21 @@ static const struct elf_segment *code_segment_at(const struct code *code, uint64
 	return segment && (segment->flags & PF_X) ? segment : NULL;
 }
 
+static bool move_window_in_memory(struct code *code, uint64_t address)
+{
+	const size_t margins = (size_t)2 * CODE_MARGIN;
+	const size_t size = code->read(code->closure, address - CODE_MARGIN, code->window,
+				       sizeof(code->window));
+
+	code->start = address;
+	code->end = address + MAX(size, margins) - margins;
+	return size > margins;
+}
+
 static bool move_window(struct code *code, uint64_t address)
 {
+	if (code->read)
+		return move_window_in_memory(code, address);
 	const struct elf_segment *segment = code_segment_at(code, address);
 
 	/* A call may be a segment's last instruction. */

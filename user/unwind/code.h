@@ -1,12 +1,14 @@
-/* A window on a binary's instructions. */
+/* A window on a binary's instructions, or on generated ones. */
 #pragma once
 
 #include "unwind/machine.h"
 
-/* Set the first two fields and zero the rest. */
+/* Set `machine`, and `binary` or `read`, and zero the rest. */
 struct code {
 	struct binary *binary;
 	const struct machine *machine;
+	size_t (*read)(const void *closure, uint64_t address, void *bytes, size_t size);
+	const void *closure;
 	bool is_unreadable;  /* A read failed that may succeed later, so conclude nothing. */
 	uint64_t start, end; /* The addresses that the window serves. */
 	uint8_t window[512];

@@ -46,6 +46,7 @@ struct stack_snapshot {
 	struct go_state go;
 	const uint8_t *code;	       /* SNAPSHOT_CODE bytes from the pc on, or NULL. */
 	const struct stepper *stepper; /* For its generated code, or NULL. */
+	const uint32_t *watched;       /* The counts that its runtime has asked for, or NULL. */
 };
 
 enum stepped_kind {

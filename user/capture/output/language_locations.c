@@ -113,6 +113,7 @@ bool language_locations__add_stepped(struct language_locations *locations,
 	if (!place) {
 		AUTO(named_frames__free) struct named_frames named = { 0 };
 
+		locations->has_met_new_code = true;
 		if (runtime->stepping->name(program->stepper.state, code, &named)) {
 			place = add_list(locations, runtime,
 					 code->kind == STEPPED_STUB ? MODULE_JIT : MODULE_SOURCE,

@@ -15,6 +15,7 @@ struct language_locations {
 	struct runtime_controls *controls;
 	struct code_store code;
 	uint64_t generation_began;
+	bool has_met_new_code; /* Of a stepped program. Whoever reads this clears it. */
 
 	/* These belong to the file. */
 	struct table modules, locations; /* By their contents, which many processes share. */
