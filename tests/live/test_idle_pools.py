@@ -37,6 +37,4 @@ def test_rust(flag):
 @pytest.mark.parametrize("lock", ["monitor", "reentrant"])
 def test_java(lock):
     subprocess.run([require("javac"), "-d", ".", SOURCES / "Pools.java"], check=True)
-    check_ranking(bpfthr.record(
-        [require("java"), "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
-         "-XX:+DumpPerfMapAtExit", "Pools", lock], "--off-cpu"))
+    check_ranking(bpfthr.record([require("java"), "Pools", lock], "--off-cpu"))

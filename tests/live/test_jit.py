@@ -1,13 +1,10 @@
 """Generated code, in real runtimes."""
 
 import itertools
-import signal
 from pathlib import Path
 
-import pytest
-
 from support import bpfthr
-from support.environment import ROOT, require
+from support.environment import require
 from support.names import SOURCES, tool
 
 JAVASCRIPT = """function hotFunction(n) {
@@ -24,10 +21,6 @@ def start():
     os.wait() if os.fork() else hot_function()
 start()
 """
-
-
-JAVA_FLAGS = ["-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
-              "-XX:+DumpPerfMapAtExit"]
 
 
 def record(*command, options=()):
@@ -74,49 +67,6 @@ def test_node_with_a_jitdump():
     assert lines.count(3) > len(lines) / 2
 
 
-@pytest.mark.unsanitized
-def test_java_with_a_map_written_at_exit():
-    tool("javac", "-d", ".", SOURCES / "Spin.java")
-    profile = record(require("java"), *JAVA_FLAGS, "Spin")
-    assert_whole_with(profile, "Spin.")
-
-
-@pytest.mark.unsanitized
-@pytest.mark.parametrize("flag", ["argument", "file", "absent"])
-def test_java_stacks_are_whole_only_with_every_frame(flag):
-    tool("javac", "-d", ".", ROOT / "tests/programs/stacks/Chain.java")
-    Path("flags").write_text(JAVA_FLAGS[0])
-    given = {"argument": JAVA_FLAGS[:1], "file": ["@flags"], "absent": []}[flag]
-    profile = record(require("java"), *given, *JAVA_FLAGS[1:], "-XX:TieredStopAtLevel=1",
-                     "-XX:-Inline", "Chain")
-    inner = [sample for sample in profile.samples
-             if "Chain.inner" in (sample.frames[0]["name"] or "")]
-    assert len(inner) > 100
-    whole = [sample for sample in inner if sample.complete]
-    # Three methods, compiled or not, and the stub that C calls.
-    depths = {[frame["module"] for frame in sample.frames].count("[jit]") for sample in whole}
-    assert depths <= {4}
-    if flag == "absent":
-        assert "PreserveFramePointer" in profile.messages.split("\n", 1)[1]
-    else:
-        assert len(whole) > 0.98 * len(inner)
-
-
-@pytest.mark.unsanitized
-@pytest.mark.parametrize("ending", ["duration", "signal"])
-def test_java_that_the_recording_ends(ending):
-    tool("javac", "-d", ".", SOURCES / "Spin.java")
-    command = [require("java"), *JAVA_FLAGS, "Spin", "forever"]
-    if ending == "duration":
-        profile = record(*command, options=["-d", "3"])
-    else:
-        with bpfthr.attach("--", *command) as recorder:
-            recorder.wait_for_message("warm")
-            profile = without_maps(recorder.stop(signal.SIGTERM, 128 + signal.SIGTERM))
-    assert_whole_with(profile, "Spin.")
-    assert "wrote no names" not in profile.messages
-
-
 def test_code_written_through_a_second_mapping_and_an_untidy_map():
     tool("gcc", "-O2", "-o", "twice_mapped", SOURCES / "twice_mapped.c")
     profile = record("./twice_mapped")
@@ -137,8 +87,5 @@ def test_python_and_the_code_that_its_child_inherits():
     assert sum("py::start:<string>" in names for names in hot) > 0.9 * len(hot)
 
 
-@pytest.mark.parametrize("command,flag", [(["node", "-e", JAVASCRIPT], "--perf-basic-prof"),
-                                          (["java", "-version"], "-XX:+DumpPerfMapAtExit")],
-                         ids=["node", "java"])
-def test_the_summary_names_a_missing_flag(command, flag):
-    assert flag in record(require(command[0]), *command[1:]).messages
+def test_the_summary_names_a_missing_flag():
+    assert "--perf-basic-prof" in record(require("node"), "-e", JAVASCRIPT).messages

@@ -443,33 +443,8 @@ TEST(a_stack_that_was_not_copied_is_told_from_one_that_is_too_deep)
 	}
 }
 
-/* A leaf of compiled Java, in whose frame lie a saved frame pointer and a return address. */
-static void begin_beneath_java_record(bool is_interpreted)
-{
-	begin(ARCHITECTURE_X86_64);
-	scene.registers[RBP] = scene.stack[2] = SLOT(14);
-	scene.stack[3] = GENERATED + 0x21;
-	scene.stack[12] = is_interpreted ? SLOT(4) : 0;
-	scene.stack[13] = SLOT(16);
-	scene.stack[14] = SLOT(18);
-	scene.stack[15] = GENERATED + 0x41;
-	scene.stack[19] = PC(IN_ROOT);
-}
-
 TEST(a_frame_pointer_that_passes_over_a_frame_cuts_the_stack)
 {
-	begin_beneath_java_record(true);
-	assert_walk(GENERATED, STACK_NO_UNWIND_DATA, GENERATED);
-	begin_beneath_java_record(true);
-	scene.stack[12] = -UINT64_C(10);
-	assert_walk(GENERATED, STACK_NO_UNWIND_DATA, GENERATED);
-	/* In these two the words are left over from earlier calls. */
-	begin_beneath_java_record(false);
-	assert_walk(GENERATED, STACK_WHOLE, GENERATED, GENERATED + 0x40, IN_ROOT - 1);
-	begin_beneath_java_record(true);
-	scene.snapshot.keeps_records = true;
-	assert_walk(GENERATED, STACK_WHOLE, GENERATED, GENERATED + 0x40, IN_ROOT - 1);
-
 	begin(ARCHITECTURE_X86_64);
 	scene.registers[RBP] = SLOT(2);
 	scene.stack[1] = PC(IN_MIDDLE);

@@ -13,7 +13,6 @@
 #define CHORE_INTERVAL (250 * MILLISECOND)
 /* A program that has just woken us maps its libraries next. */
 #define FIRST_FOLLOW_UP (2 * MILLISECOND)
-/* A runtime's new code must be read before it is freed, or its process exits. */
 #define NEW_CODE_FOLLOW_UP (100 * MILLISECOND)
 /* An exited task is sampled while its memory is freed. */
 #define TEARDOWN_SILENCE (50 * MILLISECOND)
@@ -21,7 +20,8 @@
 #define NAMING_GRACE (20 * MILLISECOND)
 
 enum {
-	ROUND_PRIORITY = -10
+	ROUND_PRIORITY = -10,
+	HASTE = 8,
 };
 
 /* A file from its start until the namer has closed it. */
@@ -268,6 +268,18 @@ static void do_chores(struct recorder *recorder, uint64_t now)
 	recorder->chores_done_at = now;
 }
 
+/* Code that a runtime has generated must be read before it is freed, or its process exits. */
+static uint64_t longest_sleep(const struct recorder *recorder, uint64_t now)
+{
+	const struct language_locations *languages = &recorder->pipeline->languages;
+	const uint64_t round_ns = recorder->options->round_ns;
+
+	if (now - languages->missed_code_at < SECOND)
+		return MIN(round_ns / HASTE, NEW_CODE_FOLLOW_UP);
+	return now - languages->new_code_at < NEW_CODE_FOLLOW_UP ? MIN(round_ns, NEW_CODE_FOLLOW_UP)
+								 : round_ns;
+}
+
 void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd)
 {
 	struct pipeline *pipeline = recorder->pipeline;
@@ -278,10 +290,7 @@ void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd)
 	const uint64_t now = clock_now();
 
 	recorder->sleep_ns = MIN(was_called ? FIRST_FOLLOW_UP : 3 * recorder->sleep_ns,
-				 recorder->options->round_ns);
-	if (pipeline->languages.has_met_new_code)
-		recorder->sleep_ns = MIN(recorder->sleep_ns, NEW_CODE_FOLLOW_UP);
-	pipeline->languages.has_met_new_code = false;
+				 longest_sleep(recorder, now));
 	recorder->next_round = now + recorder->sleep_ns;
 	if (now - recorder->chores_done_at >= CHORE_INTERVAL)
 		do_chores(recorder, now);

@@ -94,7 +94,6 @@ static struct attribution prepare_walk(struct pipeline *pipeline, const struct s
 		upkeep__check_title(pipeline, found.program);
 		walk->stepped = upkeep__prepare_stepping(pipeline, found.program);
 		walk->group = found.program->group;
-		walk->keeps_records = found.program->keeps_frame_records;
 		map_group__compare_text(found.program->group, record->pc, record->time,
 					record->code, sizeof(record->code));
 	}

@@ -86,7 +86,6 @@ static struct stack_snapshot snapshot_of(const struct stack_walk *walk)
 		.code = record->code,
 		.in_system_call = record->flags & IN_SYSTEM_CALL,
 		.is_top_known = !(record->flags & AWAY_FROM_HOME),
-		.keeps_records = walk->keeps_records,
 		.watched = record->flags & HAS_WATCHED_COUNTS ? record->watched : NULL,
 		.stepper = walk->stepped ? &walk->stepped->stepper : NULL,
 		.go = { record->go.low, record->go.high, record->go.sp, record->go.pc,

@@ -17,7 +17,6 @@ struct new_frame {
 struct stack_walk {
 	const struct stack_record *record;
 	const struct map_group *group;	 /* NULL if there is nothing to walk. */
-	bool keeps_records;		 /* As in a stack_snapshot. */
 	struct stepped_program *stepped; /* Or NULL. */
 
 	/* The results, which last until the next batch. */

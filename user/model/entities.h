@@ -37,9 +37,8 @@ struct program {
 	uint32_t arguments_size;
 	uint32_t uid, gid; /* UINT32_MAX if unknown. */
 	bool from_exec;
-	bool keeps_frame_records; /* Its arguments tell a JVM to, in compiled code. */
-	bool awaits_exe;	  /* The next file that is mapped is the executable. */
-	uint64_t exec_thread;	  /* A serial, or 0. */
+	bool awaits_exe;      /* The next file that is mapped is the executable. */
+	uint64_t exec_thread; /* A serial, or 0. */
 	int32_t exec_tid;
 };
 

@@ -51,11 +51,6 @@ void program__set_exe(struct model *model, struct program *program, const char *
 	model__note_change(model, &program->entity);
 }
 
-static bool has_argument(const struct program *program, const char *text)
-{
-	return memmem(program->arguments, program->arguments_size, text, strlen(text));
-}
-
 void program__set_arguments(struct model *model, struct program *program, const char *arguments,
 			    uint32_t size)
 {
@@ -63,8 +58,6 @@ void program__set_arguments(struct model *model, struct program *program, const 
 		return;
 	program->arguments = memcpy(memory_resize(program->arguments, size, 1), arguments, size);
 	program->arguments_size = size;
-	program->keeps_frame_records = has_argument(program, "-XX:+PreserveFramePointer") &&
-				       !has_argument(program, "-XX:-PreserveFramePointer");
 	model__note_change(model, &program->entity);
 }
 

@@ -10,10 +10,6 @@ static const struct jit_writer node = {
 		"Node.js wrote no names for its JavaScript. Run node with --perf-basic-prof --interpreted-frames-native-stack.",
 	.line_bias = 64, /* The ELF header that `perf inject` would put before the code. */
 };
-static const struct jit_writer java = {
-	.advice =
-		"Java wrote no names for its methods. Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run `jcmd PID Compiler.perfmap` before the recording ends.",
-};
 static const struct jit_writer python = { 0 };
 static const struct jit_writer dotnet = {
 	.advice = ".NET wrote no names for its methods. Set DOTNET_PerfMapEnabled=1.",
@@ -27,7 +23,6 @@ const struct jit_writer *jit_writer_of(const char *exe)
 	} programs[] = {
 		{ "node", &node },
 		{ "nodejs", &node },
-		{ "java", &java },
 		{ "python3.1[2-9]*", &python },
 		{ "python3.[2-9][0-9]*", &python },
 		{ "dotnet", &dotnet },

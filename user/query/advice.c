@@ -123,7 +123,7 @@ static const char *cut_remedy(enum stack_end end)
 	case STACK_32_BIT:
 		return "Only the innermost function is known; a 64-bit build gives whole stacks.";
 	default:
-		return "`bpfthr report --tree --focus '^.cut'` shows where; build that code with unwind tables or frame pointers, or run Java with -XX:+PreserveFramePointer.";
+		return "`bpfthr report --tree --focus '^.cut'` shows where; build that code with unwind tables or frame pointers.";
 	}
 }
 

@@ -18,21 +18,13 @@ enum code_kind {
 /* A step by the frame pointer out of generated code. */
 struct record_step {
 	struct frame *frame;
-	uint64_t pc;
 	uint64_t floor, record; /* The stack pointer before it, and the frame pointer. */
 	enum code_kind (*code_at)(void *closure, uint64_t address);
 	void *closure;
 };
 
-enum step_verdict {
-	STEP_UNREMARKABLE,
-	STEP_SKIPS,	     /* It passed over a return address. */
-	STEP_SKIPS_COMPILED, /* It passed over compiled Java, unless that keeps records after all.
-			      */
-	STEP_FROM_COMPILED,  /* The record is no interpreter's, and no entry stub's. */
-};
-
-enum step_verdict record_step__judge(const struct record_step *step);
+/* Whether it has passed over a return address. */
+bool record_step__skips(const struct record_step *step);
 
 /* For a leaf, before the step: whether its return address is at the stack pointer, as in a stub. */
 bool record_step__is_from_bare_leaf(const struct record_step *step);

@@ -9,8 +9,7 @@
 #include "unwind/trace.h"
 
 enum {
-	MAX_CORRECTIONS = 8,
-	PROOF_OF_RECORDS = 2, /* Compiled frames with one; a single one may be a stub. */
+	MAX_CORRECTIONS = 8
 };
 
 /* A frame's place in the process, and the rule that is followed from it. */
@@ -28,8 +27,6 @@ struct unwinder {
 	/* Where this stack is walked by the instructions, since the unwind data led nowhere. */
 	struct site corrections[MAX_CORRECTIONS];
 	size_t correction_count;
-	size_t sure_count; /* Frames before a step that seemed to skip compiled Java, or 0. */
-	size_t compiled_records;
 	bool has_unread_frame;
 	struct large_frame large_frame;
 	struct unwound_frame frames[UNWIND_MAX_FRAMES];
@@ -130,8 +127,7 @@ static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder,
 {
 	struct walk *walk = &unwinder->walk;
 	const struct machine *machine = walk->frame.machine;
-	const struct record_step step = { &walk->frame, walk->pc, walk->floor,
-					  walk->fp,	code_at,  space };
+	const struct record_step step = { &walk->frame, walk->floor, walk->fp, code_at, space };
 	const uint8_t *code = space->snapshot->code;
 	struct rule *rule = &unwinder->leaf_rule;
 
@@ -149,21 +145,12 @@ static const struct rule *rule_of_generated_leaf(struct unwinder *unwinder,
 }
 
 /* For a step from `floor` that has just been taken out of the walk's last frame. */
-static bool has_skipped_frame(struct unwinder *unwinder, struct address_space *space,
-			      uint64_t floor, size_t count)
+static bool has_skipped_frame(struct walk *walk, struct address_space *space, uint64_t floor)
 {
-	struct walk *walk = &unwinder->walk;
-	const struct record_step step = { &walk->frame, unwinder->last_site.pc,
-					  floor,	walk->floor - 2 * sizeof(uint64_t),
-					  code_at,	space };
-	const enum step_verdict verdict = record_step__judge(&step);
+	const struct record_step step = { &walk->frame, floor, walk->floor - 2 * sizeof(uint64_t),
+					  code_at, space };
 
-	/* The innermost generated frame may be a stub in any case. */
-	if (verdict == STEP_FROM_COMPILED && count > 1 && !unwinder->frames[count - 2].file->binary)
-		unwinder->compiled_records++;
-	if (verdict == STEP_SKIPS_COMPILED && !unwinder->sure_count)
-		unwinder->sure_count = count;
-	return verdict == STEP_SKIPS;
+	return record_step__skips(&step);
 }
 
 /* Has the program's runtime find the caller of the walk's last frame, which is generated code. */
@@ -258,8 +245,7 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 		if (!walk__step(walk, place.rule))
 			return walk->frame.failure;
 		if (place.rule == &generated_code && outcome != STEP_BY_RECORD &&
-		    !space->snapshot->keeps_records &&
-		    has_skipped_frame(unwinder, space, floor, *count))
+		    has_skipped_frame(walk, space, floor))
 			return STACK_NO_UNWIND_DATA;
 		by_frame_pointer = place.rule->kind == RULE_FRAME_POINTER;
 	}
@@ -296,7 +282,7 @@ static enum stack_end walk_and_correct(struct unwinder *unwinder, struct address
 		walk__start(&unwinder->walk, machine__of(snapshot->architecture), snapshot);
 		unwinder->last_site = (struct site){ 0 };
 		unwinder->has_unread_frame = false;
-		*count = unwinder->sure_count = unwinder->compiled_records = 0;
+		*count = 0;
 		const enum stack_end end = walk_frames(unwinder, space, count);
 		const struct site site = unwinder->last_site;
 
@@ -339,10 +325,6 @@ struct unwound_stack unwinder__walk(struct unwinder *unwinder,
 	rule_cache__trim(&unwinder->cache);
 	if (machine) {
 		stack.end = walk_and_correct(unwinder, &space, &stack.count);
-		if (unwinder->sure_count && unwinder->compiled_records < PROOF_OF_RECORDS) {
-			stack.count = unwinder->sure_count;
-			stack.end = STACK_NO_UNWIND_DATA;
-		}
 		if (unwinder->has_unread_frame && stack.end == STACK_WHOLE)
 			stack.end = STACK_RUNTIME_UNREAD;
 		stack.outermost_sp = unwinder->walk.floor;

@@ -41,8 +41,7 @@ struct stack_snapshot {
 	/* The first holds the stack pointer. The others are stacks that were left for it: the one
 	 * that a signal interrupted, and a Go thread's other one. */
 	struct stack_segment segments[SNAPSHOT_SEGMENTS];
-	bool is_top_known;  /* The first segment ends where that stack does. */
-	bool keeps_records; /* Its generated code is known to keep frame records. */
+	bool is_top_known; /* The first segment ends where that stack does. */
 	struct go_state go;
 	const uint8_t *code;	       /* SNAPSHOT_CODE bytes from the pc on, or NULL. */
 	const struct stepper *stepper; /* For its generated code, or NULL. */

@@ -116,6 +116,8 @@ public class Kinds {
 				unloading();
 			else if (arguments[i].equals("virtual"))
 				virtual();
+			else if (arguments[i].equals("spin"))
+				reflected();
 			else
 				System.in.read();
 		}

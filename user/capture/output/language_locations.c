@@ -113,13 +113,13 @@ bool language_locations__add_stepped(struct language_locations *locations,
 	if (!place) {
 		AUTO(named_frames__free) struct named_frames named = { 0 };
 
-		locations->has_met_new_code = true;
 		if (runtime->stepping->name(program->stepper.state, code, &named)) {
 			place = add_list(locations, runtime,
 					 code->kind == STEPPED_STUB ? MODULE_JIT : MODULE_SOURCE,
 					 &named);
 			table__put(&locations->positions, code->id, position, place);
 		}
+		*(place ? &locations->new_code_at : &locations->missed_code_at) = clock_now();
 	}
 	append_list(locations, runtime, place, stack);
 	return place;

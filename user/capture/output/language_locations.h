@@ -15,7 +15,8 @@ struct language_locations {
 	struct runtime_controls *controls;
 	struct code_store code;
 	uint64_t generation_began;
-	bool has_met_new_code; /* Of a stepped program. Whoever reads this clears it. */
+	uint64_t new_code_at,
+		missed_code_at; /* When a stepped frame was last named, and could not be. */
 
 	/* These belong to the file. */
 	struct table modules, locations; /* By their contents, which many processes share. */

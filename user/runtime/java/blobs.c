@@ -210,7 +210,7 @@ struct blob *blobs__find(struct jvm *jvm, uint64_t address)
 			return NULL;
 		insert(jvm, blob);
 	}
-	return sighting__renew(&blob->sighting, jvm, is_new) ? blob : NULL;
+	return sighting__renew(&blob->sighting, jvm, true, is_new) ? blob : NULL;
 }
 
 void blobs__drop(struct jvm *jvm)

@@ -152,13 +152,29 @@ static struct location without_cfa(struct location location, struct location cfa
 	return location;
 }
 
+/* HotSpot's x86 stubs save and reload all registers at once, and then still use their record. */
+static bool decode_without_reload(const uint8_t *code, uint64_t address, struct instruction *out)
+{
+	const bool is_decoded = machine_x86_64.decode(code, address, out);
+
+	if (is_decoded && out->effect_count == 1 && out->effects[0].kind == EFFECT_LOAD &&
+	    out->effects[0].subject == machine_x86_64.fp &&
+	    out->effects[0].base == machine_x86_64.sp)
+		out->effect_count = 0;
+	return is_decoded;
+}
+
 struct frame_exit exit__by_search(const struct java_step *step)
 {
 	const unsigned fp = step->machine->fp;
+	struct machine machine = *step->machine;
 	struct rule rule = { 0 };
 	struct code code;
 
 	open_code(step, &code);
+	if (step->machine == &machine_x86_64)
+		machine.decode = decode_without_reload;
+	code.machine = &machine;
 	/* Not as after a call, since HotSpot's own calls need not keep the stack aligned. */
 	if (!rule__from_epilogue(&rule, &code, step->step->pc, ARRIVAL_INTERRUPTED))
 		return (struct frame_exit){ 0 };

@@ -5,6 +5,8 @@
 enum {
 	WORD = 8,
 	X86_RAX = 0,
+	LARGEST_STUB_FRAME = 4096,
+	LARGEST_LOCALS = 1 << 20,
 };
 
 /* What a frame turns out to be. */
@@ -126,6 +128,18 @@ static bool leave_adapter(const struct java_step *step)
 	       interpreter__leave_entry(step);
 }
 
+/* A stub with no record of its own may have that of an interpreted caller, or of one further up. */
+static bool leave_by_own_record(const struct java_step *step)
+{
+	struct frame *frame = step->step->frame;
+	uint64_t fp, sender_sp;
+
+	return frame__get(frame, step->machine->fp, &fp) &&
+	       !(fp > step->sp && frame__load(frame, fp - WORD, WORD, &sender_sp) &&
+		 sender_sp - fp < LARGEST_LOCALS) &&
+	       exit__take(step, exit__by_record(step->machine));
+}
+
 static bool leave_stub(struct java_step *step, const struct blob *blob)
 {
 	const uint32_t size = blob->frame_size;
@@ -142,7 +156,7 @@ static bool leave_stub(struct java_step *step, const struct blob *blob)
 		return true;
 	step->may_return_to_c = false;
 	return leave_frameless(step) || leave_by_size(step, size) ||
-	       (!size && exit__take(step, exit__by_record(step->machine)));
+	       (!size && leave_by_own_record(step));
 }
 
 static bool leave(struct java_step *step, struct blob *blob, struct finding *found)
@@ -192,6 +206,8 @@ enum step_outcome jvm__step(void *state, struct generated_step *out)
 				      ? jvm__intern_string(jvm, "call_stub")
 				      : blob->name;
 
+	const uint32_t size = blob->frame_size;
+
 	step.blob = (struct address_range){ blob->start, blob->end };
 	frame->missed = 0;
 	const bool has_left = leave(&step, blob, &found);
@@ -205,8 +221,9 @@ enum step_outcome jvm__step(void *state, struct generated_step *out)
 		frame->missed = 0;
 		return STEP_TAKEN;
 	}
-	/* A read just beyond the copy was a true one, and has given its reason. */
-	if (frame->missed - step.sp > MIB || frame->failure == STACK_NO_UNWIND_DATA)
+	/* A read that failed where the frame ends has given its reason. */
+	if (!frame->missed || frame->missed - step.sp > MAX(size, LARGEST_STUB_FRAME) ||
+	    frame->failure == STACK_NO_UNWIND_DATA)
 		frame->failure = failure;
 	return STEP_ENDED;
 }

@@ -99,11 +99,6 @@ static bool are_close(struct era one, struct era other, bool is_code)
 	       (!is_code || one.sweeps - other.sweeps + 1 <= 2);
 }
 
-bool jvm__is_unchanged(struct jvm *jvm)
-{
-	return read_era(jvm) && are_close(jvm->latest, jvm->sampled, true);
-}
-
 bool jvm__is_full(const struct jvm *jvm)
 {
 	return jvm->bytes > MOST_BYTES;
@@ -115,12 +110,13 @@ bool sighting__holds(const struct sighting *sighting, const struct jvm *jvm, boo
 	       are_close(sighting->proven, jvm->sampled, is_code);
 }
 
-bool sighting__renew(struct sighting *sighting, struct jvm *jvm, bool is_new)
+bool sighting__renew(struct sighting *sighting, struct jvm *jvm, bool is_code, bool is_new)
 {
 	const bool spans_sample = !is_new &&
 				  sighting->first.collections <= jvm->sampled.collections &&
-				  sighting->first.sweeps <= jvm->sampled.sweeps;
-	const bool is_proven = spans_sample || jvm__is_unchanged(jvm);
+				  (!is_code || sighting->first.sweeps <= jvm->sampled.sweeps);
+	const bool is_proven =
+		spans_sample || (read_era(jvm) && are_close(jvm->latest, jvm->sampled, is_code));
 
 	if (is_new)
 		*sighting = (struct sighting){ .first = jvm->latest };

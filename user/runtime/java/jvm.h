@@ -66,15 +66,13 @@ struct jvm {
 
 /* Before each step. False if the JVM cannot be read. */
 bool jvm__begin_step(struct jvm *jvm, const struct generated_step *step);
-/* Whether the sample's methods and code must still be there. Ask after reading them. */
-bool jvm__is_unchanged(struct jvm *jvm);
 /* Whether no more may be learned until something is dropped. */
 bool jvm__is_full(const struct jvm *jvm);
 
 /* Whether it is known to have been there for the sample. */
 bool sighting__holds(const struct sighting *sighting, const struct jvm *jvm, bool is_code);
 /* For what has just been read, and is new unless it was the same before. Returns as the above. */
-bool sighting__renew(struct sighting *sighting, struct jvm *jvm, bool is_new);
+bool sighting__renew(struct sighting *sighting, struct jvm *jvm, bool is_code, bool is_new);
 
 uint32_t jvm__intern_string(struct jvm *jvm, const char *text);
 uint32_t jvm__intern_scope(struct jvm *jvm, struct scope scope);

@@ -210,7 +210,7 @@ const struct java_method *methods__find(struct jvm *jvm, uint64_t address)
 		table__put_pointer(&jvm->methods, address, 0, known);
 		jvm->bytes += 2 * sizeof(*known) + known->lines_size;
 	}
-	return sighting__renew(&known->sighting, jvm, is_new) ? known : NULL;
+	return sighting__renew(&known->sighting, jvm, false, is_new) ? known : NULL;
 }
 
 void methods__drop(struct jvm *jvm)
