@@ -8,7 +8,7 @@
 #include "bpf/runtime/python.h"
 
 #define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER) \
-	WALKED_BY_BPF(python) WALKED_BY_BPF(php) WALKED_LATER(java)
+	WALKED_BY_BPF(python) WALKED_BY_BPF(php) WALKED_LATER(java) WALKED_LATER(dotnet)
 
 #define RUNTIME_ID(name) RUNTIME_##name,
 enum runtime_id {
