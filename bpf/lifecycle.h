@@ -222,6 +222,19 @@ int on_enter_cgroup(uint64_t *arguments)
 	return 0;
 }
 
+/* A runtime ends some of its threads just before it exits: the last chance to read its memory. */
+static __always_inline bool may_announce_end(const struct task_event *event)
+{
+	struct watch *watch =
+		&controls.runtimes.watches[event->who.global_tgid % WATCHED_PROCESSES];
+
+	if (watch->program != watch_key(event->who.global_tgid, event->who.exec_count) ||
+	    event->time - watch->woke_at < EXIT_WAKE_INTERVAL_NS)
+		return false;
+	watch->woke_at = event->time;
+	return true;
+}
+
 SEC("tp_btf/sched_process_exit")
 int on_exit(uint64_t *arguments)
 {
@@ -235,7 +248,7 @@ int on_exit(uint64_t *arguments)
 	event->exit.ends_process = process->live.counter == 0;
 	event->exit.status =
 		process->flags & SIGNAL_GROUP_EXIT ? process->group_exit_code : task->exit_code;
-	submit_event(event, 0, false);
+	submit_event(event, 0, may_announce_end(event));
 	return 0;
 }
 

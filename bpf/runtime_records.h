@@ -10,6 +10,7 @@ enum {
 	MAX_CODE_PIECE = 16 << 10,
 	WATCHED_COUNTS = 2,
 	WATCHED_PROCESSES = 512,
+	EXIT_WAKE_INTERVAL_NS = 100000000,
 	URGENT_PROGRAM_SLOTS = 4093,
 };
 
@@ -38,6 +39,7 @@ static inline uint64_t program_key(uint64_t start_code, uint64_t end_code, uint6
 struct watch {
 	uint64_t program; /* Its watch_key, or 0 while this changes. */
 	uint64_t addresses[WATCHED_COUNTS];
+	uint64_t woke_at; /* When the exit of one of its threads last woke user space. */
 };
 
 static inline uint64_t watch_key(uint32_t global_tgid, uint32_t exec_count)
