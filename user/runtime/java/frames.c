@@ -140,6 +140,18 @@ static bool leave_by_own_record(const struct java_step *step)
 	       exit__take(step, exit__by_record(step->machine));
 }
 
+/* A stub that passes an exception on pops its return address, and jumps to the handler. */
+static bool leave_by_jump(const struct java_step *step)
+{
+	struct frame_exit exit = exit__at_entry(step->machine);
+	struct run run;
+
+	run_ahead(step, RUN_SKIPPING, &run);
+	exit.sp.offset = (int32_t)run.popped;
+	exit.pc = location__memory(step->machine->sp, exit.sp.offset - WORD);
+	return run.end == RUN_RETURNS && run.popped && exit__take(step, exit);
+}
+
 static bool leave_stub(struct java_step *step, const struct blob *blob)
 {
 	const uint32_t size = blob->frame_size;
@@ -156,7 +168,7 @@ static bool leave_stub(struct java_step *step, const struct blob *blob)
 		return true;
 	step->may_return_to_c = false;
 	return leave_frameless(step) || leave_by_size(step, size) ||
-	       (!size && leave_by_own_record(step));
+	       (!size && (leave_by_jump(step) || leave_by_own_record(step)));
 }
 
 static bool leave(struct java_step *step, struct blob *blob, struct finding *found)
