@@ -11,7 +11,7 @@
 #define IS_PRESENT (UINT64_C(1) << 63)
 
 enum {
-	REMEMBERED_PAGES = 256
+	REMEMBERED_PAGES = 4096
 };
 
 struct present_pages {

@@ -37,14 +37,23 @@ static uint64_t find_block(const struct jvm *jvm, uint64_t address)
 {
 	const struct code_heap *heap = heap_at(jvm, address);
 	uint64_t segment = heap ? (address - heap->low) >> heap->shift : 0;
-	uint8_t hop;
+	uint64_t first = segment + 1; /* That of the part of the map which is at hand. */
+	uint8_t map[2 * FREE_SEGMENT];
 
-	for (int hops = 0; heap && hops < MOST_HOPS; hops++, segment -= hop) {
-		if (!process_memory__read(jvm->memory, heap->segmap + segment, &hop, 1) ||
-		    hop == FREE_SEGMENT || hop > segment)
+	for (int hops = 0; heap && hops < MOST_HOPS; hops++) {
+		if (segment < first) {
+			first = segment - MIN(segment, sizeof(map) - 1);
+			if (!process_memory__read(jvm->memory, heap->segmap + first, map,
+						  segment - first + 1))
+				break;
+		}
+		const uint8_t hop = map[segment - first];
+
+		if (hop == FREE_SEGMENT || hop > segment)
 			break;
 		if (!hop)
 			return heap->low + (segment << heap->shift);
+		segment -= hop;
 	}
 	return 0;
 }
@@ -161,7 +170,7 @@ static struct blob *read_places(const struct jvm *jvm, const struct blob *header
 
 static size_t first_ending_after(const struct jvm *jvm, uint64_t address)
 {
-	return FIRST_INDEX_WHERE(i, jvm->blobs.count, jvm->blobs.items[i]->end > address);
+	return FIRST_INDEX_WHERE(i, jvm->blobs.count, jvm->blobs.items[i].end > address);
 }
 
 /* It takes the place of those that it overlaps. */
@@ -170,13 +179,14 @@ static void insert(struct jvm *jvm, struct blob *blob)
 	const size_t first = first_ending_after(jvm, blob->start);
 	size_t last = first;
 
-	while (last < jvm->blobs.count && jvm->blobs.items[last]->start < blob->end)
-		free(jvm->blobs.items[last++]);
+	while (last < jvm->blobs.count && jvm->blobs.items[last].blob->start < blob->end)
+		free(jvm->blobs.items[last++].blob);
 	vector_reserve(&jvm->blobs, jvm->blobs.count + 1);
 	memmove(jvm->blobs.items + first + 1, jvm->blobs.items + last,
-		(jvm->blobs.count - last) * sizeof(struct blob *));
+		(jvm->blobs.count - last) * sizeof(struct known_blob));
 	jvm->blobs.count = jvm->blobs.count + 1 - (last - first);
-	jvm->blobs.items[first] = jvm->last_blob = blob;
+	jvm->blobs.items[first] = (struct known_blob){ blob->end, blob };
+	jvm->last_blob = blob;
 	jvm->bytes += sizeof(*blob) + blob->place_count * sizeof(*blob->places);
 }
 
@@ -186,9 +196,9 @@ static struct blob *known_at(struct jvm *jvm, uint64_t address)
 		return jvm->last_blob;
 	const size_t index = first_ending_after(jvm, address);
 
-	if (index == jvm->blobs.count || jvm->blobs.items[index]->start > address)
+	if (index == jvm->blobs.count || jvm->blobs.items[index].blob->start > address)
 		return NULL;
-	return jvm->last_blob = jvm->blobs.items[index];
+	return jvm->last_blob = jvm->blobs.items[index].blob;
 }
 
 struct blob *blobs__find(struct jvm *jvm, uint64_t address)
@@ -215,8 +225,8 @@ struct blob *blobs__find(struct jvm *jvm, uint64_t address)
 
 void blobs__drop(struct jvm *jvm)
 {
-	vector_for_each(blob, &jvm->blobs)
-		free(*blob);
+	vector_for_each(known, &jvm->blobs)
+		free(known->blob);
 	vector_free(&jvm->blobs);
 	jvm->last_blob = NULL;
 }

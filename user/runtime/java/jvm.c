@@ -65,11 +65,10 @@ static bool read_count(const struct jvm *jvm, uint64_t address, uint32_t *count)
 	return !address || process_memory__read(jvm->memory, address, count, sizeof(*count));
 }
 
-static bool read_era(struct jvm *jvm)
+static bool read_era(struct jvm *jvm, bool with_sweeps)
 {
-	jvm->latest_at = clock_now();
 	return read_count(jvm, jvm->collections_address, &jvm->latest.collections) &&
-	       read_count(jvm, jvm->file.sweeps ? jvm->file.sweeps + jvm->bias : 0,
+	       read_count(jvm, with_sweeps && jvm->file.sweeps ? jvm->file.sweeps + jvm->bias : 0,
 			  &jvm->latest.sweeps);
 }
 
@@ -85,8 +84,10 @@ bool jvm__begin_step(struct jvm *jvm, const struct generated_step *step)
 	if (!jvm->collections_address)
 		follow_start(jvm);
 	/* BPF is told of the counts only after a JVM's first samples. */
-	if (!watched && jvm->latest_at < step->time)
-		read_era(jvm);
+	if (!watched && jvm->latest_at < step->time) {
+		jvm->latest_at = clock_now();
+		read_era(jvm, true);
+	}
 	jvm->sampled = watched ? (struct era){ watched[0], watched[1] } : jvm->latest;
 	jvm->time = step->time;
 	jvm->kept_since = jvm->kept_since ?: step->time;
@@ -115,8 +116,8 @@ bool sighting__renew(struct sighting *sighting, struct jvm *jvm, bool is_code, b
 	const bool spans_sample = !is_new &&
 				  sighting->first.collections <= jvm->sampled.collections &&
 				  (!is_code || sighting->first.sweeps <= jvm->sampled.sweeps);
-	const bool is_proven =
-		spans_sample || (read_era(jvm) && are_close(jvm->latest, jvm->sampled, is_code));
+	const bool is_proven = spans_sample || (read_era(jvm, is_code) &&
+						are_close(jvm->latest, jvm->sampled, is_code));
 
 	if (is_new)
 		*sighting = (struct sighting){ .first = jvm->latest };

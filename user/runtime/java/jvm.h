@@ -29,6 +29,11 @@ struct scope {
 	uint32_t caller;
 };
 
+struct known_blob {
+	uint64_t end;
+	struct blob *blob;
+};
+
 struct code_heap {
 	uint64_t low, high, segmap;
 	unsigned shift;
@@ -58,8 +63,8 @@ struct jvm {
 	struct string_pool strings;
 	VECTOR(struct scope) scopes;
 	struct table scope_numbers;
-	struct table methods;	     /* By address. */
-	VECTOR(struct blob *) blobs; /* In order. */
+	struct table classes, methods;	 /* By address: a class by that of its constants. */
+	VECTOR(struct known_blob) blobs; /* In order. */
 	struct blob *last_blob;
 	struct table exits; /* By pc, in code that is never freed. */
 };

@@ -10,6 +10,12 @@ enum {
 	LONGEST_LINE_TABLE = 1 << 17,
 	LONGEST_SYMBOL = 4096,
 	USUAL_SYMBOL = 120,
+	USUAL_METHOD = 512,
+};
+
+struct java_class {
+	struct sighting sighting;
+	uint32_t name, file;
 };
 
 /* Up to five bytes, of which each counts 64 times the one before. A low one is the last. */
@@ -119,10 +125,9 @@ static size_t lasting_length(const char *class_name)
 	return address ? (size_t)(address - class_name) : strlen(class_name);
 }
 
-static bool read_names(struct jvm *jvm, struct cursor constant, struct java_method *method)
+static bool read_class(struct jvm *jvm, uint64_t pool, struct java_class *class)
 {
 	const struct vm_layout *layout = &jvm->layout;
-	const uint64_t pool = vm_field__in(layout->constant_pool, constant);
 	uint8_t bytes[LONGEST_HEADER];
 	const struct cursor header = cursor__over(
 		bytes, process_memory__read_some(jvm->memory, pool, bytes, sizeof(bytes)));
@@ -140,16 +145,48 @@ static bool read_names(struct jvm *jvm, struct cursor constant, struct java_meth
 		buffer__add(&file, name.bytes + file.size, i + 1 - file.size);
 		name.bytes[i] = '.';
 	}
-	buffer__add_string(&name, ".");
-	if (!add_constant(jvm, pool, vm_field__in(layout->constant_name, constant), &name))
-		return false;
-	method->name = jvm__intern_string(jvm, buffer__string(&name));
+	class->name = jvm__intern_string(jvm, buffer__string(&name));
 	if (add_constant(jvm, pool,
 			 layout->pool_source_file.size
 				 ? vm_field__in(layout->pool_source_file, header)
 				 : vm_field__read(layout->class_source_file, jvm->memory, holder),
 			 &file))
-		method->file = jvm__intern_string(jvm, buffer__string(&file));
+		class->file = jvm__intern_string(jvm, buffer__string(&file));
+	return true;
+}
+
+/* It may be newer than the sample, which its method's sighting then shows. */
+static const struct java_class *find_class(struct jvm *jvm, uint64_t pool)
+{
+	struct java_class *known = table__get_pointer(&jvm->classes, pool, 0), fresh = { 0 };
+
+	if (known && sighting__holds(&known->sighting, jvm, false))
+		return known;
+	if (!read_class(jvm, pool, &fresh))
+		return NULL;
+	if (!known) {
+		known = NEW(struct java_class);
+		table__put_pointer(&jvm->classes, pool, 0, known);
+		jvm->bytes += 2 * sizeof(*known);
+	}
+	*known = fresh;
+	sighting__renew(&known->sighting, jvm, false, true);
+	return known;
+}
+
+static bool read_names(struct jvm *jvm, struct cursor constant, struct java_method *method)
+{
+	const uint64_t pool = vm_field__in(jvm->layout.constant_pool, constant);
+	const struct java_class *class = find_class(jvm, pool);
+	AUTO(buffer__free) struct buffer name = { 0 };
+
+	if (!class)
+		return false;
+	buffer__format(&name, "%s.", string_pool__get(&jvm->strings, class->name));
+	if (!add_constant(jvm, pool, vm_field__in(jvm->layout.constant_name, constant), &name))
+		return false;
+	method->name = jvm__intern_string(jvm, buffer__string(&name));
+	method->file = class->file;
 	return true;
 }
 
@@ -158,7 +195,7 @@ static struct java_method *read_method(struct jvm *jvm, uint64_t address)
 {
 	const struct vm_layout *layout = &jvm->layout;
 	const uint64_t start = vm_field__read(layout->method_constant, jvm->memory, address);
-	uint8_t bytes[LONGEST_HEADER];
+	uint8_t bytes[USUAL_METHOD];
 	const struct cursor constant = cursor__over(
 		bytes, process_memory__read_some(jvm->memory, start, bytes, sizeof(bytes)));
 	const uint32_t bytecode_size = vm_field__in(layout->constant_code_size, constant);
@@ -171,9 +208,12 @@ static struct java_method *read_method(struct jvm *jvm, uint64_t address)
 
 	method->bytecode = start + layout->constant_bytes;
 	method->bytecode_size = bytecode_size;
-	if (!process_memory__read(jvm->memory, method->bytecode + bytecode_size, method->lines,
-				  size) ||
-	    !read_names(jvm, constant, method))
+	if (method->bytecode - start + bytecode_size + size <= constant.size)
+		memcpy(method->lines, bytes + layout->constant_bytes + bytecode_size, size);
+	else if (!process_memory__read(jvm->memory, method->bytecode + bytecode_size, method->lines,
+				       size))
+		return NULL;
+	if (!read_names(jvm, constant, method))
 		return NULL;
 	struct cursor table = cursor__over(method->lines, size);
 
@@ -218,4 +258,7 @@ void methods__drop(struct jvm *jvm)
 	table_for_each(entry, &jvm->methods)
 		free(table_entry__pointer(entry));
 	table__free(&jvm->methods);
+	table_for_each(entry, &jvm->classes)
+		free(table_entry__pointer(entry));
+	table__free(&jvm->classes);
 }
