@@ -1,5 +1,6 @@
 /* The input is an ELF file, whose sections are read and whose functions are looked up. */
 #include "binary/contents.h"
+#include "capture/memory/allocator.h"
 #include "tests/fuzz/fuzz.h"
 #include "unwind/rule_search.h"
 
@@ -26,6 +27,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		rule__search(&rule, binary, layout->entry + 12 * i, i % (ARRIVAL_AFTER_CALL + 1));
 	}
+	struct allocator allocator = { 0 };
+
+	allocator__read(&allocator, binary);
+	allocator__add_function(&allocator, binary, layout->entry, ROLE_MALLOC);
+	allocator__free(&allocator);
 	binary__put(binary);
 	return 0;
 }

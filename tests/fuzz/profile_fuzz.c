@@ -181,7 +181,7 @@ static int check_sample(const struct profile_sample *sample, void *closure)
 	assert(sample->time >= check->time && sample->time >= profile->start &&
 	       sample->time <= profile->end);
 	check->time = sample->time;
-	check->count++;
+	check->count += !sample->holding;
 	return 0;
 }
 

@@ -112,7 +112,8 @@ def python(bench: Bench, under: Command) -> float:
 
 def heaptrack_sites(path: Path) -> Counter[Site]:
     """From its file, since its own report has no bytes allocated."""
-    strings, places, traces, kinds = [""], [("", 0, "")], [(0, 0)], []
+    strings, places, traces = [""], [("", 0, "")], [(0, 0)]
+    kinds: list[tuple[int, int]] = []
     calls: Counter[int] = Counter()
     for line in output(["zstd", "-dc", path]).splitlines():
         tag, *fields = line.split(" ", 4 if line[:1] == "i" else 2)

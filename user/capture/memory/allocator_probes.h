@@ -16,7 +16,7 @@ void allocator_probes__free(struct allocator_probes *probes);
 
 /* These note what allocator_probes__update has to do. */
 void allocator_probes__expect_command(struct allocator_probes *probes, char *const *command);
-void allocator_probes__meet_file(struct allocator_probes *probes, struct mapped_file *file);
+void allocator_probes__meet_file(struct allocator_probes *probes, struct mapped_file *mapped);
 void allocator_probes__meet_task(struct allocator_probes *probes, const struct task_event *event,
 				 const struct thread *thread);
 void allocator_probes__release_process(struct allocator_probes *probes,

@@ -4,7 +4,7 @@
 #include "bpf/memory_records.h"
 
 enum {
-	MOST_INSTRUCTIONS = 20000
+	MOST_INSTRUCTIONS = 1 << 18 /* In one file. */
 };
 
 struct search {
@@ -49,7 +49,7 @@ static void sweep(struct search *search, uint64_t address)
 
 	if ((*table__slot(&search->swept, extent.start, 0))++)
 		return;
-	for (; at < extent.end && search->waiting.count < MOST_INSTRUCTIONS &&
+	for (; at < extent.end && search->map->decoded++ < MOST_INSTRUCTIONS &&
 	       code__decode(&search->map->code, at, &instruction);
 	     at += instruction.size)
 		if (instruction.flow != FLOW_PADDING)
@@ -146,7 +146,7 @@ void code_map__follow(struct code_map *map, uint64_t start, bool wants_exits)
 	struct instruction instruction;
 
 	vector_push(&search.waiting, start);
-	while (search.waiting.count && search.seen.count < MOST_INSTRUCTIONS) {
+	while (search.waiting.count && map->decoded++ < MOST_INSTRUCTIONS) {
 		const uint64_t address = search.waiting.items[--search.waiting.count];
 
 		if ((*table__slot(&search.seen, address, 0))++ ||

@@ -20,6 +20,7 @@ struct code_map {
 	struct table targets; /* Of jumps. */
 
 	/* Private. */
+	size_t decoded;
 	struct cfi *cfi;
 	struct plt plt;
 	struct string_pool names;
