@@ -89,6 +89,7 @@ def test_every_byte_is_counted_once():
     assert {(sample.value_unit, sample.complete) for sample in ours} == {("bytes", True)}
 
 
+@pytest.mark.unsanitized
 def test_other_allocators_and_linkings_are_followed():
     """In one recording, since its probes take long to remove."""
     commands = [*(f"LD_PRELOAD={library(name)} {heap()}" for name in ALLOCATORS),

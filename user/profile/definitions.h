@@ -37,6 +37,6 @@ struct carrier *carrier__new(struct definitions *from, struct profile_writer *to
 /* Each turns an id of the old file into one of the new. */
 uint32_t carrier__context(struct carrier *carrier, uint32_t context);
 uint32_t carrier__stack(struct carrier *carrier, uint32_t stack);
-/* Repeats the names, and frees the carrier. From any thread, once the old file is closed and while
- * the new one is not. */
-void carrier__finish(void *carrier);
+/* Repeats the names, and frees the carrier, which `closure` is. From any thread, once the old file
+ * is closed and while the new one is not. */
+void carrier__finish(void *closure);
