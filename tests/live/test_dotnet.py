@@ -49,7 +49,8 @@ def test_every_kind_of_call(dotnet, program):
     profile = record(dotnet, program)
     right = check(profile, least=100)
     assert {name for sample in right for name in sample.names} >= {
-        "Shop.Order`1..ctor", "Shop.Order`1.Line.Größe", "Shop.Price.CompareTo", "System.Array.Sort",
+        "Shop.Order`1..ctor", "Shop.Order`1.Line.Größe", "Shop.Price.CompareTo",
+        "System.Array.Sort",
         "System.Collections.Generic.List`1.Sort", "System.Threading.ThreadPoolWorkQueue.Dispatch",
         "Shop.Kinds.Finally", "Shop.Kinds.OnStack", "Shop.Kinds.FromBytes", "Shop.Kinds.Compare"}
     for sample in right:

@@ -1,6 +1,7 @@
 """PHP's frames, with no flag."""
 
 import os
+import platform
 import socket
 import struct
 import subprocess
@@ -64,6 +65,24 @@ def test_every_kind_of_call(php, cache):
                                            "usort", "{main}", "execute_ex"], sample.names)
     folded = profile.text("export", "-f", "folded")
     assert ";{main} in kinds.php;usort;Shop\\compare;spin " in folded
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="there the native stack is cut")
+@pytest.mark.parametrize("mode", ["tracing", "function"])
+@pytest.mark.parametrize("php", VERSIONS)
+def test_compiled_code(php, mode):
+    """It does not keep its line up to date."""
+    Path("hot.php").write_text("""<?php
+function leaf($number) { $sum = 0; while ($number--) $sum += $number; return md5($sum); }
+function middle() { for ($count = 0; $count < 200000; $count++) leaf(500); }
+array_map('middle', [1]);
+exit(opcache_get_status()['jit']['on'] ? 0 : 1);""")
+    profile = bpfthr.record([languages.installed(php), *settings(php, mode), "hot.php"], *ROOMY)
+    hot = [sample for sample in profile.samples if "leaf" in sample.names]
+    assert len(hot) > 20 and sum(not sample.complete for sample in hot) <= len(hot) / 100 + 1
+    for sample in hot:
+        assert not sample.complete or witness.is_subsequence(
+            ["leaf", "middle", "execute_ex", "array_map", "{main}", "execute_ex"], sample.names)
 
 
 @pytest.mark.guest

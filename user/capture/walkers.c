@@ -75,6 +75,34 @@ size_t walkers__batch_size(const struct walkers *walkers)
 	return walkers->all.count > 1 ? walkers->all.count * BATCH_PER_THREAD : LONE_BATCH;
 }
 
+struct mapped_file *stack_walk__file_of(const struct stack_walk *walk,
+					const struct runtime_section *section)
+{
+	const struct mapping *mapping =
+		map_group__find(walk->group, section->code, walk->record->time);
+	struct mapped_file *mapped = mapping ? mapping->original.file ?: mapping->file : NULL;
+	const struct runtime_file *file = mapped ? cached_file_of(mapped)->runtime : NULL;
+
+	return file && file->use.digest == section->digest ? mapped : NULL;
+}
+
+static uint64_t host_pc_of(const struct stack_walk *walk)
+{
+	const struct stack_record *record = walk->record;
+	const union trailer_entry *entries =
+		(const union trailer_entry *)((const uint8_t *)record + record->trailer_offset);
+
+	for (size_t i = 0; i < record->trailer_count; i += 1 + entries[i].section.frame_count) {
+		const struct runtime_section *section = &entries[i].section;
+		struct mapped_file *mapped = stack_walk__file_of(walk, section);
+		const struct runtime_file *file = mapped ? cached_file_of(mapped)->runtime : NULL;
+
+		if (file && file->host && section->frame_count)
+			return section->code - file->use.code + file->host;
+	}
+	return 0;
+}
+
 static struct stack_snapshot snapshot_of(const struct stack_walk *walk)
 {
 	const struct stack_record *record = walk->record;
@@ -87,6 +115,7 @@ static struct stack_snapshot snapshot_of(const struct stack_walk *walk)
 		.in_system_call = record->flags & IN_SYSTEM_CALL,
 		.is_top_known = !(record->flags & AWAY_FROM_HOME),
 		.watched = record->flags & HAS_WATCHED_COUNTS ? record->watched : NULL,
+		.host_pc = host_pc_of(walk),
 		.stepper = walk->stepped ? &walk->stepped->stepper : NULL,
 		.go = { record->go.low, record->go.high, record->go.sp, record->go.pc,
 			record->go.link, record->go.system_sp },

@@ -46,3 +46,8 @@ void walkers__walk(struct walkers *walkers, struct stack_walk *walks, size_t cou
 
 /* How many threads keep up with so many CPUs' samples, of the CPUs that we may use. */
 size_t walkers_needed(uint32_t cpu_count, uint32_t rate_hz);
+
+/* The runtime that a section of the record's trailer is of. BPF knows files only by their sizes, so
+ * it is NULL unless the right one was mapped there. */
+struct mapped_file *stack_walk__file_of(const struct stack_walk *walk,
+					const struct runtime_section *section);

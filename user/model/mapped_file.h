@@ -1,6 +1,7 @@
 /* What a mapping shows: one version of one file under one path, or code that has no file. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct binary;
@@ -18,6 +19,7 @@ struct mapped_file {
 	enum mapped_kind kind;
 	const char *path;      /* As the process saw it. */
 	struct binary *binary; /* NULL if the file could not be read, or there is none. */
+	bool is_shared_memory; /* Anonymous, and the same for the process's children. */
 	uint32_t references;
 	void (*release)(struct mapped_file *file); /* Called when the last reference goes. */
 };

@@ -23,6 +23,9 @@ struct runtime_file {
 	 * have the language's frames. A runtime without one gives an empty range anywhere in its
 	 * code. */
 	struct address_range entry;
+	/* If that jumps to code in shared memory, which then runs in its frame: a place in its
+	 * body. */
+	uint64_t host;
 	/* If it is linked into another program, which code is its own, in order. Else empty. */
 	VECTOR(struct address_range) own_code;
 	struct runtime_use use; /* The runtime fills in `layout`, for its walker and for itself. */

@@ -188,6 +188,14 @@ static const struct rule *correction_at(const struct unwinder *unwinder, uint64_
 	return NULL;
 }
 
+static void move_to_host(struct walk *walk, struct address_space *space)
+{
+	if (!enter_mapping(space, walk->pc) || !space->mapping.file->is_shared_memory)
+		return;
+	walk->pc = space->snapshot->host_pc;
+	walk->arrival = ARRIVAL_INTERRUPTED;
+}
+
 /* A frame counts only once its return address has proved to be one. */
 static enum stack_end walk_frames(struct unwinder *unwinder, struct address_space *space,
 				  size_t *count)
@@ -196,6 +204,8 @@ static enum stack_end walk_frames(struct unwinder *unwinder, struct address_spac
 	bool by_frame_pointer = false;
 
 	while (*count < UNWIND_MAX_FRAMES) {
+		if (space->snapshot->host_pc)
+			move_to_host(walk, space);
 		const uint64_t pc = walk->pc;
 		const uint64_t instruction = arrival__instruction(walk->arrival, pc);
 

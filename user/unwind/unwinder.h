@@ -43,7 +43,9 @@ struct stack_snapshot {
 	struct stack_segment segments[SNAPSHOT_SEGMENTS];
 	bool is_top_known; /* The first segment ends where that stack does. */
 	struct go_state go;
-	const uint8_t *code;	       /* SNAPSHOT_CODE bytes from the pc on, or NULL. */
+	const uint8_t *code; /* SNAPSHOT_CODE bytes from the pc on, or NULL. */
+	/* If not 0, code in shared memory runs in the frame of the function at this address. */
+	uint64_t host_pc;
 	const struct stepper *stepper; /* For its generated code, or NULL. */
 	const uint32_t *watched;       /* The counts that its runtime has asked for, or NULL. */
 };

@@ -45,7 +45,7 @@ struct file_cache {
 	struct binary_pool binaries;
 	struct roots roots;
 	struct debug_dirs *debug_dirs;
-	struct cached_file anonymous, vdso, foreign_vdso;
+	struct cached_file anonymous, shared_memory, vdso, foreign_vdso;
 	size_t count;
 	bool lacked_descriptors;
 };
@@ -73,6 +73,8 @@ struct file_cache *file_cache__new(const char *const *debug_dirs)
 
 	cache->debug_dirs = debug_dirs__new(debug_dirs);
 	cache->anonymous.mapped = (struct mapped_file){ .kind = MAPPED_ANONYMOUS, .path = "" };
+	cache->shared_memory = cache->anonymous;
+	cache->shared_memory.mapped.is_shared_memory = true;
 	cache->foreign_vdso.mapped = (struct mapped_file){ .kind = MAPPED_VDSO, .path = "[vdso]" };
 	cache->vdso = cache->foreign_vdso;
 	cache->vdso.mapped.binary = own_vdso();
@@ -271,7 +273,8 @@ struct mapped_file *file_cache__get(struct file_cache *cache, const struct progr
 		return mapped_file__get(report->end >> 32 ? &cache->vdso.mapped
 							  : &cache->foreign_vdso.mapped);
 	if (is_anonymous(request))
-		return mapped_file__get(&cache->anonymous.mapped);
+		return mapped_file__get(report->inode ? &cache->shared_memory.mapped
+						      : &cache->anonymous.mapped);
 
 	/* Each mount namespace opens its own, so that one container never holds another's mount. */
 	const uint64_t place[] = { report->device, program->process->mount_namespace,

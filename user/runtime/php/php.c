@@ -10,6 +10,10 @@
 _Static_assert(sizeof(struct php_layout) <= sizeof(uint64_t) * RUNTIME_LAYOUT_WORDS,
 	       "BPF must be given all of it");
 
+enum {
+	LARGEST_PLAIN_LOOP = 4096
+};
+
 static const struct php_layout layouts[] = {
 #include "runtime/php/offsets.inc"
 };
@@ -39,6 +43,11 @@ static bool recognize(const struct exports *exports, struct runtime_file *file)
 	    !exports__find(exports, "zend_execute", &globals))
 		return false;
 	file->entry = (struct address_range){ entry.address, entry.address + entry.size };
+	/* Opcache's compiled code shares the interpreter's frame, if gcc has made that one
+	 * function. */
+	if (entry.size > LARGEST_PLAIN_LOOP &&
+	    binary__architecture(exports->binary) == ARCHITECTURE_X86_64)
+		file->host = entry.address + entry.size / 2;
 	find_text_after(exports->binary, ".rodata", "X-Powered-By: PHP/", file->version,
 			sizeof(file->version));
 	const struct php_layout *known = layout_of(file->version);
