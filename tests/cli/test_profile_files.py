@@ -104,7 +104,7 @@ def test_what_a_later_bpfthr_adds_to_version_2_reads_as_unknown():
         section(THREADS, record(b"\x01\x0b\x01\x06\x30")),
         section(CONTEXTS, record(uleb(0b111001) + b"\x01\x05\x06app\0")),
         section(MODULES, record(b"\x03\x30/bin/app\0")), section(LOCATIONS, b"\x01\x20"),
-        section(SYMBOLS, b"main\0"), section(NAMES, b"\x01\x02\x01\x00\x00\x30"),
+        section(SYMBOLS, b"main\0"), section(NAMES, b"\x01\x02\x01\x00\x00"),
         section(STACKS, b"\x00\x30\x01\x00\x01"),
         section(EVENTS, record(b"\x03faults\0\x01") + record(b"\x03energy\0\x30")),
     ).samples(b"\x35\x09\x01\x01\x10\x01" + record(b"a label")
@@ -252,16 +252,19 @@ def test_a_recording_in_format_version_1_opens_whole():
 def test_a_recording_in_format_version_2_opens_whole():
     profile = bpfthr.Profile(ROOT / "tests/fixtures/version-2.data")
     assert bpfthr.run("info", "-i", profile.path).stderr == ""
-    expected = {"format_version": 2, "finished": True, "host": "example", "samples": 3359,
-                "waits": 276, "processes": 5, "frames": 41366, "named_frames": 15433}
+    expected = {"format_version": 2, "finished": True, "host": "example", "samples": 1153,
+                "waits": 20, "processes": 3, "frames": 20946}
     assert {key: profile.info[key] for key in expected} == expected
     assert [(each["event"], each["value_unit"], each["value"])
             for each in profile.info["events"]] == [
-        ("page-faults", "count", 2770), ("cpu-clock", "nanoseconds", 97291873),
-        ("syscalls:sys_enter_write", "count", 492)]
+        ("page-faults", "count", 970), ("cpu-clock", "nanoseconds", 50150450),
+        ("syscalls:sys_enter_write", "count", 2), ("allocated", "bytes", 11060327),
+        ("held", "bytes", 1449984)]
+    assert {(frame["file"], frame["line"]) for sample in profile.samples for frame in sample.frames
+            if frame["name"] == "build"} == {("/tmp/fx/app.py", 3)}
     facts = [(sample.time, sample.cpu, sample.tid, sample.exe, sample.event, sample.value,
               sample.stack_end, sample.off_cpu and sample.off_cpu["waker_tid"],
-              [[frame[key] for key in ("address", "module", "line")] for frame in sample.frames])
+              [(frame["address"], frame["module"], frame["language"]) for frame in sample.frames])
              for sample in profile.samples]
     digest = hashlib.sha256(repr(sorted(facts, key=repr)).encode()).hexdigest()
-    assert digest.startswith("3cf10582803a6dbd")
+    assert digest.startswith("b1fd564fc6ea3919")
