@@ -1,5 +1,6 @@
 #include "capture/stepped_programs.h"
 
+#include "base/clock.h"
 #include "capture/attachments.h"
 #include "capture/files/file_cache.h"
 
@@ -150,8 +151,9 @@ void stepped_program__confirm(struct stepped_program *stepped, bool is_same)
 		return;
 	}
 	stepped->stepper =
-		(struct stepper){ stepping->step, stepping->open(stepped->runtime, &stepped->memory,
-								 stepped->bias) };
+		(struct stepper){ .step = stepping->step,
+				  .state = stepping->open(stepped->runtime, &stepped->memory,
+							  stepped->bias) };
 	stepped->is_settled = true;
 }
 
@@ -170,4 +172,20 @@ void stepped_program__watch(const struct stepped_program *stepped, const struct 
 	__atomic_store_n(&watch->program, 0, __ATOMIC_SEQ_CST);
 	memcpy(watch->addresses, addresses, sizeof(addresses));
 	__atomic_store_n(&watch->program, key, __ATOMIC_SEQ_CST);
+}
+
+void stepped_program__begin_walk(struct stepped_program *stepped)
+{
+	pthread_mutex_lock(&stepped->lock);
+	stepped->walk_start = clock_now();
+	stepped->paid_until = MAX(stepped->paid_until, stepped->walk_start);
+	stepped->stepper.deadline =
+		stepped->walk_start + SECOND - (stepped->paid_until - stepped->walk_start);
+}
+
+/* One program's walks may take three quarters of the time, and run a second ahead of that. */
+void stepped_program__end_walk(struct stepped_program *stepped)
+{
+	stepped->paid_until += (clock_now() - stepped->walk_start) * 4 / 3;
+	pthread_mutex_unlock(&stepped->lock);
 }

@@ -10,9 +10,10 @@
 /* A forked child shares its parent's, since the frames that it inherits are the parent's. */
 struct stepped_program {
 	const struct runtime_file *runtime;
-	uint64_t serial;	/* That of the program which mapped the runtime. */
-	struct stepper stepper; /* Until it has a state, every step is STEP_UNREAD. */
-	pthread_mutex_t lock;	/* Held for a walk. */
+	uint64_t serial;		 /* That of the program which mapped the runtime. */
+	struct stepper stepper;		 /* Until it has a state, every step is STEP_UNREAD. */
+	pthread_mutex_t lock;		 /* Held for a walk. */
+	uint64_t walk_start, paid_until; /* The last: when its share of time covers its walks. */
 
 	struct mapped_file *file;
 	struct process_memory memory;
@@ -39,3 +40,8 @@ void stepped_program__confirm(struct stepped_program *stepped, bool is_same);
 /* Has BPF copy the counts that the runtime watches. */
 void stepped_program__watch(const struct stepped_program *stepped, const struct program *program,
 			    struct runtime_controls *controls);
+
+/* Around a walk, on any thread. Its memory may be made to be slow to read, so its time is limited.
+ */
+void stepped_program__begin_walk(struct stepped_program *stepped);
+void stepped_program__end_walk(struct stepped_program *stepped);

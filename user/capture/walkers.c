@@ -145,12 +145,12 @@ static struct unwound_stack unwind(struct walker *walker, const struct stack_wal
 	const struct stack_snapshot snapshot = snapshot_of(walk);
 
 	if (walk->stepped)
-		pthread_mutex_lock(&walk->stepped->lock);
+		stepped_program__begin_walk(walk->stepped);
 	const struct unwound_stack stack =
 		unwinder__walk(walker->unwinder, &snapshot, walk->group, walk->record->time);
 
 	if (walk->stepped)
-		pthread_mutex_unlock(&walk->stepped->lock);
+		stepped_program__end_walk(walk->stepped);
 	return stack;
 }
 

@@ -119,7 +119,7 @@ static const char *cut_remedy(enum stack_end end)
 	case STACK_FILE_STALLED:
 		return "A program's filesystem, such as NFS or FUSE, did not answer; record again once it does.";
 	case STACK_RUNTIME_UNREAD:
-		return "They have only native frames, since a language's runtime had just started, was changing its own, or had them swapped out.";
+		return "They lack frames of a language, since its runtime had just started or ended, was changing them, or had them swapped out.";
 	case STACK_32_BIT:
 		return "Only the innermost function is known; a 64-bit build gives whole stacks.";
 	default:

@@ -32,4 +32,5 @@ enum step_outcome {
 struct stepper {
 	enum step_outcome (*step)(void *state, struct generated_step *step);
 	void *state;
+	uint64_t deadline; /* Past this time, steps are STEP_UNREAD. */
 };

@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "model/moved_text.h"
 #include "unwind/rule_cache.h"
@@ -167,7 +168,9 @@ static enum step_outcome ask_runtime(struct unwinder *unwinder, const struct add
 
 	walk__settle(walk);
 	unwinder->last_site = (struct site){ 0 };
-	const enum step_outcome outcome = stepper->step(stepper->state, &step);
+	const enum step_outcome outcome = clock_now() < stepper->deadline
+						  ? stepper->step(stepper->state, &step)
+						  : STEP_UNREAD;
 
 	unwinder->has_unread_frame |= outcome == STEP_UNREAD;
 	if (outcome != STEP_FOREIGN && outcome != STEP_UNREAD)
