@@ -14,6 +14,29 @@ enum {
 	URGENT_PROGRAM_SLOTS = 4093,
 };
 
+struct address_range {
+	uint64_t start, end;
+};
+
+enum locals_model {
+	LOCALS_NONE,
+	LOCALS_FIXED, /* An executable's are at `offset` from the thread pointer. */
+	/* For a library, the loader fills in `slot`: */
+	LOCALS_BY_OFFSET,     /* with a distance from the thread pointer, to add to `offset`; */
+	LOCALS_BY_MODULE,     /* with an index in the thread's table of blocks; */
+	LOCALS_BY_DESCRIPTOR, /* or with that distance, or else a pointer to that index. */
+};
+
+/* How to find a thread's block of one file's thread-local variables. */
+struct thread_locals {
+	uint64_t slot; /* A link-time address. */
+	int32_t offset;
+	uint32_t size;
+	uint8_t model; /* enum locals_model */
+	int8_t table;  /* Where the table's address is, from the thread pointer. */
+	uint8_t entry_bytes;
+};
+
 /* An executable that was seen to run a runtime, with what BPF needs in any process of it. */
 struct runtime_use {
 	uint32_t runtime; /* enum runtime_id */
@@ -69,6 +92,7 @@ enum walk_outcome {
 enum {
 	ANCHOR_NONE = 0,
 	ANCHOR_NEXT_CALL = 2, /* The next call of the runtime's entry function. */
+	ANCHOR_OUTERMOST = 6, /* The outermost native frame in the runtime's file. */
 	ANCHOR_ELSEWHERE = 4, /* On another stack: that of whatever resumed this coroutine. */
 };
 
@@ -91,6 +115,15 @@ union trailer_entry {
 		uint32_t position;
 		uint32_t anchor;
 	} frame;
+};
+
+/* A walker may send a note of its own, to say which memory is what. No process has this address. */
+enum {
+	NOTE_ADDRESS = 16
+};
+
+struct sent_memory {
+	uint64_t address, size;
 };
 
 /* A record of the code ring: memory that names some code, sent once for a key. Its bytes follow. */

@@ -15,6 +15,8 @@ enum {
 	WALKER_STATE_WORDS = 48,
 	KNOWN_CODE_SLOTS = 1 << 15,
 	STAMPED_WORDS = 16,
+	LONGEST_STRING = 512,
+	SMALLEST_PAGE = 4096,
 	PIECES_PER_OBJECT = 4,
 	MOST_SENT_BYTES = 256 << 10, /* For one sample. */
 };
@@ -76,6 +78,21 @@ static __always_inline bool walk__read_object(const struct runtime_walk *walk, u
 					      uint32_t size)
 {
 	return !read_user(walk->space->object, size % OBJECT_BYTES, address, walk->remote);
+}
+
+/* Of a string that ends with a zero; 0 if it cannot be read, or is too long. */
+static __noinline uint64_t walk__string_length(const struct runtime_walk *walk, uint64_t address)
+{
+	uint8_t *bytes = (uint8_t *)walk->space->piece_bytes;
+	const uint64_t first = at_most(SMALLEST_PAGE - address % SMALLEST_PAGE, LONGEST_STRING);
+
+	/* The next page may not exist. */
+	read_user(bytes, first, address, walk->remote);
+	read_user(bytes + first, at_most(LONGEST_STRING - first, LONGEST_STRING), address + first,
+		  walk->remote);
+	const long size = bpf_probe_read_kernel_str(bytes + SMALLEST_PAGE, LONGEST_STRING, bytes);
+
+	return size > 0 && size < LONGEST_STRING ? size - 1 : 0;
 }
 
 static __always_inline uint64_t object__u64(const struct workspace *space, uint32_t offset)
@@ -180,6 +197,16 @@ static __always_inline void code__send(const struct runtime_walk *walk, uint64_t
 	send_piece(space, !read_user(space->piece_bytes, size, address, walk->remote));
 }
 
+/* `size` must be a constant. */
+static __always_inline void code__send_note(struct workspace *space, const void *note,
+					    const uint64_t size)
+{
+	__builtin_memcpy(space->piece_bytes, __builtin_assume_aligned(note, 8), size);
+	space->piece.address = NOTE_ADDRESS;
+	space->piece.size = size;
+	send_piece(space, true);
+}
+
 /* Of at most PIECES_PER_OBJECT times as many. */
 static __always_inline void code__send_large(const struct runtime_walk *walk, uint64_t address,
 					     uint64_t size)
@@ -211,6 +238,13 @@ static __always_inline bool walk__add_frame(struct workspace *space, uint32_t po
 	space->trailer[index].frame = (struct runtime_frame){ space->piece.key, position };
 	space->count++;
 	return true;
+}
+
+/* A frame that shows nothing, so that a call of the entry function has a run all the same. */
+static __always_inline bool walk__add_gap(struct workspace *space)
+{
+	space->piece.key = 0;
+	return walk__add_frame(space, 0);
 }
 
 /* Whether the latest frame still lacks its anchor. */

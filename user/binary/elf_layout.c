@@ -68,9 +68,10 @@ static bool read_segments(struct elf_layout *layout, int fd, struct header_table
 		segment.address = read_word(layout, &in);
 		read_word(layout, &in); /* The physical address. */
 		segment.size = read_word(layout, &in);
-		read_word(layout, &in); /* The size in memory. */
+		segment.memory_size = read_word(layout, &in);
 		if (!layout->is_64_bit)
 			segment.flags = cursor__u32(&in);
+		segment.alignment = read_word(layout, &in);
 		vector_push(&layout->segments, segment);
 	}
 	return true;

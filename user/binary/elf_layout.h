@@ -15,6 +15,7 @@ struct elf_segment {
 	uint32_t type, flags; /* PT_ and PF_ */
 	uint64_t offset, address;
 	uint64_t size; /* In the file. */
+	uint64_t memory_size, alignment;
 };
 
 struct elf_section {

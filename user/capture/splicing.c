@@ -51,11 +51,12 @@ static void place_section(struct splicer *splicer, struct splice *splice,
 		splice->has_failed = true;
 		return;
 	}
-	const struct runtime_stack stack = { mapped, file->runtime->entry, &entries[1].frame,
+	const struct runtime_stack stack = { mapped, file->runtime, &entries[1].frame,
 					     section->frame_count };
 
 	vector_resize(&splicer->places, stack.count);
-	runtime_stack__place(&stack, &splice->native, splicer->places.items);
+	(file->runtime->runtime->place ?: runtime_stack__place)(&stack, &splice->native,
+								splicer->places.items);
 	for (size_t i = 0; i < stack.count; i++)
 		vector_push(&splicer->placed,
 			    (struct placed_frame){ splicer->places.items[i], &stack.frames[i], file,

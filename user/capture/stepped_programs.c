@@ -132,12 +132,17 @@ bool stepped_program__prepare(struct stepped_program *stepped, const struct prog
 
 	if (stepped->stepper.state && stepping->trim)
 		stepping->trim(stepped->stepper.state);
-	if (stepped->is_settled || program->end || program->entity.serial != stepped->serial)
+	if (stepped->is_settled || (!stepping->needs_no_memory &&
+				    (program->end || program->entity.serial != stepped->serial)))
 		return false;
 	map_group__visit(program->group, find_code, &search);
 	if (!search.start)
 		return false;
 	stepped->bias = search.bias;
+	if (stepping->needs_no_memory) {
+		stepped_program__confirm(stepped, true);
+		return false;
+	}
 	stepped->is_settled = !open_memory(stepped, program, search.start);
 	return !stepped->is_settled;
 }

@@ -61,6 +61,16 @@ uint64_t code_memory__number(const struct code_memory *memory, uint64_t address,
 	return code_memory__read(memory, address, &number, size) ? number : 0;
 }
 
+bool code_memory__append(const struct code_memory *memory, struct sent_memory sent,
+			 struct buffer *out)
+{
+	if (sent.size > MAX_CODE_PIECE ||
+	    !code_memory__read(memory, sent.address, buffer__room(out, sent.size), sent.size))
+		return false;
+	out->size += sent.size;
+	return true;
+}
+
 static void add_utf8(struct buffer *out, uint32_t character)
 {
 	const int trailing = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);

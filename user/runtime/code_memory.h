@@ -24,6 +24,9 @@ bool code_memory__read(const struct code_memory *memory, uint64_t address, void 
 		       size_t size);
 /* An unsigned number of up to 8 bytes; 0 if it is not there. */
 uint64_t code_memory__number(const struct code_memory *memory, uint64_t address, size_t size);
+/* Appends the bytes of one piece as they are. */
+bool code_memory__append(const struct code_memory *memory, struct sent_memory sent,
+			 struct buffer *out);
 /* Appends characters of 1 (Latin-1), 2 (UTF-16) or 4 bytes as UTF-8. Bound `count` first. */
 bool code_memory__text(const struct code_memory *memory, uint64_t address, size_t count,
 		       size_t width, struct buffer *out);

@@ -19,7 +19,7 @@ static uint64_t frame_size(const struct unwound_stack *native, size_t index)
 static bool is_call(const struct calls *calls, size_t index)
 {
 	const struct unwound_frame *frame = &calls->native->frames[index];
-	const struct address_range entry = calls->stack->entry;
+	const struct address_range entry = calls->stack->runtime->entry;
 
 	return frame->file == calls->stack->file &&
 	       ((entry.start <= frame->address && frame->address < entry.end) ||
@@ -80,6 +80,15 @@ static size_t frame_holding(const struct unwound_stack *native, uint32_t anchor,
 	return native->count;
 }
 
+static size_t outermost_in_file(const struct calls *calls, size_t from)
+{
+	for (size_t index = calls->native->count;
+	     calls->native->end == STACK_WHOLE && index > from;)
+		if (calls->native->frames[--index].file == calls->stack->file)
+			return index;
+	return calls->native->count;
+}
+
 void runtime_stack__place(const struct runtime_stack *stack, const struct unwound_stack *native,
 			  size_t *places)
 {
@@ -94,6 +103,8 @@ void runtime_stack__place(const struct runtime_stack *stack, const struct unwoun
 			continue;
 		if (anchor == ANCHOR_ELSEWHERE)
 			place = native->count;
+		else if (anchor == ANCHOR_OUTERMOST)
+			place = outermost_in_file(&calls, place);
 		else
 			place = anchor % 2 ? frame_holding(native, anchor, place)
 					   : next_call(&calls, unused);

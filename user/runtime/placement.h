@@ -7,7 +7,7 @@
 /* One runtime's part of a stack record. */
 struct runtime_stack {
 	const struct mapped_file *file;
-	struct address_range entry; /* As in its runtime_file. */
+	const struct runtime_file *runtime;
 	const struct runtime_frame *frames;
 	size_t count;
 };

@@ -10,9 +10,7 @@
 #include "runtime/process_memory.h"
 #include "unwind/stepper.h"
 
-struct address_range {
-	uint64_t start, end;
-};
+struct runtime_stack;
 
 /* What is known of a binary that holds a runtime. Addresses are its link-time ones. */
 struct runtime_file {
@@ -53,6 +51,7 @@ void named_frames__free(struct named_frames *named);
  * read after the sample. A state is one program's, and only one thread at a time uses it.
  */
 struct runtime_stepping {
+	bool needs_no_memory; /* It goes by the stack alone, so it serves programs that are gone. */
 	/* At the program's first sample, which may come before the runtime has started. The
 	 * arguments outlast the state. `bias` makes the file's addresses the process's. */
 	void *(*open)(const struct runtime_file *file, const struct process_memory *memory,
@@ -86,7 +85,10 @@ struct runtime {
 	 */
 	bool (*name)(const struct runtime_file *file, const struct code_memory *memory,
 		     uint32_t position, struct named_frames *named);
-	const struct runtime_stepping *stepping; /* In place of `name`, if BPF has no walker. */
+	/* Optional: in place of runtime_stack__place, if calls do not match runs one to one. */
+	void (*place)(const struct runtime_stack *stack, const struct unwound_stack *native,
+		      size_t *places);
+	const struct runtime_stepping *stepping; /* Optional. Without a walker, so is `name`. */
 };
 
 /* NULL past the last. */

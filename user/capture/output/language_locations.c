@@ -144,6 +144,8 @@ void language_locations__add(struct language_locations *locations, const struct 
 			     struct code_memory memory, const struct runtime_frame *frame,
 			     struct location_list *stack)
 {
+	if (!frame->key) /* A gap. */
+		return;
 	const uint64_t place = table__get(&locations->positions, frame->key, frame->position)
 				       ?: name_position(locations, file, &memory, frame);
 
