@@ -4,11 +4,15 @@
  */
 #pragma once
 
+#include "bpf/runtime/perl.h"
 #include "bpf/runtime/php.h"
 #include "bpf/runtime/python.h"
+#include "bpf/runtime/ruby.h"
 
-#define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER) \
-	WALKED_BY_BPF(python) WALKED_BY_BPF(php) WALKED_LATER(java) WALKED_LATER(dotnet)
+#define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER)                                     \
+	WALKED_BY_BPF(python)                                                         \
+	WALKED_BY_BPF(php) WALKED_BY_BPF(ruby) WALKED_BY_BPF(perl) WALKED_LATER(java) \
+		WALKED_LATER(dotnet)
 
 #define RUNTIME_ID(name) RUNTIME_##name,
 enum runtime_id {
