@@ -1,6 +1,7 @@
 /* What the BPF programs and user space share about language runtimes: see docs/architecture.md. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {

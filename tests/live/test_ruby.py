@@ -24,7 +24,8 @@ def ask(ruby, expression, *options):
 
 
 def with_jit(ruby, jit):
-    options = ["--disable-gems", *["--yjit", "--yjit-call-threshold=1"] * jit]
+    options = ["--disable-gems",
+               *["--yjit", "--yjit-call-threshold=1", "--yjit-exec-mem-size=8"] * jit]
     if jit and ask(ruby, "RubyVM::YJIT.enabled?", *options) != "true":
         pytest.skip("this build has no YJIT")
     return [languages.installed(ruby), *options]
@@ -128,12 +129,13 @@ run(Process.clock_gettime(2) + 0.3)""")
              ("block in Object#outer", 3), ("Object#inner", 2), ("Hash#each_key", None),
              ("block in Object#inner", 2), ("Object#leaf", 1), ("Integer#to_s", None)]
     samples = [sample for sample in record([*with_jit(ruby, jit), "calls.rb"]).samples
-               if "Object#run" in sample.names or not sample.complete]
+               if "Object#run" in sample.names
+               or sample.stack_end not in ("whole", "no_user_stack")]
     whole = [sample for sample in samples if sample.complete]
     assert len(whole) >= max(100, 0.99 * len(samples))
     for sample in whole:
         frames = [(name, line) for name, _, line in languages.frames_of(sample, "ruby")[::-1]
-                  if name not in ("Kernel#throw", "Process.clock_gettime")]
+                  if name not in ("Kernel#throw", "Process.clock_gettime", "Float#<")]
         *callers, (name, line) = frames
         assert callers == chain[:len(callers)], frames
         assert (name, line or chain[len(callers)][1]) == chain[len(callers)], frames

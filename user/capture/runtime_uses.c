@@ -43,10 +43,10 @@ static void add_for_executable(const struct addition *addition, const struct cac
 	use.origin = (int64_t)((use.dynamic ? file->debug_slot : 0) - start_code);
 	const uint64_t key = program_key(start_code, end_code, end_data);
 
-	if (addition->runtime->runtime->stepping)
-		addition->controls->is_urgent[key % URGENT_PROGRAM_SLOTS] = true;
-	else
+	if (RUNTIMES_WALKED_BY_BPF >> use.runtime & 1)
 		publish(addition->controls, key, &use);
+	else
+		addition->controls->is_urgent[key % URGENT_PROGRAM_SLOTS] = true;
 }
 
 static void add_if_executable(const struct mapping *mapping, void *addition)
