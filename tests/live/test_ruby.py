@@ -36,7 +36,9 @@ def script(text):
 
 
 def check(samples, least=5):
-    return languages.assert_exact(samples, Path("spans").read_text(), "ruby", least=least)
+    """A span begins and ends within a call of the clock."""
+    within = [sample for sample in samples if "Witness.now" not in sample.names]
+    return languages.assert_exact(within, Path("spans").read_text(), "ruby", least=least)
 
 
 def record(command, *options, **arguments):

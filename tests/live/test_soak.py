@@ -76,7 +76,8 @@ class Soak:
     def arguments(self, number):
         """The lengths of these lists share no factor, so all their combinations come up."""
         # A command that names a runtime has the programs that read it loaded too.
-        interpreted = [["/usr/bin/python3", "-IS", "-c", "while True: exec('pass')"]]
+        interpreted = [["/usr/bin/python3", "-IS", "-c", "while True: exec('pass')"],
+                       ["/usr/bin/perl", "-e", "sub f { eval 1 } f() while 1"]]
         commands = [[program("storm")], [program("storm")], *interpreted]
         targets = [["-a"], ["--", *commands[number % len(commands)]], ["-p", self.storm.pid],
                    ["--cgroup", self.sides[0].path], ["-t", self.storm.pid]]

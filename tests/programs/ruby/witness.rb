@@ -1,6 +1,5 @@
 # Lets a Ruby program testify to its own stack: see tests/support/languages.py.
 module Witness
-  MARGIN = 200_000 # Reading the clock has a frame too.
   # A backtrace does not tell which methods are in C, or before 3.4 whose they are.
   IN_C = %w[Array#sort BasicObject#instance_eval Class#new Enumerator#each Kernel#catch Kernel#eval
             Kernel#fork Kernel#load Kernel#sleep String#gsub Fiddle::Function#call]
@@ -17,14 +16,14 @@ module Witness
     count -= 1 while count > 0
     finish = now
     @turns = (@turns * milliseconds * 1_000_000 / (finish - start)).clamp(1000, 1_000_000)
-    report(start + MARGIN, finish - MARGIN,
+    report(start, finish,
            [["Witness.spin", __FILE__, HAS_JIT ? 0 : __LINE__ - 5, __LINE__ - 3]])
   end
 
   def self.wait(seconds)
     start = now
     sleep seconds
-    report(start, now - MARGIN,
+    report(start, now,
            [["Kernel#sleep", nil, 0, 0], ["Witness.wait", __FILE__, *[__LINE__ - 2] * 2]])
   end
 
