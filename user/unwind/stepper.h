@@ -3,6 +3,8 @@
 
 #include "unwind/frame.h"
 
+struct address_space;
+
 /* A frame in code that has no file. All of it is untrusted. */
 struct generated_step {
 	/* Its registers and the stack. Only an interrupted frame is sure to have any but the frame
@@ -12,6 +14,10 @@ struct generated_step {
 	enum arrival arrival;
 	size_t depth;  /* 0 for the leaf, whose next instructions are in the snapshot. */
 	uint64_t time; /* Of the sample. */
+	/* Whether a file's code has a call just before that address. */
+	bool (*follows_call)(const struct generated_step *step, uint64_t pc);
+	struct unwinder *unwinder;
+	const struct address_space *space;
 
 	/* The results. `code` counts unless the outcome is one of the first two. */
 	struct stepped_code code;

@@ -154,6 +154,18 @@ static bool has_skipped_frame(struct walk *walk, struct address_space *space, ui
 	return record_step__skips(&step);
 }
 
+static bool follows_call(const struct generated_step *step, uint64_t pc)
+{
+	struct address_space space = *step->space;
+
+	if (!enter_mapping(&space, arrival__instruction(ARRIVAL_AFTER_CALL, pc)))
+		return false;
+	const struct rule *rule =
+		find_place(&step->unwinder->cache, &space, pc, ARRIVAL_AFTER_CALL, FIRST_RULE).rule;
+
+	return rule && rule != &generated_code && rule->kind != RULE_NOT_CALLED;
+}
+
 /* Has the program's runtime find the caller of the walk's last frame, which is generated code. */
 static enum step_outcome ask_runtime(struct unwinder *unwinder, const struct address_space *space,
 				     size_t depth)
@@ -164,7 +176,10 @@ static enum step_outcome ask_runtime(struct unwinder *unwinder, const struct add
 				       .pc = walk->pc,
 				       .arrival = walk->arrival,
 				       .depth = depth,
-				       .time = space->time };
+				       .time = space->time,
+				       .follows_call = follows_call,
+				       .unwinder = unwinder,
+				       .space = space };
 
 	walk__settle(walk);
 	unwinder->last_site = (struct site){ 0 };
