@@ -37,7 +37,7 @@ def test_costly_samples_are_thinned_and_weigh_more():
 def test_tasks_that_the_table_has_no_room_for_are_counted_and_still_sampled():
     present = int(Path("/proc/loadavg").read_text().split()[3].split("/")[1])
     profile = bpfthr.record([program("throng"), 2 * present + 400], "--buffer", "512K", "-F", 199)
-    assert "left out of a full task table" in profile.messages
+    assert "left out because the task table was full" in profile.messages
     assert profile.info["lost"]["unmarked_tasks"] > 0
     score = witness.score(profile.samples, rate=199)
     score.assert_never_wrong()

@@ -161,4 +161,4 @@ def test_a_daemon_follows_a_cgroup_that_is_made_anew(cgroup, spawn):
     first, second = witness.windows()
     for window in first, second:
         witness.score(folder.samples, [window]).assert_exact()
-    assert "made anew" in folder.text("report") and "error" not in folder.messages
+    assert "created again" in folder.text("report") and "error" not in folder.messages

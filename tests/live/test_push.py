@@ -355,7 +355,7 @@ def test_tls_and_secrets(daemon):
     (["--label", "a=b"], "is for pushing"), (["--otlp-headers", "headers"], "Add --otlp"),
     (["--otlp", "URL", "--label", "1=b"], "KEY=VALUE"),
     (["--otlp", "URL", "--label", "a=b", "--label", "a=c"], "twice"),
-    (["--otlp", "URL", "--otlp-headers", "headers"], "line 2 is no header"),
+    (["--otlp", "URL", "--otlp-headers", "headers"], "line 2 is not a header"),
     (["--otlp", "URL", "--otlp-credentials", "headers"], "not one line"),
     (["--otlp", "URL", "--otlp-credentials", "none"], "No such file"),
     (["--otlp", "URL", "--otlp-credentials", "token", "--otlp-headers", "signed"], "Keep one"),

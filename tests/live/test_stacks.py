@@ -89,7 +89,7 @@ def test_more_linked_stacks_than_a_sample_holds_say_so():
     profile = bpfthr.record([program("stacks/linked"), "far_away"], *SLOW_RECORDER)
     witness.score(profile.samples).assert_never_wrong()
     assert {sample.stack_end for sample in judged(profile)} == {"other_stack"}
-    assert "a stack that was not copied" in profile.messages and "deeper" not in profile.messages
+    assert "stack that was not copied" in profile.messages and "too deep" not in profile.messages
 
 
 def samples_by_window(profile):

@@ -54,7 +54,7 @@ static void note_thinning(struct accounting *accounting, size_t event, const cha
 		return;
 	accounting->passed_over[event] = passed_over;
 	AUTO_FREE char *note = string_format(
-		"Fewer samples of %s were taken than asked for, to keep within the buffer and a quarter of a CPU. Each counts for more, so the totals are estimates, but unbiased.",
+		"Fewer samples of %s were taken than asked for, so that sampling would not overflow the buffer or use more than a quarter of a CPU. Each sample was given a larger weight, so the totals are unbiased estimates.",
 		name);
 
 	output_file__advise(&pipeline->file, note);

@@ -163,7 +163,7 @@ void pipeline__end_file(struct pipeline *pipeline, bool is_last)
 	if (file_cache__lacked_descriptors(pipeline->files))
 		output_file__advise(
 			&pipeline->file,
-			"Some programs could not be read for want of file descriptors. Raise the limit (ulimit -n).");
+			"Some programs could not be read because bpfthr ran out of file descriptors. Raise the limit (ulimit -n).");
 	history__end_file(&pipeline->history, pipeline->model);
 	cgroups__end_file(&pipeline->cgroups);
 	locations__free(&pipeline->locations);

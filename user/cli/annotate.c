@@ -7,9 +7,10 @@ static const struct option_group annotate_options = {
 	"Listing",
 	(const struct option_spec[]){
 		{ "asm", 0, NULL, "Show the instructions, among their source lines" },
-		{ "whole", 0, NULL, "Of a long function, show the parts without samples too" },
+		{ "whole", 0, NULL,
+		  "Show all of a long function, including the parts without samples" },
 		{ "source-dir", 0, "DIR",
-		  "Look here first for source files, by the ends of their paths; may be repeated" },
+		  "Look for source files in this folder first; may be repeated" },
 		{ 0 },
 	},
 };
@@ -64,8 +65,8 @@ const struct command annotate_command = {
 	.usage = "[FUNCTION] [-i FILE_OR_DIR] [--asm] [--source-dir DIR] [--json] [FILTERS]",
 	.summary = "Show a function's source and instructions, with the share of each",
 	.description =
-		"Lists the source of FUNCTION, or of the hottest one. A line's self share is spent in its own code, and its total includes what it calls. Inlined code is shown under its call. FUNCTION is a name, or any part of one that fits no other.\n\n"
-		"Unlike the other readers, it needs files: the sources, and for --asm the binary of the same build. They are sought at their recorded paths, in --source-dir and --debug-dir, and through debuginfod. A source line is marked with ? if its file is newer than the program.\n\n"
+		"Lists the source of FUNCTION, or of the hottest one. A line's self share is spent in its own code, and its total includes what it calls. Inlined code is shown under its call. FUNCTION is a name, or a part of a name that matches only one function.\n\n"
+		"Unlike report, this command needs more than the profile: the source files, and for --asm the binary of the same build. It looks for them at their recorded paths, in --source-dir and --debug-dir, and through debuginfod. A source line is marked with ? if its file is newer than the program.\n\n"
 		"A sample lands just after a slow instruction, not on it (skid), so a line's cost may show on the one that runs next.",
 	.groups = { &input_options, &annotate_options, &json_options, &filter_options,
 		    &event_options, &measure_options, &name_options },

@@ -12,7 +12,8 @@ static const struct option_spec specs[] = {
 	[STATE_CONTAINERD_STATE] = { "containerd-state", 0, "DIR", "containerd's --state" },
 	[STATE_STORAGE] = { "storage-root", 0, "DIR", "Podman's or CRI-O's --root" },
 	[STATE_RUNC] = { "runc-root", 0, "DIR", "runc's or crun's --root" },
-	[STATE_KIND_COUNT] = { "host-root", 0, "DIR", "Look for the usual places beneath DIR" },
+	[STATE_KIND_COUNT] = { "host-root", 0, "DIR",
+			       "Where the host's / is mounted, when bpfthr runs in a container" },
 	{ 0 },
 };
 

@@ -23,10 +23,10 @@ enum {
 static const struct option_group storage_options = {
 	"Storage",
 	(const struct option_spec[]){
-		{ "dir", 0, "DIR", "The folder to write to; it is made if need be" },
+		{ "dir", 0, "DIR", "The folder to write to; it is created if it is missing" },
 		{ "rotate", 0, "DURATION", "Begin a new file this often (default: 1m)" },
 		{ "max-size", 0, "SIZE",
-		  "Delete the oldest files beyond this (default: 1G, or a tenth of a small disk)" },
+		  "Delete the oldest files when the folder exceeds this size (default: 1G, or a tenth of a small disk)" },
 		{ "max-age", 0, "DURATION", "Delete files older than this (default: 7d)" },
 		{ 0 },
 	},
@@ -36,8 +36,9 @@ static const struct option_group budget_options = {
 	"Budgets",
 	(const struct option_spec[]){
 		{ "max-cpu", 0, "PERCENT",
-		  "Lower the rate above this share of one CPU (default: 1% for each CPU, and at least 5%)" },
-		{ "max-memory", 0, "SIZE", "Drop caches above this resident size (default: 256M)" },
+		  "Lower the sampling rate when the daemon uses more than this percentage of one CPU (default: 1% for each CPU, and at least 5%)" },
+		{ "max-memory", 0, "SIZE",
+		  "Drop caches when the daemon's resident memory exceeds this size (default: 256M)" },
 		{ 0 },
 	},
 };
@@ -212,8 +213,7 @@ const struct command daemon_command = {
 	.usage = "--dir DIR [OPTIONS] [TARGET]",
 	.summary = "Profile continuously, into a folder of rotated files",
 	.description =
-		"Samples the whole host, or a target, at 19 Hz until it is stopped. Every reader "
-		"takes the folder, also while it is being written: `bpfthr report -i DIR --since "
+		"Samples the whole host, or a target, at 19 Hz until it is stopped. Every command that reads a profile also reads the folder, even while the daemon is writing to it: `bpfthr report -i DIR --since "
 		"03:10 --until 03:15`.\n\n"
 		"With --listen it serves /metrics, /healthz, /debug/pprof/profile?seconds=N, and at "
 		"/?since=10m the HTML view.",

@@ -20,15 +20,15 @@ static const struct option_group comparison_options = {
 	"Comparison",
 	(const struct option_spec[]){
 		{ "per", 0, "N,M",
-		  "The work that a run of each side did, such as requests served; compares the time for one" },
+		  "Compare time per unit of work; give the units that a run of each side did, such as requests served" },
 		{ "fail-above", 0, "PERCENT",
-		  "Exit with status 3 if the total grew by more than this, and beyond the noise" },
+		  "Exit with status 3 if the total grew by more than this percentage and by more than the noise" },
 		{ "before", 0, "FROM..TO",
-		  "The earlier period, by the clock (03:00..03:10) or ago (20m..10m)" },
+		  "The earlier period, as clock times (03:00..03:10) or times ago (20m..10m)" },
 		{ "after", 0, "FROM..TO", "The later period" },
 		{ "rows", 'n', "COUNT", "Show this many functions; 0 shows all" },
 		{ "sort", 0, "self|total",
-		  "Compare functions without their callees (default) or with them" },
+		  "Compare functions by self time (default), or by total time, which includes their callees" },
 		{ "output", 'o', "FILE",
 		  "Also write a differential flame graph: a page if FILE ends in .html, else an SVG" },
 		{ 0 },
@@ -201,7 +201,7 @@ static void warn_of_unequal_periods(const struct arguments *arguments, const str
 	    MAX(ns[BEFORE], ns[AFTER]) / 11 <= MIN(ns[BEFORE], ns[AFTER]) / 10)
 		return;
 	log_warning(
-		"the periods hold %s and %s, and totals are compared. For the time in a second, add --per %.3f,%.3f.",
+		"the periods hold %s and %s, and totals are compared. To compare time per second instead, add --per %.3f,%.3f.",
 		units_duration(ns[BEFORE]).text, units_duration(ns[AFTER]).text,
 		(double)ns[BEFORE] / SECOND, (double)ns[AFTER] / SECOND);
 }
@@ -295,11 +295,12 @@ static int judge(const struct diff_job *job)
 	if (change__percent(total) <= job->most_percent)
 		return pass(job);
 	if (change__is_noise(total)) {
-		log_warning("the growth is above %g%%, but within %s would tell.",
-			    job->most_percent,
-			    total->spread > change__sampling_noise(total)
-				    ? "the runs' spread. More runs, or a quieter machine,"
-				    : "sampling noise. Longer profiles, or a higher -F,");
+		log_warning(
+			"the growth is above %g%%, but within %s would show whether it is real.",
+			job->most_percent,
+			total->spread > change__sampling_noise(total)
+				? "the runs' spread. More runs, or a quieter machine,"
+				: "sampling noise. Longer profiles, or a higher -F,");
 		return pass(job);
 	}
 	log_info("regression: the total grew by more than the %g%% allowed.", job->most_percent);
@@ -340,7 +341,7 @@ const struct command diff_command = {
 	.summary = "Compare two profiles, or two periods of a folder",
 	.description =
 		"Compares time rather than shares, so one function getting faster does not make the others look slower. Functions are matched by name, so the program may be rebuilt in between. Filters apply to both sides: with --focus, --fail-above guards one function.\n\n"
-		"Runs of one program vary. Give several for each side, with vs between the sides, and a change counts only if it is beyond their spread.\n\n"
+		"Runs of the same program vary. If you give several profiles for each side, with vs between the sides, a change counts only when it is larger than the variation between the runs.\n\n"
 		"For two periods of a daemon's folder, give the folder once, with --before and --after.",
 	.groups = { &comparison_options, &json_options, &filter_options, &event_options,
 		    &measure_options, &name_options },

@@ -76,7 +76,7 @@ const struct command doctor_command = {
 	.usage = "[OPTIONS]",
 	.summary = "Check that recording works here, and say how to fix what does not",
 	.description =
-		"Tries each thing that recording needs of the kernel, the privileges, the cgroups and the container runtimes, and then records a child process for a moment. Run it as you would run record. It changes nothing, and fails only if recording would.",
+		"Checks the kernel, the privileges, the cgroups and the container runtimes, and then records a child process for a moment. Run it as you would run record. It changes nothing, and fails only if recording would.",
 	.groups = { &container_options },
 	.run = run_doctor,
 };

@@ -10,11 +10,11 @@ static const struct option_group export_options = {
 	"Output",
 	(const struct option_spec[]){
 		{ "format", 'f', EXPORT_FORMAT_NAMES,
-		  "The format; by default, that of -o's extension" },
+		  "The output format; by default, the extension of the -o file decides" },
 		{ "output", 'o', "FILE", "Where to write it; by default, standard output" },
 		{ "source", 0, NULL, "Put the source around each sampled line into the HTML page" },
 		{ "source-dir", 0, "DIR",
-		  "For --source: look here first, by the ends of files' paths; may be repeated" },
+		  "With --source, look for source files in this folder first; may be repeated" },
 		{ 0 },
 	},
 };

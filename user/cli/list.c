@@ -126,7 +126,7 @@ const struct command list_command = {
 	.usage = "[WORD | uprobe:PATH | usdt:PATH]",
 	.summary = "Show the events that this machine can sample",
 	.description =
-		"Lists what -e takes here: software events, the hardware counters that this machine can sample, and the kernel's tracepoints, which need root. With a word, it lists only the events whose names hold it. With uprobe:PATH or usdt:PATH, it lists the functions or the USDT probes of that program or library.",
+		"Lists what -e takes here: software events, the hardware counters that this machine can sample, and the kernel's tracepoints, which need root. With a word, it lists only the events whose names contain it. With uprobe:PATH or usdt:PATH, it lists the functions or the USDT probes of that program or library.",
 	.operands = OPERANDS_ANY,
 	.run = run_list,
 };

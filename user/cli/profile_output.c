@@ -275,7 +275,7 @@ const char *profile_output__finish(struct profile_output *output,
 
 	if (totals->error)
 		log_failure(
-			"cannot write %s: %s. It holds what came before; make room, or choose another file with -o.",
+			"cannot write %s: %s. It holds what was recorded until then; make room, or choose another file with -o.",
 			output->name ?: output->path, strerror(-totals->error));
 	else if (is_file && !is_finished_profile(output->fd))
 		log_failure(

@@ -34,9 +34,9 @@ const struct option_group filter_options = {
 		{ "module", 0, "NAME",
 		  "Only the self time of this binary, library or source file" },
 		{ "focus", 0, "REGEX", "Only stacks with a function that matches" },
-		{ "ignore", 0, "REGEX", "No stacks with a function that matches" },
+		{ "ignore", 0, "REGEX", "Leave out stacks with a function that matches" },
 		{ "time", 0, "FROM..TO",
-		  "Only this part, from the start (6.3s..6.5s) or by the clock (03:12..03:15)" },
+		  "Only this period, as times since the start (6.3s..6.5s) or clock times (03:12..03:15)" },
 		{ "since", 0, "TIME",
 		  "Only from this clock time (03:12), or from this long ago (10m)" },
 		{ "until", 0, "TIME", "Only up to this time" },
@@ -58,16 +58,17 @@ const struct option_group event_options = {
 	"Event",
 	(const struct option_spec[]){
 		{ "event", 'e', "NAME",
-		  "This event, of those that were recorded; `info` lists them" },
+		  "Show this event; `bpfthr info` lists the recorded events" },
 		{ 0 },
 	},
 };
 
-#define FRAME_OPTIONS                                                                                                             \
-	{ "all-frames", 0, NULL, "Show the functions of interpreters and other runtimes too" },                                   \
-	{                                                                                                                         \
-		"fold", 0, "WHAT",                                                                                                \
-			"Count time in the kernel, in libraries or in a module as its caller's: give kernel, libraries or a name" \
+#define FRAME_OPTIONS                                                                                                        \
+	{ "all-frames", 0, NULL,                                                                                             \
+	  "Also show the native frames of interpreters and other runtimes" },                                                \
+	{                                                                                                                    \
+		"fold", 0, "WHAT",                                                                                           \
+			"Hide some frames and charge their time to their callers; give kernel, libraries or a module's name" \
 	}
 
 const struct option_group frame_options = {
@@ -81,7 +82,7 @@ const struct option_group name_options = {
 		FRAME_OPTIONS,
 		{ "full-names", 0, NULL, "Keep template arguments and parameters in names" },
 		{ "debug-dir", 0, "DIR",
-		  "Name the profile anew from the debug files in this folder" },
+		  "Look up function names and lines again, in the debug files in this folder" },
 		{ 0 },
 	},
 };

@@ -121,7 +121,7 @@ static const struct option_group output_options = {
 	(const struct option_spec[]){
 		{ "output", 'o', "FILE",
 		  "The profile (default: " DEFAULT_PROFILE
-		  "); one that exists is kept as FILE.old" },
+		  "); an existing file is kept as FILE.old" },
 		{ "quiet", 'q', NULL, "Print only warnings and errors" },
 		{ 0 },
 	},
@@ -133,7 +133,7 @@ const struct command record_command = {
 	.summary = "Sample a command, processes, a container or the host into a file",
 	.description =
 		"Samples the target's stacks, 997 times a second on each CPU (99 with -a), and writes one file that can be read anywhere. It needs root.\n\n"
-		"It ends on Ctrl-C or SIGTERM, at --duration, when all that it attached to is gone, or when its command exits, and then with that command's status. At --duration a command is sent SIGTERM, and the status is 0.",
+		"Recording ends on Ctrl-C or SIGTERM, after --duration, or when the target has exited. When a command exits, bpfthr exits with that command's status. When --duration ends first, the command is sent SIGTERM and the status is 0.",
 	.groups = { &output_options, &target_options, &sampling_options, &container_options },
 	.operands = OPERANDS_COMMAND,
 	.run = run_record,

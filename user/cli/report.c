@@ -11,17 +11,18 @@
 static const struct option_group view_options = {
 	"Views",
 	(const struct option_spec[]){
-		{ "by", 0, DIMENSIONS, "A table by these; combine them with commas" },
+		{ "by", 0, DIMENSIONS,
+		  "Group the samples by these keys; separate several with commas" },
 		{ "callers", 0, "FUNCTION", "Who calls this function" },
 		{ "callees", 0, "FUNCTION", "What this function calls" },
 		{ "lines", 0, "FUNCTION", "This function's time by source line" },
 		{ "tree", 0, NULL, "All calls, from the outermost inwards" },
 		{ "timeline", 0, NULL,
-		  "Which threads and functions were busy when; --by chooses its lanes" },
+		  "Show when each thread and function was busy; --by chooses the rows" },
 		{ "rows", 'n', "COUNT", "Show this many rows; 0 shows all" },
 		{ "sort", 0, "self|total",
-		  "Rank functions without their callees (default) or with them" },
-		{ "show-idle", 0, NULL, "Rank the waits of idle threads with the rest" },
+		  "Rank functions by self time (default), or by total time, which includes their callees" },
+		{ "show-idle", 0, NULL, "Include the waits of idle threads in the ranking" },
 		{ 0 },
 	},
 };
@@ -111,7 +112,7 @@ const struct command report_command = {
 	.summary = "Show where the time went",
 	.description =
 		"Prints one screen: what ran, CPU use over time, the hottest functions and path, and whatever makes the profile less trustworthy. With --off-cpu it ranks waits and says who ended them; --wall joins both. For an event that is not a time, such as page-faults, every view shows that event's own unit.\n\n"
-		"A function's self time is spent in its own code; its total includes what it calls, with recursion counted once. FUNCTION is a name, or any part of one that fits no other.",
+		"A function's self time is spent in its own code; its total includes what it calls, with recursion counted once. FUNCTION is a name, or a part of a name that matches only one function.",
 	.groups = { &input_options, &view_options, &json_options, &filter_options, &event_options,
 		    &measure_options, &name_options },
 	.run = run_report,

@@ -18,7 +18,7 @@ const struct command script_command = {
 	.usage = "[-i FILE_OR_DIR] [--json] [FILTERS]",
 	.summary = "Print every sample with its stack",
 	.description =
-		"Prints the samples in time order, each with its thread, its program and its stack from the innermost function outwards. Every event is listed, and waits among them, unless one is chosen. With --json, each line is one sample.",
+		"Prints the samples in time order, each with its thread, its program and its stack from the innermost function outwards. It prints the samples of every event, including waits, unless you choose one event. With --json, each line is one sample.",
 	.groups = { &input_options, &json_options, &filter_options, &event_options,
 		    &measure_options, &name_options },
 	.run = run_script,

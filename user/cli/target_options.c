@@ -10,7 +10,8 @@
 const struct option_group target_options = {
 	"Target, if not a command",
 	(const struct option_spec[]){
-		{ "pid", 'p', "PID,...", "These processes, and their descendants now and later" },
+		{ "pid", 'p', "PID,...",
+		  "These processes, and their current and future descendants" },
 		{ "tid", 't', "TID,...", "Only these threads" },
 		{ "cgroup", 0, "PATH", "This cgroup, and those beneath it" },
 		{ "container", 0, "NAME", "This container, by name, id, or the start of its id" },

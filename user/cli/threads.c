@@ -8,7 +8,7 @@ static const struct option_group tree_options = {
 		{ "rows", 'n', "COUNT",
 		  "Show only this many processes, those with the most CPU time" },
 		{ "sort", 0, "start|cpu",
-		  "Order siblings by their start (default) or their families' CPU time" },
+		  "Order sibling processes by start time (default), or by CPU time including their descendants" },
 		{ 0 },
 	},
 };
@@ -46,7 +46,7 @@ const struct command threads_command = {
 	.usage = "[-i FILE_OR_DIR] [--json] [FILTERS]",
 	.summary = "Show the processes, threads and execs as a tree",
 	.description =
-		"Lists every process under its parent, with its command, start, end, exit status and CPU time; \"family\" adds its descendants'. Threads are listed under their process, and so are execs, with the tid that the thread had until then. In a profile recorded with --off-cpu, each kind of wait has a column, and a thread's columns add up to its life. An event that is not a time gets a column too: the first, or the one chosen with --event.",
+		"Lists every process under its parent, with its command, start, end, exit status and CPU time; \"family\" is its CPU time together with that of its descendants. Threads are listed under their process, and so are execs, with the tid that the thread had before the exec. In a profile recorded with --off-cpu, each kind of wait has a column, and a thread's columns add up to its lifetime. An event that is not a time gets a column too: the first, or the one chosen with --event.",
 	.groups = { &input_options, &tree_options, &json_options, &filter_options, &event_options,
 		    &name_options },
 	.run = run_threads,

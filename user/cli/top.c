@@ -19,7 +19,7 @@ static const struct option_group view_options = {
 	"Views",
 	(const struct option_spec[]){
 		{ "show-idle", 0, NULL,
-		  "Under --off-cpu, rank the waits of idle threads with the rest" },
+		  "With --off-cpu, include the waits of idle threads in the ranking" },
 		{ 0 },
 	},
 };

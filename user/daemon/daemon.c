@@ -179,7 +179,7 @@ uint64_t daemon__tend(struct daemon *daemon)
 	if (daemon->budget.rate_hz < daemon->budget.wanted_rate_hz)
 		recorder__add_note(daemon->recorder,
 				   "The daemon sampled at a lower rate to stay within --max-cpu. "
-				   "Times are right, but rest on fewer samples.");
+				   "The times are still unbiased, but are based on fewer samples.");
 	if (status->time >= daemon->flushed_at + DAEMON_ROUND) {
 		recorder__flush(daemon->recorder);
 		daemon->flushed_at = status->time;

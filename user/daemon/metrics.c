@@ -110,7 +110,7 @@ static void add_pushes(struct buffer *out, struct pusher *pusher)
 		  "Files that the server accepted." },
 		{ "bpfthr_push_rejected_files_total",
 		  offsetof(struct push_counters, rejected_files),
-		  "Files that it refused for good, in whole or in part." },
+		  "Files that the server refused permanently, in whole or in part." },
 		{ "bpfthr_push_rejected_samples_total",
 		  offsetof(struct push_counters, rejected_samples),
 		  "Samples that it refused for good." },

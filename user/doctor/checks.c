@@ -172,7 +172,8 @@ static enum verdict check_paths(struct examination *examination)
 {
 	if (requirements_check_openat2())
 		return VERDICT_LIMITED;
-	buffer__add_string(&examination->found, "they can be followed within a process's own root");
+	buffer__add_string(&examination->found,
+			   "paths can be resolved within a process's own root");
 	return VERDICT_PASSED;
 }
 
@@ -188,7 +189,7 @@ static enum verdict check_cgroups(struct examination *examination)
 	if (hierarchy.is_whole)
 		return VERDICT_PASSED;
 	return LIMITED(
-		"only this container's own are in sight. Share the host's pid namespace, or mount its /sys/fs/cgroup.");
+		"only this container's own cgroups are visible. Share the host's pid namespace, or mount its /sys/fs/cgroup.");
 }
 
 static enum verdict check_runtimes(struct examination *examination)
@@ -229,7 +230,7 @@ static enum verdict check_recording(struct examination *examination)
 		units_count(totals.samples).text,
 		units_share(whole, totals.samples - totals.samples_by_end[STACK_NO_USER]).text);
 	return whole ? VERDICT_PASSED
-		     : LIMITED("no stack was whole. Record something, and run `bpfthr info` for why.");
+		     : LIMITED("no stack was whole. Record something, and run `bpfthr info` to see why.");
 }
 
 static enum verdict list_languages(struct examination *examination)

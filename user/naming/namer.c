@@ -205,7 +205,7 @@ void namer__request(struct namer *namer, const struct name_request *request)
 	if (!has_room)
 		profile_writer__add_note(
 			request->writer,
-			"Naming fell behind, so some frames have no names. Lower -F, or give a reader --debug-dir to name them.");
+			"Naming fell behind, so some frames have no names. Record with a lower -F, or read the profile with --debug-dir to name them.");
 }
 
 void namer__begin_work(struct namer *namer)

@@ -151,7 +151,7 @@ static const char *explain_format(const struct head *head)
 			return formats[i].explanation;
 	if (is_protocol_buffer(head))
 		return NOT_OURS
-			"a protocol buffer, by its looks a pprof or OTLP profile. Open pprof with `go tool pprof`. " USE_ORIGINAL;
+			"a protocol buffer, probably a pprof or OTLP profile. Open pprof with `go tool pprof`. " USE_ORIGINAL;
 	return is_text(head) ? explain_text(head->bytes) : NULL;
 }
 

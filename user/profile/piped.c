@@ -72,7 +72,9 @@ int piped_profile_make_seekable(const char *path)
 
 	if (!error)
 		return 0;
-	return log_error(error, "cannot read %s: %s. Save the profile to a file first.", path,
-			 error == -EFBIG ? "it is larger than the 2 GiB that a pipe may bring"
-					 : strerror(-error));
+	return log_error(
+		error, "cannot read %s: %s. Save the profile to a file first.", path,
+		error == -EFBIG
+			? "it is larger than 2 GiB, the limit for a profile read from a pipe"
+			: strerror(-error));
 }

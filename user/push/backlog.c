@@ -108,7 +108,7 @@ int backlog__open(struct backlog *backlog, const char *directory, const char *pr
 
 		return log_error(
 			error,
-			"cannot read %s/unsent/%s: %s. It must be a folder, reached by no link; or remove it.",
+			"cannot read %s/unsent/%s: %s. It must be a folder, not a symbolic link. Fix it or remove it.",
 			directory, protocol, strerror(-error));
 	}
 	for (int i = 0; i < count; i++) {
@@ -178,7 +178,7 @@ void backlog__save_progress(const struct backlog *backlog, const struct unsent_f
 			       file->lanes[i].next_cell, MARK_DIGITS, file->lanes[i].pieces);
 	buffer__format(&text, "%0*" PRIu64, MARK_DIGITS, file->rejected_samples);
 	if (mark < 0 || write(mark, text.bytes, text.size) < 0)
-		log_debug("cannot note how much of %s is sent", file->name);
+		log_debug("cannot record how much of %s has been sent", file->name);
 }
 
 void backlog__remove(struct backlog *backlog, struct unsent_file *file)

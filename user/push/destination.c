@@ -283,8 +283,9 @@ static void report_unsent(const struct destination *destination)
 			waiting += file->closed;
 	}
 	if (waiting)
-		log_info("%zu %s not yet sent to %s; the next start will go on.", waiting,
-			 waiting == 1 ? "file is" : "files are", destination->uploader.url);
+		log_info("%zu %s not yet sent to %s; sending resumes when the daemon next starts.",
+			 waiting, waiting == 1 ? "file is" : "files are",
+			 destination->uploader.url);
 }
 
 void destination__free(struct destination *destination)
@@ -311,7 +312,7 @@ void destination__note_file(struct destination *destination, const char *name, b
 	file->closed = closed;
 	if (file->mark_error && !destination->cannot_mark)
 		log_warning(
-			"cannot write in %s/unsent: %s. Files that are unsent when the daemon ends will stay so.",
+			"cannot write in %s/unsent: %s. Files that are still unsent when the daemon stops will never be sent.",
 			destination->backlog.directory, strerror(-file->mark_error));
 	destination->cannot_mark = file->mark_error != 0;
 	count_waiting(destination);

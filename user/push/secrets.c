@@ -73,7 +73,7 @@ static const char *fault_of_header(const char *line)
 	       (line[length] && strchr("!#$%&'*+-.^_`|~", line[length])))
 		length++;
 	if (!length || line[length] != ':' || !line[length + 1] || has_controls(line))
-		return "is no header. Write it as 'Name: value'";
+		return "is not a header. Write it as 'Name: value'";
 	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++) {
 		if (strncasecmp(line, reserved[i], strlen(reserved[i])) == 0)
 			return "describes the body, which bpfthr does itself. Remove it";

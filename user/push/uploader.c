@@ -90,7 +90,7 @@ static const char *remedy(enum verdict verdict, long status)
 	if (verdict == VERDICT_RETRY)
 		return "Profiles wait on disk, and will be sent later.";
 	if (verdict == VERDICT_ACCEPTED)
-		return "It took the profiles all the same.";
+		return "It accepted the profiles anyway.";
 	if (status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN)
 		return "What it refused is not sent again. Check the credentials and headers.";
 	return "What it refused is not sent again. Check the URL, and the server's limits.";

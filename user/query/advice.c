@@ -28,14 +28,14 @@ struct loss_words loss_words_of(enum loss_cause cause)
 		[LOSS_MAPPINGS] = { "mappings", "mapping record", "lost to a full buffer" },
 		[LOSS_THROTTLED] = { "throttled", "pause", "in sampling forced by the kernel" },
 		[LOSS_UNMARKED_TASKS] = { "unmarked_tasks", "thread",
-					  "left out of a full task table" },
+					  "left out because the task table was full" },
 		[LOSS_ALLOCATIONS] = { "allocations", "allocation", "lost to a full buffer" },
 		[LOSS_FREES] = { "frees", "free",
 				 "lost to a full buffer, so what seems to leak may have been freed" },
 		[LOSS_UNFINISHED_CALLS] = { "unfinished_allocator_calls", "allocator call",
-					    "left out for not being seen to return" },
+					    "left out because no return was seen" },
 		[LOSS_UNTRACKED_BLOCKS] = { "untracked_blocks", "block",
-					    "left out of held memory, which can follow 3 million" },
+					    "left out of held memory, because at most 3 million blocks can be tracked" },
 	};
 
 	return words[cause];
@@ -68,7 +68,7 @@ static char *loss_remedy(enum loss_cause cause, const struct evidence *evidence)
 	case LOSS_SAMPLE_UNWRITTEN:
 		return string_copy("Free some space, or write elsewhere.");
 	case LOSS_UNFINISHED_CALLS:
-		return string_copy("That is right for one that threw an exception.");
+		return string_copy("This is expected when a call throws an exception.");
 	case LOSS_UNTRACKED_BLOCKS:
 		return string_copy("Use --memory without =all.");
 	case LOSS_LIFECYCLE_SKIPPED:
@@ -106,20 +106,20 @@ static const char *cut_remedy(enum stack_end end)
 	switch (end) {
 	case STACK_COPY_LIMIT:
 	case STACK_DEPTH_LIMIT:
-		return "They are deeper than a sample may be; self times are still right.";
+		return "They are too deep to fit in a sample; self times are still right.";
 	case STACK_OTHER_STACK:
-		return "They go on in a stack that was not copied, as a fiber's may; self times are still right.";
+		return "They continue on another stack that was not copied, as can happen with fibers; self times are still right.";
 	case STACK_RING_PRESSURE:
 	case STACK_MAPS_LOST:
 		return "Use a larger --buffer.";
 	case STACK_MISSING_PAGE:
 		return "Part of the stack was swapped out or never touched; self times are still right.";
 	case STACK_FILE_UNREADABLE:
-		return "A program's file was gone, rewritten or could not be opened; `bpfthr doctor` checks the last.";
+		return "A program's file was gone, rewritten or could not be opened; `bpfthr doctor` checks for missing permissions.";
 	case STACK_FILE_STALLED:
 		return "A program's filesystem, such as NFS or FUSE, did not answer; record again once it does.";
 	case STACK_RUNTIME_UNREAD:
-		return "They lack frames of a language, since its runtime had just started or ended, was changing them, or had them swapped out.";
+		return "Some language frames could not be read, because the runtime was starting or exiting, was changing those frames, or had them swapped out.";
 	case STACK_32_BIT:
 		return "Only the innermost function is known; a 64-bit build gives whole stacks.";
 	default:
@@ -159,7 +159,7 @@ static const char *naming_remedy(enum module_kind kind)
 	case MODULE_JIT:
 		return "That code was generated as the program ran, so only its runtime can name it, in a perf map or a jitdump file.";
 	case MODULE_KERNEL:
-		return "The kernel kept its names from the recorder; `bpfthr doctor` says why.";
+		return "The kernel hid its symbols from the recorder; `bpfthr doctor` says why.";
 	case MODULE_SOURCE:
 		return "Their runtime had freed or changed that code before its names could be read.";
 	case MODULE_VDSO:
@@ -308,7 +308,7 @@ static void advise_on_probe_cost(struct advice *advice, const struct evidence *e
 			plural_s(counters->allocator_traps),
 			counters->allocator_trap_ns ? cost : "",
 			is_large && evidence->duration_ns
-				? " That slowed it down; -e page-faults shows where memory grows for far less."
+				? " That slowed it down; -e page-faults shows where memory grows at a much lower cost."
 				: ""));
 }
 

@@ -174,7 +174,7 @@ static void add_module(struct listing *listing, const struct annotation_options 
 		annotation__note(
 			annotation,
 			string_format(
-				"%s has no build id, so only its age says that it is what ran.",
+				"%s has no build id, so only its modification time suggests that it is the file that ran.",
 				module->path));
 	if (problem)
 		annotation__note(annotation, string_format("No instructions: %s %s.",

@@ -201,12 +201,12 @@ static int parse_clock_time(const char *text, uint64_t now, uint64_t after, uint
 	if (!count)
 		return log_error(
 			-EINVAL,
-			"\"%s\" never came here, because the clocks were put forward over it. Give another time, or add its zone.",
+			"\"%s\" does not exist in this time zone, because the clocks were put forward. Give another time, or add its zone.",
 			text);
 	if (count > 1)
 		return log_error(
 			-EINVAL,
-			"\"%s\" came twice here, because the clocks were put back. Add %s for the first time, or %s for the second.",
+			"\"%s\" occurred twice in this time zone, because the clocks were put back. Add %s for the first time, or %s for the second.",
 			text, local_date(moments[0]).tm_zone, local_date(moments[1]).tm_zone);
 	*moment = moments[0] * SECOND + time.fraction_ns;
 	return moments[0] > 0 && moments[0] < (int64_t)(INT64_MAX / SECOND) ? 0 : NOT_A_TIME;

@@ -72,7 +72,7 @@ static int compile(struct selection *selection, const char *option, const filter
 			regerror(error, compiled, reason, sizeof(reason));
 			return log_error(
 				-EINVAL,
-				"--%s \"%s\" is not a regular expression: %s. Put \\ before a character that is meant as itself.",
+				"--%s \"%s\" is not a regular expression: %s. Put \\ before a special character to match it literally.",
 				option, *pattern, reason);
 		}
 		vector_push(&selection->expressions,

@@ -53,7 +53,8 @@ void cgroup_watch__follow(struct cgroup_watch *watch, struct recorder *recorder,
 		return;
 	}
 	recorder__set_cgroup(recorder, chosen->target.cgroup_id);
-	recorder__add_note(recorder,
-			   "The target's cgroup was made anew, and its first moments are missing.");
+	recorder__add_note(
+		recorder,
+		"The target's cgroup was removed and created again, and its first moments are missing.");
 	log_info("%s is back, and is sampled again.", name);
 }

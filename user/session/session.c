@@ -287,6 +287,7 @@ int session__stop(struct session *session)
 			"the command has exited, but descendants of it remain; attach with -p to sample them.");
 	/* After Ctrl-C the command decides when it is done, as it would without us. */
 	if (!await_command(session, session->ending == ENDING_KEYBOARD ? END_OF_TIME : limit))
-		log_info("the command has not ended, and goes on as pid %d.", session->child.pid);
+		log_info("the command has not ended, and is still running as pid %d.",
+			 session->child.pid);
 	return ends_command ? EXIT_SUCCESS : session->child.status;
 }

@@ -287,7 +287,8 @@ int timeline_print(const struct report *report, struct page *page)
 	print_time_axis(report->query, chart.timeline.slot_ns, chart.timeline.slot_count, page);
 	print_lane(&chart, "all", &chart.timeline, chart.owner_lanes, 0, page);
 	print_owner_lanes(&chart, page);
-	page__line(page, STYLE_HEADING, "By function, with its callees; each to its own scale");
+	page__line(page, STYLE_HEADING,
+		   "By function, with its callees; each row has its own scale");
 	vector_for_each(lane, &chart.function_lanes)
 		print_lane(&chart, function_of_lane(&chart, *lane)->name, &chart.spikes.timeline,
 			   *lane, 0, page);

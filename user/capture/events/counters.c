@@ -15,8 +15,7 @@ static const struct counter counters[] = {
 	/* Only the target's tasks are sampled, so perf's two clocks are one here. */
 	{ "cpu-clock", "task-clock", SOURCE_TIMER, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
 	  "CPU time (the default)" },
-	{ "page-faults", "faults", SOFTWARE(PAGE_FAULTS),
-	  "touches of memory that was not mapped in" },
+	{ "page-faults", "faults", SOFTWARE(PAGE_FAULTS), "page faults, both minor and major" },
 	{ "minor-faults", NULL, SOFTWARE(PAGE_FAULTS_MIN), "page faults that needed no disk" },
 	{ "major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ), "page faults that waited for a disk" },
 	{ "context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES),
@@ -38,7 +37,7 @@ static const struct counter counters[] = {
 	{ "stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND),
 	  "cycles that waited for instructions" },
 	{ "stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND),
-	  "cycles that waited for data or a unit" },
+	  "cycles stalled on data or an execution unit" },
 };
 
 /* In the order of the kernel's perf_hw_cache_id and perf_hw_cache_op_id. */

@@ -170,7 +170,7 @@ int probe_sites_find(struct event *event, const char *file, enum probe_kind kind
 	if (!error && search.met_chooser)
 		error = log_error(
 			-EINVAL,
-			"%s in %s only chooses, once, among versions for different processors, so its calls cannot be counted. Probe a function that calls it.",
+			"%s in %s is an indirect function (IFUNC): it runs once, to choose a version for this processor, so its calls cannot be counted. Probe a function that calls it.",
 			name, event->path);
 	else if (!error && event->sites.count > MAX_SITES)
 		error = log_error(

@@ -109,7 +109,8 @@ static int read_event(struct event *event)
 	if (text_starts_with(name, "usdt:"))
 		return read_probe(event, name + strlen("usdt:"), PROBE_USDT);
 	if (strcmp(name, ALLOCATED_EVENT) == 0 || strcmp(name, HELD_EVENT) == 0)
-		return log_error(-EINVAL, "%s is recorded with --memory. Give that in its place.",
+		return log_error(-EINVAL,
+				 "%s is recorded with --memory. Use that option instead of -e.",
 				 name);
 	if (text_starts_with(name, "sdt_") || text_starts_with(name, "probe_"))
 		return log_error(

@@ -128,8 +128,9 @@ static int open_feed(struct feed *feed)
 
 	feed->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (cpu_count <= 0 || feed->epoll_fd < 0)
-		return log_error(-errno,
-				 "cannot begin: %m. Mount /sys, and allow more open files.");
+		return log_error(
+			-errno,
+			"cannot start recording: %m. Mount /sys, and allow more open files.");
 	feed->sizes = buffer_sizes__choose(options, cpu_count);
 	if (options->ring_bytes / 2 > feed__ring_bytes(feed))
 		log_warning("--buffer is cut to %s, since a CPU's ring holds at most %s.",

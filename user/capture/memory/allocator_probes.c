@@ -248,7 +248,7 @@ static void meet_exit(struct allocator_probes *probes, int32_t tid)
 			note_trouble(
 				probes,
 				string_copy(
-					"Before Linux 6.12, a new process can lose its probes for a moment when a relative exits. A few allocations may be missing, and a few freed blocks may show as held."));
+					"Before Linux 6.12, a new process can lose its probes for a moment when a related process exits. A few allocations may be missing, and a few freed blocks may show as held."));
 }
 
 /* A process that inherited its probes gets its own too. It may lose those to a set-user-id program,
