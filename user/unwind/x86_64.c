@@ -49,6 +49,7 @@ static const struct idiom idioms[] = {
 	IDIOM(IDIOM_COROUTINE_EXIT, 0, 0, MOVE_RBX_TO_RSP),
 	IDIOM(IDIOM_COROUTINE_EXIT, 0, 0, ENDBR64, MOVE_RBX_TO_RSP),
 	IDIOM(IDIOM_COROUTINE_EXIT, 0, 0, 0x48, 0x31, 0xff, 0xe8),
+	IDIOM(IDIOM_COROUTINE_EXIT, 0, 0, ENDBR64, 0x48, 0x31, 0xff, 0xe8),
 };
 
 static void describe_signal_frame(struct rule *rule)
