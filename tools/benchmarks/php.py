@@ -28,6 +28,7 @@ def run(bench: Bench) -> Iterator[Table]:
     table = Table("The hottest functions", ["function", "Excimer, %", "bpfthr, %"], """\
 Both sample one run. Excimer is an extension of PHP, and sees no built-in functions. The shares are
 of samples that have the function anywhere in their stacks.""")
+    stacks = [stack for stack in stacks if stack]
     ours = Counter(name for stack in stacks for name in {frame["name"] for frame in stack})
     theirs: Counter[str] = Counter()
     total = 0

@@ -95,6 +95,13 @@ static void trim(void *state)
 		forget(program);
 }
 
+/* It has no such counts, but a watched program is read once more as its threads begin to exit. */
+static bool watch(UNUSED void *state, uint64_t addresses[WATCHED_COUNTS])
+{
+	memset(addresses, 0, WATCHED_COUNTS * sizeof(*addresses));
+	return true;
+}
+
 static size_t first_ending_after(const struct dotnet_program *program, uint64_t address)
 {
 	return FIRST_INDEX_WHERE(i, program->functions.count,
@@ -262,5 +269,6 @@ const struct runtime dotnet_runtime = {
 						      .close = close_program,
 						      .step = step_frame,
 						      .name = name,
-						      .trim = trim },
+						      .trim = trim,
+						      .watch = watch },
 };

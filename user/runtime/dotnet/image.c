@@ -152,6 +152,25 @@ static const struct column schema[NESTED_CLASS + 1][MOST_COLUMNS] = {
 };
 /* clang-format on */
 
+bool image__read(const struct image *image, uint64_t address, void *bytes, size_t size)
+{
+	const uint64_t offset = address % CACHED_BLOCK_BYTES, start = address - offset;
+
+	if (!image->cache || offset + size > CACHED_BLOCK_BYTES)
+		return process_memory__read(image->memory, address, bytes, size);
+	struct cached_block *block =
+		&image->cache->blocks[start / CACHED_BLOCK_BYTES % CACHED_BLOCKS];
+
+	if (block->end != start + CACHED_BLOCK_BYTES) {
+		block->end = 0;
+		if (!process_memory__read(image->memory, start, block->bytes, CACHED_BLOCK_BYTES))
+			return false;
+		block->end = start + CACHED_BLOCK_BYTES;
+	}
+	memcpy(bytes, block->bytes + offset, size);
+	return true;
+}
+
 static size_t column_size(const struct image *image, const struct column *column)
 {
 	if (column->heap)
@@ -185,9 +204,9 @@ static uint32_t cell(struct rows *rows, enum table table, uint64_t row, size_t c
 				 column_offset(image, table, column);
 	uint32_t value = 0;
 
-	rows->failed |= row - 1 >= image->row_counts[table] ||
-			!process_memory__read(image->memory, address, &value,
-					      column_size(image, &schema[table][column]));
+	rows->failed |=
+		row - 1 >= image->row_counts[table] ||
+		!image__read(image, address, &value, column_size(image, &schema[table][column]));
 	return value;
 }
 

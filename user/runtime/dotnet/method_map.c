@@ -16,6 +16,7 @@ enum {
 	LOWEST_LEVEL_SHIFT = 17,
 	LEVEL_BITS = 8,
 	MOST_FRAGMENTS = 64,
+	MOST_KEPT_RANGES = 256,
 	RANGE_MAY_BE_FREED = 1,
 	RANGE_IS_HEAP = 2,
 	RANGE_HAS_STUBS = 4,
@@ -42,7 +43,7 @@ enum {
 	MODULE_NAME_IN_8 = 0x108,
 };
 
-struct range {
+struct code_range {
 	uint64_t start, end;
 	uint32_t flags, unused;
 	uint64_t manager, module, heap;
@@ -70,6 +71,8 @@ void method_map__free(struct method_map *map)
 		}
 	table__free(&map->assemblies);
 	string_pool__free(&map->names);
+	vector_free(&map->ranges);
+	free(TAKE(map->blocks));
 }
 
 static uint64_t word_at(const struct method_map *map, uint64_t address)
@@ -78,8 +81,8 @@ static uint64_t word_at(const struct method_map *map, uint64_t address)
 }
 
 /* Returns FOUND_FUNCTION for any range. A pointer's lowest bit marks what may be freed. */
-static enum code_finding find_range(const struct method_map *map, uint64_t address,
-				    struct range *range)
+static enum code_finding read_range(const struct method_map *map, uint64_t address,
+				    struct code_range *range)
 {
 	uint64_t node = word_at(map, map->bias + map->layout->globals);
 
@@ -109,6 +112,22 @@ static enum code_finding find_range(const struct method_map *map, uint64_t addre
 	return node ? FOUND_UNREADABLE : FOUND_NOTHING;
 }
 
+static enum code_finding find_range(struct method_map *map, uint64_t address,
+				    struct code_range *range)
+{
+	vector_for_each(kept, &map->ranges)
+		if (kept->start <= address && address < kept->end) {
+			*range = *kept;
+			return FOUND_FUNCTION;
+		}
+	const enum code_finding finding = read_range(map, address, range);
+
+	if (finding == FOUND_FUNCTION && !(range->flags & RANGE_MAY_BE_FREED) &&
+	    map->ranges.count < MOST_KEPT_RANGES)
+		vector_push(&map->ranges, *range);
+	return finding;
+}
+
 /* Only for an image that is never unloaded. NULL if it is none. */
 static struct assembly *assembly_at(struct method_map *map, uint64_t base)
 {
@@ -117,6 +136,7 @@ static struct assembly *assembly_at(struct method_map *map, uint64_t base)
 	if (!assembly) {
 		assembly = NEW(struct assembly);
 		assembly->is_open = image__open(&assembly->image, map->memory, base);
+		assembly->image.cache = map->blocks = map->blocks ?: NEW(struct block_cache);
 		table__put_pointer(&map->assemblies, base, BY_BASE, assembly);
 	}
 	return assembly->is_open ? assembly : NULL;
@@ -140,9 +160,9 @@ static uint64_t described_module_base(const struct method_map *map)
 }
 
 /* .NET 8 describes nothing, but a module's name lies in its image, which begins on a page. */
-static uint64_t base_before_name(const struct method_map *map, uint64_t name)
+static uint64_t base_before_name(struct method_map *map, uint64_t name)
 {
-	struct range range;
+	struct code_range range;
 	struct image image;
 	uint64_t base =
 		find_range(map, name, &range) == FOUND_FUNCTION ? range.start : name / PAGE * PAGE;
@@ -259,6 +279,7 @@ static void name_method(struct method_map *map, uint64_t method, struct dotnet_f
 /* A sorted array of RUNTIME_FUNCTION, whose addresses are offsets from `base`. */
 struct function_table {
 	uint64_t address, count, base;
+	const struct image *image; /* That holds it, if any. */
 };
 
 static size_t entry_size(const struct method_map *map)
@@ -269,8 +290,14 @@ static size_t entry_size(const struct method_map *map)
 static uint64_t start_of(const struct method_map *map, const struct function_table *table,
 			 size_t index)
 {
-	return table->base +
-	       process_memory__number(map->memory, table->address + index * entry_size(map), 4);
+	const uint64_t address = table->address + index * entry_size(map);
+	uint32_t start = 0;
+
+	if (table->image)
+		image__read(table->image, address, &start, sizeof(start));
+	else
+		start = process_memory__number(map->memory, address, sizeof(start));
+	return table->base + start;
 }
 
 /* Sets the function's bounds and prologue, and `index`. */
@@ -318,7 +345,8 @@ static enum code_finding find_precompiled(struct method_map *map, uint64_t base,
 	if (!assembly || !assembly->has_code)
 		return FOUND_UNREADABLE;
 	const struct function_table table = { assembly->code.functions,
-					      assembly->code.methods.count, base };
+					      assembly->code.methods.count, base,
+					      &assembly->image };
 	const enum code_finding finding = find_function(map, &table, address, &index, function);
 
 	if (finding == FOUND_FUNCTION) {
@@ -386,10 +414,9 @@ static enum code_finding find_compiled(struct method_map *map, uint64_t heap, ui
 		return FOUND_UNREADABLE;
 	if (header <= LAST_KIND_OF_STUB)
 		return function->may_be_freed ? FOUND_UNREADABLE : FOUND_STUB;
-	struct function_table table = {
-		header + HEADER_FUNCTIONS,
-		process_memory__number(map->memory, header + HEADER_FUNCTION_COUNT, 4), 0
-	};
+	struct function_table table = { .address = header + HEADER_FUNCTIONS,
+					.count = process_memory__number(
+						map->memory, header + HEADER_FUNCTION_COUNT, 4) };
 
 	table.base = function->body - start_of(map, &table, 0);
 	if (find_function(map, &table, address, &index, function) != FOUND_FUNCTION)
@@ -401,7 +428,7 @@ static enum code_finding find_compiled(struct method_map *map, uint64_t heap, ui
 enum code_finding method_map__find(struct method_map *map, uint64_t address,
 				   struct dotnet_function *function)
 {
-	struct range range;
+	struct code_range range;
 	const enum code_finding finding = find_range(map, address, &range);
 
 	if (finding != FOUND_FUNCTION)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/string_pool.h"
+#include "runtime/dotnet/image.h"
 #include "runtime/dotnet/prologue.h"
 
 /* What differs between files of the runtime. Addresses are link-time ones. */
@@ -21,6 +22,8 @@ struct method_map {
 	const struct process_memory *memory;
 	uint64_t bias;
 	struct string_pool names;
+	VECTOR(struct code_range) ranges; /* Some of those that are never freed. */
+	struct block_cache *blocks;
 	struct table assemblies; /* By their addresses, and by their modules'. */
 	uint64_t module_base;	 /* The offset of that member, once it is known. */
 };
