@@ -11,9 +11,7 @@ static const struct jit_writer node = {
 	.line_bias = 64, /* The ELF header that `perf inject` would put before the code. */
 };
 static const struct jit_writer python = { 0 };
-static const struct jit_writer dotnet = {
-	.advice = ".NET wrote no names for its methods. Set DOTNET_PerfMapEnabled=1.",
-};
+static const struct jit_writer dotnet = { 0 };
 
 const struct jit_writer *jit_writer_of(const char *exe)
 {
