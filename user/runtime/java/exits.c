@@ -8,6 +8,7 @@ enum {
 	SHORT_RUN_BYTES = SNAPSHOT_CODE - LONGEST_INSTRUCTION + 1,
 	LONG_RUN_STEPS = 200,
 	LONGEST_PROLOGUE = 512,
+	PLACE_SEARCH_STEPS = 32,
 };
 
 struct frame_exit exit__at_entry(const struct machine *machine)
@@ -61,7 +62,7 @@ static size_t read_code(const void *memory, uint64_t address, void *bytes, size_
 }
 
 /* The sample's own bytes are those that ran, and outlast the process. */
-static void open_code(const struct java_step *step, struct code *code)
+void java_step__open_code(const struct java_step *step, struct code *code)
 {
 	const struct stack_snapshot *snapshot = step->step->frame->snapshot;
 
@@ -115,13 +116,44 @@ void run_ahead(const struct java_step *step, enum run_reach reach, struct run *r
 	struct instruction instruction;
 	struct code code;
 
-	open_code(step, &code);
+	java_step__open_code(step, &code);
 	*run = (struct run){ .path = path__start(step->machine, start) };
 	for (int i = 0; i < LONG_RUN_STEPS && run->path.pc < end &&
 			code__decode(&code, run->path.pc, &instruction) &&
 			run_instruction(step, &instruction, reach, run);
 	     i++)
 		continue;
+}
+
+/* The next in memory may belong to other code, if a jump or the end of a loop comes before it. */
+struct noted_place *java_step__next_place(const struct java_step *step, struct blob *blob,
+					  uint64_t pc)
+{
+	struct noted_place *place = blob__next_place(blob, pc);
+	struct instruction instruction;
+	struct code code;
+
+	if (!blob->place_count || (place && blob->code + place->offset == pc))
+		return place;
+	java_step__open_code(step, &code);
+	for (uint64_t i = 0, at = pc;
+	     i < PLACE_SEARCH_STEPS && (!place || at < blob->code + place->offset) &&
+	     code__decode(&code, at, &instruction);
+	     i++) {
+		const bool stays = !is_outside(step, instruction.target);
+		struct noted_place *there =
+			stays ? blob__next_place(blob, instruction.target + 1) : NULL;
+
+		if (instruction.flow == FLOW_BRANCH && there && instruction.target <= pc &&
+		    blob->code + there->offset <= at)
+			return there;
+		if (instruction.flow == FLOW_JUMP && stays)
+			place = there;
+		else if (!flow__goes_on(instruction.flow))
+			break;
+		at = instruction.flow == FLOW_JUMP ? instruction.target : at + instruction.size;
+	}
+	return place;
 }
 
 /* A prologue's branches, jumps and returns are all for leaving early. */
@@ -131,7 +163,7 @@ struct frame_exit exit__by_prologue(const struct java_step *step, uint64_t body,
 	struct instruction instruction;
 	struct code code;
 
-	open_code(step, &code);
+	java_step__open_code(step, &code);
 	while (body - path.pc - 1 < LONGEST_PROLOGUE &&
 	       code__decode(&code, path.pc, &instruction)) {
 		if (instruction.flow != FLOW_NEXT)
@@ -152,29 +184,13 @@ static struct location without_cfa(struct location location, struct location cfa
 	return location;
 }
 
-/* HotSpot's x86 stubs save and reload all registers at once, and then still use their record. */
-static bool decode_without_reload(const uint8_t *code, uint64_t address, struct instruction *out)
-{
-	const bool is_decoded = machine_x86_64.decode(code, address, out);
-
-	if (is_decoded && out->effect_count == 1 && out->effects[0].kind == EFFECT_LOAD &&
-	    out->effects[0].subject == machine_x86_64.fp &&
-	    out->effects[0].base == machine_x86_64.sp)
-		out->effect_count = 0;
-	return is_decoded;
-}
-
 struct frame_exit exit__by_search(const struct java_step *step)
 {
 	const unsigned fp = step->machine->fp;
-	struct machine machine = *step->machine;
 	struct rule rule = { 0 };
 	struct code code;
 
-	open_code(step, &code);
-	if (step->machine == &machine_x86_64)
-		machine.decode = decode_without_reload;
-	code.machine = &machine;
+	java_step__open_code(step, &code);
 	/* Not as after a call, since HotSpot's own calls need not keep the stack aligned. */
 	if (!rule__from_epilogue(&rule, &code, step->step->pc, ARRIVAL_INTERRUPTED))
 		return (struct frame_exit){ 0 };
@@ -236,17 +252,13 @@ static bool is_return_address(const struct java_step *step, struct blob *blob, u
 		step->machine->follows_call(code + CODE_MARGIN));
 }
 
-bool exit__take(const struct java_step *step, struct frame_exit exit)
+bool java_step__accept(const struct java_step *step, uint64_t pc, uint64_t sp, uint64_t fp)
 {
 	struct jvm *jvm = step->jvm;
-	struct frame *frame = step->step->frame;
 	const uint64_t least_sp = step->sp + (step->step->arrival == ARRIVAL_AFTER_CALL ? WORD : 0);
-	uint64_t pc, sp, fp;
+	const bool has_sp = sp >= least_sp;
 
-	if (!evaluate(frame, exit.pc, &pc) || !evaluate(frame, exit.fp, &fp))
-		return false;
 	pc &= step->machine->address_mask();
-	const bool has_sp = evaluate(frame, exit.sp, &sp) && sp >= least_sp;
 	struct blob *caller = blobs__cover(jvm, pc) ? blobs__find(jvm, pc - 1) : NULL;
 
 	if (caller && (caller->kind == BLOB_INTERPRETER || pc == jvm->call_stub_return)) {
@@ -262,4 +274,13 @@ bool exit__take(const struct java_step *step, struct frame_exit exit)
 	step->step->caller.sp = sp;
 	step->step->caller.fp = fp;
 	return true;
+}
+
+bool exit__take(const struct java_step *step, struct frame_exit exit)
+{
+	struct frame *frame = step->step->frame;
+	uint64_t pc, sp, fp;
+
+	return evaluate(frame, exit.pc, &pc) && evaluate(frame, exit.fp, &fp) &&
+	       java_step__accept(step, pc, evaluate(frame, exit.sp, &sp) ? sp : 0, fp);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "runtime/java/blobs.h"
+#include "unwind/code.h"
 #include "unwind/path.h"
 
 /* The caller's registers, in terms of the frame's. A zeroed one leads nowhere. */
@@ -21,6 +22,14 @@ struct java_step {
 	struct address_range blob;
 	bool may_return_to_c;
 };
+
+void java_step__open_code(const struct java_step *step, struct code *code);
+/* Sets the step's caller, if a call returns to that pc. `sp` is 0 if it is not known. */
+bool java_step__accept(const struct java_step *step, uint64_t pc, uint64_t sp, uint64_t fp);
+/* The noted place that compiled code will come to first from `pc`, as far as can be told; or NULL.
+ */
+struct noted_place *java_step__next_place(const struct java_step *step, struct blob *blob,
+					  uint64_t pc);
 
 /* For code that has only just been called, with a frame of `size` bytes, and with a record. */
 struct frame_exit exit__at_entry(const struct machine *machine);
@@ -57,5 +66,5 @@ struct frame_exit exit__remembered(const struct java_step *step,
 				   struct frame_exit (*find)(const struct java_step *step));
 void exits__drop(struct jvm *jvm);
 
-/* Sets the step's caller, if the exit leads to where a call returns. */
+/* As java_step__accept. */
 bool exit__take(const struct java_step *step, struct frame_exit exit);

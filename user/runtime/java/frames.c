@@ -1,6 +1,7 @@
 #include "runtime/java/frames.h"
 
 #include "runtime/java/interpreter.h"
+#include "runtime/java/tails.h"
 
 enum {
 	WORD = 8,
@@ -59,8 +60,8 @@ static bool leave_caller(const struct java_step *step, struct blob *blob, struct
 	    (!frame__load(step->step->frame, step->sp + blob->original_pc_slot, WORD, &pc) ||
 	     pc < blob->code || pc > blob->stubs))
 		return false;
-	found->scope =
-		blob__scope(blob, step->jvm, pc < blob->body ? NULL : blob__next_place(blob, pc));
+	found->scope = blob__scope(blob, step->jvm,
+				   pc < blob->body ? NULL : java_step__next_place(step, blob, pc));
 	/* The wrapper that a virtual thread is entered by has that thread's arguments below it. */
 	return (blob->kind == BLOB_NATIVE_CALL &&
 		exit__take(step, exit__by_record(step->machine))) ||
@@ -86,7 +87,8 @@ static bool leave_interrupted(const struct java_step *step, struct blob *blob,
 				(run.end == RUN_RETURNS && run.exit.sp.offset < (int32_t)size &&
 				 run.exit.pc.kind != LOCATION_UNKNOWN);
 
-	found->scope = blob__scope(blob, step->jvm, is_leaving ? NULL : blob__next_place(blob, pc));
+	found->scope = blob__scope(blob, step->jvm,
+				   is_leaving ? NULL : java_step__next_place(step, blob, pc));
 	/* After the code come stubs that its calls go through, to the interpreter or far away. */
 	found->is_stub = is_past_code && leave_frameless(step);
 	return found->is_stub || (is_leaving && exit__take(step, run.exit)) ||
@@ -161,10 +163,11 @@ static bool leave_stub(struct java_step *step, const struct blob *blob)
 		return true;
 	/* Only what is sure may lead to native code, since there is no telling where that calls. */
 	step->may_return_to_c = !size || !is_permanent;
-	if (exit__take(step, step->step->pc == step->jvm->call_stub_return
-				     ? exit__by_record(step->machine)
-			     : is_permanent ? exit__remembered(step, exit__by_search)
-					    : exit__by_search(step)))
+	if (step->step->pc == step->jvm->call_stub_return)
+		return exit__take(step, exit__by_record(step->machine));
+	if (is_permanent
+		    ? tails__take(step) || exit__take(step, exit__remembered(step, exit__by_search))
+		    : exit__take(step, exit__by_search(step)))
 		return true;
 	step->may_return_to_c = false;
 	return leave_frameless(step) || leave_by_size(step, size) ||

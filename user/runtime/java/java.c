@@ -96,6 +96,7 @@ static void close_jvm(void *state)
 	drop_all(jvm);
 	vector_free(&jvm->heaps);
 	vector_free(&jvm->frameless);
+	vector_free(&jvm->tails);
 	free(jvm);
 }
 

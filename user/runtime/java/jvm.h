@@ -34,6 +34,13 @@ struct known_blob {
 	struct blob *blob;
 };
 
+/* What a stub does on its way to a return from anywhere in that code, last first; or nothing. */
+struct tail {
+	struct address_range code;
+	size_t count;
+	struct effect effects[12];
+};
+
 struct code_heap {
 	uint64_t low, high, segmap;
 	unsigned shift;
@@ -55,6 +62,7 @@ struct jvm {
 	uint64_t latest_at;
 
 	VECTOR(struct address_range) frameless; /* In the interpreter's entries, once it has run. */
+	VECTOR(struct tail) tails;
 
 	/* All that follows is dropped together. */
 	size_t bytes;
