@@ -93,6 +93,16 @@ def test_classes_and_code_that_take_each_others_place(kinds, java):
     assert len({name for sample in right for name in sample.names if "Made" in (name or "")}) >= 30
 
 
+@pytest.mark.parametrize("java", VERSIONS)
+def test_inlined_methods_and_intrinsics(classes, java):
+    profile = record([languages.installed(java), "-XX:+UseG1GC", "-cp", classes, "Optimized"])
+    stacks = [[frame["name"] for frame in sample.frames if frame["language"]]
+              for sample in profile.samples]
+    idle = [stack for stack in stacks if "Optimized.idle" in stack]
+    assert idle.count(["Optimized.mix", "Optimized.idle", "Optimized.main"]) > 0.9 * len(idle) > 50
+    assert sum(not sample.complete for sample in profile.samples) <= len(idle) / 20
+
+
 PERF_MAP = ["-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
 
 

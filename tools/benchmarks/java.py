@@ -83,12 +83,14 @@ code for the first time. Its CPU time includes BPF and naming, less that of an e
 
 
 def hottest(bench: Bench) -> Table:
-    table = Table("The hottest methods", ["method", "JFR, %", "bpfthr, %", "bpfthr's rank"], """\
-Both sample one run of the server. JFR sees only threads that run Java's own code, so bpfthr's
+    table = Table("The hottest methods", ["method", "JFR", "bpfthr", "bpfthr's rank"], """\
+Both sample the server's second run. JFR sees only threads that run Java's own code, so bpfthr's
 samples are counted if their leaf is a Java method.""")
-    flight = "-XX:StartFlightRecording=filename=flight.jfr,settings=none," \
-        "+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=1ms"
-    with jvm(f"server {bench.scaled(8000)}", flight) as workload:
+    with jvm(f"server {bench.scaled(6000)}") as workload:
+        jcmd = [jdk() / "bin/jcmd", workload.pids[0]]
+        workload.run()
+        output([*jcmd, "JFR.start", "filename=flight.jfr", "settings=none",
+                "+jdk.ExecutionSample#enabled=true", "+jdk.ExecutionSample#period=1ms"])
         Bpfthr(bench).record(workload)
     ours = Counter(leaf["name"] for leaf in (each["frames"][0] for each in samples(bench))
                    if leaf["language"])
@@ -97,8 +99,8 @@ samples are counted if their leaf is a Java method.""")
                      if "stackTrace = [" in before)
     ranks = {name: rank for rank, (name, _) in enumerate(ours.most_common(), 1)}
     for name, count in theirs.most_common(10):
-        table.add(f"`{name}`", f"{100 * count / theirs.total():.1f}",
-                  f"{100 * ours[name] / ours.total():.1f}", str(ranks.get(name, "")))
+        table.add(f"`{name}`", f"{count} of {theirs.total():,}",
+                  f"{ours[name]} of {ours.total():,}", str(ranks.get(name, "")))
     return table
 
 

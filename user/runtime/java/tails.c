@@ -46,10 +46,10 @@ static bool add_effects(const struct machine *machine, const struct instruction 
 	return true;
 }
 
-/* Goes past every branch. Returns whether that comes to a return. */
+/* Goes past every branch but one that leaves a loop. Returns whether that comes to a return. */
 static bool gather(const struct java_step *step, struct effect_list *list)
 {
-	uint64_t pc = step->step->pc, first_jump = 0;
+	uint64_t pc = step->step->pc, first_jump = 0, loop_exit = 0;
 	struct instruction instruction;
 	struct code code;
 
@@ -57,6 +57,10 @@ static bool gather(const struct java_step *step, struct effect_list *list)
 	for (int i = 0; i < MOST_STEPS && code__decode(&code, pc, &instruction) &&
 			add_effects(step->machine, &instruction, first_jump ?: pc, list);
 	     i++) {
+		if (instruction.flow == FLOW_BRANCH)
+			loop_exit = instruction.target;
+		if (instruction.flow == FLOW_JUMP && instruction.target < pc && pc < loop_exit)
+			instruction.target = loop_exit;
 		if (instruction.flow == FLOW_JUMP)
 			first_jump = first_jump ?: pc;
 		else if (!flow__goes_on(instruction.flow))
