@@ -59,6 +59,9 @@ enum {
 	RUBY_LARGEST_STACK = 1 << 28, /* In words. */
 	RUBY_MOST_SCOPES = 256,
 	RUBY_MOST_VARIABLES = 1024,
+	/* Of the loops within frames, together. Multiplied out, those could hold a CPU for seconds.
+	 */
+	RUBY_MOST_STEPS = 1 << 15,
 	RUBY_IDS_PER_ARRAY = 512,
 	RUBY_WORDS_PER_ID = 2,
 	RUBY_SHAPE_SHIFT = 32,
@@ -78,6 +81,7 @@ enum {
 struct ruby_walk {
 	uint64_t locals, context, thread;
 	uint64_t top, frame, end;
+	uint64_t steps;
 	uint64_t pc, code, scope, flags;
 	bool is_after_rescue, is_evaluated;
 	uint64_t method; /* What the outermost scope has in that place. */
@@ -171,6 +175,7 @@ static long ruby_next_variable(uint32_t step, const struct runtime_walk *walk)
 
 	if (!state->variable)
 		return 1;
+	state->steps++;
 	if (at->vm_shapes) {
 		walk__read_object(walk, state->shapes + state->variable * at->shape_bytes,
 				  at->shape_bytes);
@@ -270,6 +275,7 @@ static long ruby_next_label(uint32_t step, const struct runtime_walk *walk)
 	const struct ruby_offsets *at = &ruby_layout(space)->at;
 	struct ruby_walk *state = ruby_state(space);
 
+	state->steps++;
 	walk__read_object(walk, state->named_body, at->body_parent + RUBY_WORD);
 	const uint64_t parent = object__u64(space, at->body_parent);
 
@@ -328,6 +334,7 @@ static long ruby_next_scope(uint32_t step, const struct runtime_walk *walk)
 	const struct ruby_offsets *at = &ruby_layout(space)->at;
 	struct ruby_walk *state = ruby_state(space);
 
+	state->steps++;
 	if (!walk__read_object(walk, state->scope - RUBY_SCOPE_FLAGS, RUBY_SCOPE_BYTES))
 		return 1;
 	const uint64_t flags = object__u64(space, RUBY_SCOPE_FLAGS);
@@ -439,7 +446,8 @@ static long ruby_next_frame(uint32_t step, const struct runtime_walk *walk)
 	const struct ruby_offsets *at = &ruby_layout(space)->at;
 	struct ruby_walk *state = ruby_state(space);
 
-	if (state->frame >= state->end || !walk__read_object(walk, state->frame, at->frame_bytes))
+	if (state->frame >= state->end || state->steps > RUBY_MOST_STEPS ||
+	    !walk__read_object(walk, state->frame, at->frame_bytes))
 		return 1;
 	state->code = object__u64(space, at->frame_code);
 	state->scope = object__u64(space, at->frame_environment);

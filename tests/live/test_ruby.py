@@ -141,3 +141,18 @@ run(Process.clock_gettime(2) + 0.3)""")
         *callers, (name, line) = frames
         assert callers == chain[:len(callers)], frames
         assert (name, line or chain[len(callers)][1]) == chain[len(callers)], frames
+
+
+@pytest.mark.unsanitized
+def test_a_walk_that_would_hold_the_cpu_gives_up():
+    """Each block's frame leads through all of the blocks around it."""
+    program = script("""
+def once = yield
+eval "def nest(n) = #{'once { ' * 200} n > 0 ? nest(n - 1) : Witness.spin(100) #{'}' * 200}"
+nest(0)
+nest(2)""")
+    samples = record([languages.installed(DEBIAN), *program]).samples
+    assert any(sample.complete and "Witness.spin" in sample.names for sample in samples)
+    assert any(sample.stack_end == "language_frames_unread" for sample in samples)
+    assert all(sample.names.count("Object#nest") < 3 for sample in samples
+               if "Witness.spin" in sample.names)
