@@ -226,8 +226,11 @@ def test_a_profile_cannot_have_just_any_file_shown():
     Path("huge").touch()
     os.truncate("huge", 17 << 20)
     Path("chosen").mkdir()
+    os.symlink("../private", "chosen/link")
+    os.symlink(Path.cwd(), "chosen/folder")
     os.mkfifo("pipe")
     for name, why in [("private", "is private"), ("chosen/../private", "is private"),
+                      ("link", "is private"), ("folder/private", "is private"),
                       ("../private", "not found"), ("binary", "not text"), ("huge", "16 MiB"),
                       ("pipe", "not a regular file"), ("/proc/self/status", "not a source")]:
         write_script_profile(name)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
 
 #include "base/clock.h"
 #include "base/guarded_file.h"
@@ -138,9 +139,22 @@ static bool take_file(struct source_texts *texts, struct entry *entry, int fd, c
 	return true;
 }
 
-static void try_path(struct source_texts *texts, struct entry *entry, const char *path,
-		     bool is_chosen, uint64_t built)
+/* Whoever may write in a folder can link to any file from there, which the user has not chosen. */
+static bool is_within(const char *dir, const char *name, const struct stat *status)
 {
+	AUTO_CLOSE int folder = guarded_find(AT_FDCWD, dir, O_DIRECTORY, 0);
+	AUTO_CLOSE int file =
+		folder < 0 ? folder : guarded_find(folder, name + 1, 0, RESOLVE_BENEATH);
+	struct stat found;
+
+	return file >= 0 && guarded_stat(file, &found) == 0 && file_is_same(&found, status);
+}
+
+/* `name` begins with a slash, unless `dir` is "", which is for none of the user's folders. */
+static void try_path(struct source_texts *texts, struct entry *entry, const char *dir,
+		     const char *name, uint64_t built)
+{
+	AUTO_FREE char *path = string_format("%s%s", dir, name);
 	struct stat status;
 	AUTO_CLOSE int fd = entry->text.path ? -EEXIST : guarded_open(AT_FDCWD, path, 0, &status);
 
@@ -148,7 +162,7 @@ static void try_path(struct source_texts *texts, struct entry *entry, const char
 		entry->text.problem = "may not be read by this user";
 	else if (fd == -EINVAL)
 		entry->text.problem = "is not a regular file";
-	else if (fd >= 0 && !is_chosen && !(status.st_mode & S_IROTH))
+	else if (fd >= 0 && !(status.st_mode & S_IROTH) && !(*dir && is_within(dir, name, &status)))
 		entry->text.problem = "is private; to show it, give its folder to --source-dir";
 	else if (fd >= 0 && take_file(texts, entry, fd, path))
 		entry->text.may_differ = written_at(&status) > built;
@@ -176,13 +190,9 @@ static void try_dirs(struct source_texts *texts, struct entry *entry, const char
 {
 	AUTO_FREE char *plain = plain_path(file);
 
-	for (const char *end = plain; end && *end; end = strchr(end + 1, '/')) {
-		for (const char *const *dir = texts->dirs; dir && *dir; dir++) {
-			AUTO_FREE char *path = string_format("%s%s", *dir, end);
-
-			try_path(texts, entry, path, true, built);
-		}
-	}
+	for (const char *end = plain; end && *end; end = strchr(end + 1, '/'))
+		for (const char *const *dir = texts->dirs; dir && *dir; dir++)
+			try_path(texts, entry, *dir, end, built);
 }
 
 static void try_servers(struct source_texts *texts, struct entry *entry, const char *build_id,
@@ -217,7 +227,7 @@ const struct source_text *source_texts__find(struct source_texts *texts, uint32_
 	const uint64_t built = built_at(texts->profile, owner);
 
 	try_dirs(texts, entry, file, built);
-	try_path(texts, entry, file, false, built);
+	try_path(texts, entry, "", file, built);
 	if (!entry->text.path || entry->text.may_differ)
 		try_servers(texts, entry, owner->build_id, file);
 	return &entry->text;
