@@ -91,7 +91,7 @@ static void trim(void *state)
 
 	if (program->functions.count > MOST_FUNCTIONS ||
 	    program->map.names.strings.count > MOST_NAMES ||
-	    program->map.assemblies.count > MOST_ASSEMBLIES)
+	    program->map.assemblies.count > MOST_ASSEMBLIES || method_map__is_full(&program->map))
 		forget(program);
 }
 

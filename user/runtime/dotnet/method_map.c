@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtime/dotnet/precompiled.h"
 
+#define MOST_BYTES (64 * MIB)
 #define LARGEST_METHOD (4 * MIB)
 #define LARGEST_DESCRIPTOR (256 * KIB)
 #define FARTHEST_NAME (64 * MIB) /* From the start of its image. */
@@ -73,6 +74,21 @@ void method_map__free(struct method_map *map)
 	string_pool__free(&map->names);
 	vector_free(&map->ranges);
 	free(TAKE(map->blocks));
+	map->bytes = 0;
+}
+
+bool method_map__is_full(const struct method_map *map)
+{
+	return map->bytes > MOST_BYTES;
+}
+
+static uint32_t intern(struct method_map *map, const char *name)
+{
+	const size_t count = map->names.strings.count;
+	const uint32_t id = string_pool__intern(&map->names, name);
+
+	map->bytes += id > count ? strlen(name) : 0;
+	return id;
 }
 
 static uint64_t word_at(const struct method_map *map, uint64_t address)
@@ -222,8 +238,8 @@ static void name_in_image(struct method_map *map, const struct image *image, uin
 
 	if (!image__name_method(image, row, &name) || !image__name_file(image, &file))
 		return;
-	function->name = string_pool__intern(&map->names, buffer__string(&name));
-	function->file = string_pool__intern(&map->names, buffer__string(&file));
+	function->name = intern(map, buffer__string(&name));
+	function->file = intern(map, buffer__string(&file));
 }
 
 static void name_in_module(struct method_map *map, uint64_t module, uint32_t row,
@@ -263,7 +279,7 @@ static void name_method(struct method_map *map, uint64_t method, struct dotnet_f
 
 		if (!process_memory__string(map->memory, word_at(map, member), name, sizeof(name)))
 			return;
-		function->name = string_pool__intern(&map->names, name);
+		function->name = intern(map, name);
 		function->is_stub = text_starts_with(name, "IL_STUB");
 		return;
 	}
@@ -341,6 +357,7 @@ static enum code_finding find_precompiled(struct method_map *map, uint64_t base,
 		assembly->has_code =
 			precompiled__read(&assembly->code, &assembly->image, entry_size(map));
 		assembly->has_read_code = true;
+		map->bytes += assembly->code.methods.count * sizeof(*assembly->code.methods.items);
 	}
 	if (!assembly || !assembly->has_code)
 		return FOUND_UNREADABLE;
@@ -429,7 +446,8 @@ enum code_finding method_map__find(struct method_map *map, uint64_t address,
 				   struct dotnet_function *function)
 {
 	struct code_range range;
-	const enum code_finding finding = find_range(map, address, &range);
+	const enum code_finding finding =
+		method_map__is_full(map) ? FOUND_UNREADABLE : find_range(map, address, &range);
 
 	if (finding != FOUND_FUNCTION)
 		return finding;

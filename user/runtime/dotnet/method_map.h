@@ -26,7 +26,11 @@ struct method_map {
 	struct block_cache *blocks;
 	struct table assemblies; /* By their addresses, and by their modules'. */
 	uint64_t module_base;	 /* The offset of that member, once it is known. */
+	size_t bytes;		 /* Of the names and the assemblies' tables. */
 };
+
+/* Whether nothing more is found until it is freed. */
+bool method_map__is_full(const struct method_map *map);
 
 /* Leaves it empty and usable. */
 void method_map__free(struct method_map *map);

@@ -9,6 +9,7 @@ enum {
 	SIGNATURE = 0x525452,
 	MOST_SECTIONS = 64,
 	MOST_HANDLERS = 4096,
+	MOST_METHODS = 1 << 24, /* A token has no room for a higher row. */
 	DEEPEST_TYPE = 64,
 	BLOCK_SIZE = 16,
 
@@ -191,6 +192,7 @@ static bool add_methods(struct precompiled *code, struct cursor in)
 	const uint64_t blocks = in.position;
 	const size_t width = 1 << (header & 3);
 
+	in.failed |= header >> 2 > MOST_METHODS;
 	for (uint32_t index = 0; index < header >> 2 && !in.failed; index++) {
 		cursor__seek(&in, blocks + index / BLOCK_SIZE * width);
 		cursor__seek(&in, blocks + cursor__number(&in, width));
