@@ -1,9 +1,12 @@
-"""Runs the commands of docs/recipes.md, each recipe in the situation that it describes."""
+"""Runs the guides' recipes, each in the situation that it describes.
+
+A recipe is a section of a guide that has a `console` block.
+"""
 
 import os
-import random
 import re
 import shlex
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -18,8 +21,11 @@ from support.synthetic import sample, write
 
 pytestmark = pytest.mark.unsanitized
 
-RECIPES = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", (ROOT / "docs/recipes.md").read_text(),
-                          re.M))
+GUIDES = ["cpu", "waits", "memory", "builds", "containers", "production"]
+RECIPES = {title: text for guide in GUIDES
+           for title, text in re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)",
+                                         (ROOT / f"docs/{guide}.md").read_text(), re.M)
+           if "```console" in text}
 
 
 def commands_of(title):
@@ -36,8 +42,22 @@ def run(command, **variables):
     return result.stdout
 
 
+def copy_example(name):
+    require("cc")
+    shutil.copy(ROOT / "docs/examples" / name, ".")
+
+
 def test_every_recipe_has_a_test():
     assert {"test_" + title.lower().replace(" ", "_") for title in RECIPES} <= set(globals())
+
+
+def test_from_a_program_to_its_hot_line():
+    copy_example("words.c")
+    *_, report, listing, lines, _ = map(run, commands_of("From a program to its hot line"))
+    assert "main > add_word" in report
+    assert re.search(r"hottest lines\n.* words.c:33 +if \(strcmp", listing), listing
+    assert re.search(r"function\n.* words.c:33 +add_word", lines), lines
+    assert Path("profile.html").exists()
 
 
 def test_a_slow_build():
@@ -47,10 +67,11 @@ def test_a_slow_build():
     Path("large.c").write_text("".join(
         f"int f{n}(int *p) {{ int s = 0; while (*p) s += *p++ * {n}; return s; }}\n"
         for n in range(200)))
-    _, threads, programs = map(run, commands_of("A slow build"))
+    _, threads, programs, tree, timeline = map(run, commands_of("A slow build"))
     rows = [line for line in threads.splitlines() if "cc1" in line]
     assert "large.c" in max(rows, key=lambda row: float(row.split()[2].replace(",", "")))
     assert "cc1" in programs.splitlines()[3]
+    assert "family" in tree and "cc1 large.c" in timeline
 
 
 def test_a_live_server(spawn):
@@ -75,12 +96,28 @@ def test_a_container(tmp_path):
     assert re.search(r"% +\S+ +web +\w+", run(report))
 
 
-def test_a_wait(public_folder, spawn):
-    record, report, threads = commands_of("A wait")
-    Path("row.sql").write_text(re.search(r"```sql\n(.*?)```", RECIPES["A wait"], re.S)[1])
+def test_a_mutex():
+    copy_example("prices.c")
+    *_, report, listing = map(run, commands_of("A mutex"))
+    assert re.search(r"lock: .*\n +in  serve > look_up_price", report), report
+    assert re.search(r"from  main > refresh_price", report), report
+    assert re.search(r"hottest lines\n.* prices.c:34", listing), listing
+
+
+def test_a_leak():
+    copy_example("leak.c")
+    *_, report, lines = map(run, commands_of("A leak"))
+    assert re.search(r"Still held at the end: \d\.\d MiB\n.* main > serve", report), report
+    assert re.search(r"\d\.\d MiB +leak.c:20 +serve", lines), lines
+
+
+def test_a_database_lock(public_folder, spawn):
+    recipe = RECIPES["A database lock"]
+    record, report, threads = commands_of("A database lock")
+    Path("row.sql").write_text(re.search(r"```sql\n(.*?)```", recipe, re.S)[1])
     with postgres.running(public_folder / "data") as client:
         run("pgbench -i", **client)
-        spawn(re.search(r"`(pgbench .*?)`", RECIPES["A wait"])[1].split(), env=client)
+        spawn(re.search(r"`(pgbench .*?)`", recipe)[1].split(), env=client)
         wait_until(lambda: run("psql -tc 'SELECT pid FROM pg_locks WHERE NOT granted'",
                                **client).strip(), "a client waits for the row")
         backends = run("psql -tc \"SELECT pid FROM pg_stat_activity "
@@ -95,10 +132,11 @@ def test_a_wait(public_folder, spawn):
 
 
 def test_before_and_after():
-    dice = random.Random(1)
-    Path("words").write_text("".join(f"{dice.getrandbits(40):x}\n" for _ in range(300_000)))
+    copy_example("words.c")
+    run(commands_of("From a program to its hot line")[1])  # It writes the text.
     *_, table, check = map(run, commands_of("Before and after"))
-    assert "strcoll" in table + check and "strcoll" in Path("diff.svg").read_text()
+    assert re.search(r"change +-\d+ .* beyond the sampling noise", table), table
+    assert "add_word" in check and "add_word" in Path("diff.svg").read_text()
 
 
 def test_always_on(spawn):
@@ -108,7 +146,7 @@ def test_always_on(spawn):
           start_unix_ns=time.time_ns() - 600 * 10**9)
     with Cgroup() as cgroup:
         spawn(cgroup.command(program("stall"), 10**9))
-        words = daemon.replace("$CGROUP", cgroup.path).split()[1:-1]
+        words = daemon.replace("$CGROUP", cgroup.path).split()[1:]
         with bpfthr.Running(*words, output="profiles") as running:
             wait_until(lambda: " stall" in run(report), "the daemon has written samples")
             assert re.search(r"before .* 2m..1m.*earlier", run(diff), re.S)
