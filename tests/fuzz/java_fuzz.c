@@ -20,7 +20,8 @@ static void step_from(void *state, const struct stack_snapshot *snapshot,
 		      const struct ending *ending, uint64_t pc, enum arrival arrival)
 {
 	AUTO(named_frames__free) struct named_frames named = { 0 };
-	struct frame frame = { .machine = machine__of(snapshot->architecture),
+	struct frame frame = { .machine =
+				       ending->architecture % 2 ? &machine_arm64 : &machine_x86_64,
 			       .snapshot = snapshot,
 			       .known = UINT64_MAX };
 	struct generated_step step = { .frame = &frame, .pc = pc, .arrival = arrival, .time = 1 };
