@@ -150,6 +150,7 @@ read_runtime_frames(struct task_struct *task, struct task_state *state, struct t
 	space->start_code = FOLLOW(memory, start_code);
 	space->thread_pointer = thread_pointer(task);
 	save_registers(space->registers, user_registers(task));
+	space->pc = user_pc(user_registers(task));
 	space->is_first_thread = task->pid == task->tgid;
 	space->generation = controls.runtimes.generation;
 	space->process = mix(mix(controls.runtimes.seed + space->generation,

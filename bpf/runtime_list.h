@@ -8,10 +8,12 @@
 #include "bpf/runtime/php.h"
 #include "bpf/runtime/python.h"
 #include "bpf/runtime/ruby.h"
+#include "bpf/runtime/v8.h"
 
-#define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER)                                     \
-	WALKED_BY_BPF(python)                                                         \
-	WALKED_BY_BPF(php) WALKED_BY_BPF(ruby) WALKED_BY_BPF(perl) WALKED_LATER(java) \
+#define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER)                                    \
+	WALKED_BY_BPF(python)                                                        \
+	WALKED_BY_BPF(php)                                                           \
+	WALKED_BY_BPF(ruby) WALKED_BY_BPF(perl) WALKED_BY_BPF(v8) WALKED_LATER(java) \
 		WALKED_LATER(dotnet)
 
 #define RUNTIME_ID(name) RUNTIME_##name,

@@ -12,7 +12,7 @@
 
 enum {
 	OBJECT_BYTES = 512,
-	WALKER_STATE_WORDS = 48,
+	WALKER_STATE_WORDS = 56,
 	KNOWN_CODE_SLOTS = 1 << 15,
 	STAMPED_WORDS = 16,
 	LONGEST_STRING = 512,
@@ -25,6 +25,7 @@ struct workspace {
 	uint64_t is_taken;
 	uint64_t start_code, thread_pointer;
 	uint64_t registers[RECORD_REGISTERS]; /* The thread's in user mode, by DWARF number. */
+	uint64_t pc;
 	bool is_first_thread;
 	uint64_t hint; /* The walker's to set. It lasts to the thread's next sample, or may not. */
 	uint64_t program; /* Its key. */

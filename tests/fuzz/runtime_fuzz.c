@@ -1,4 +1,5 @@
 /* The input is a runtime's layout, a position, and the memory that was sent for some code. */
+#include "runtime/line_ends.h"
 #include "runtime/runtime.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -12,7 +13,8 @@ static void name_frame(struct runtime_file *file, uint32_t position, struct curs
 	AUTO_FREE struct code_piece *piece = memory_new(1, sizeof(*piece) + size);
 	AUTO(named_frames__free) struct named_frames named = { 0 };
 	struct code_store store = { 0 };
-	struct code_memory memory = { 0 };
+	AUTO(line_cache__free) struct line_cache tables = { 0 };
+	struct code_memory memory = { .sources = &(struct source_access){ &tables, .pid = -1 } };
 
 	*piece = (struct code_piece){ 1, ADDRESS, ADDRESS, size };
 	if (size)

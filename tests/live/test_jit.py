@@ -3,6 +3,8 @@
 import itertools
 from pathlib import Path
 
+import pytest
+
 from support import bpfthr
 from support.environment import require
 from support.names import SOURCES, tool
@@ -13,6 +15,13 @@ JAVASCRIPT = """function hotFunction(n) {
     return sum;
 }
 for (let i = 0; i < 400; i++) hotFunction(100000);
+"""
+# A module that exports `f`, named "countdown", whose loop counts its argument down to zero.
+WEBASSEMBLY = """const bytes = Buffer.from(
+    '0061736d0100000001050160017f0003020100070501016600000a10010e000340200041016b22000d000b0b' +
+    '0013046e616d65010c010009636f756e74646f776e', 'hex');
+const { f } = new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports;
+(function caller() { f(4e8); })();
 """
 PYTHON = """import os
 def hot_function():
@@ -53,18 +62,22 @@ def test_names_are_right_across_execs_in_a_container():
     assert max(length for _, length in runs) < 1.15 * min(length for _, length in runs)
 
 
-def test_node_with_a_perf_map():
-    profile = record(require("node"), "--perf-basic-prof", "-e", JAVASCRIPT)
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node_has_each_frame_once_though_it_writes_names(flag):
+    profile = record(require("node"), flag, "--interpreted-frames-native-stack", "-e", JAVASCRIPT)
     assert_whole_with(profile, "hotFunction")
-    assert "--perf-basic-prof" not in profile.messages.split("\n", 1)[1]
+    hot = [[(frame["name"], frame["line"]) for frame in sample.frames
+            if "hotFunction" in (frame["name"] or "")]
+           for sample in profile.samples if sample.complete]
+    assert max(map(len, hot)) == 1 and hot.count([("hotFunction", 3)]) > 0.3 * len(hot)
 
 
-def test_node_with_a_jitdump():
-    profile = record(require("node"), "--perf-prof", "-e", JAVASCRIPT)
-    assert_whole_with(profile, "hotFunction")
-    lines = [frame["line"] for sample in profile.samples for frame in sample.frames[:1]
-             if "hotFunction" in (frame["name"] or "")]
-    assert lines.count(3) > len(lines) / 2
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_webassembly_has_the_names_that_node_writes(flag):
+    profile = record(require("node"), flag, "-e", WEBASSEMBLY)
+    assert_whole_with(profile, "countdown")
+    assert sum("countdown" in str(sample.names[:1]) and "caller" in sample.names
+               for sample in profile.samples) > 0.3 * len(profile.samples)
 
 
 def test_code_written_through_a_second_mapping_and_an_untidy_map():
@@ -85,7 +98,3 @@ def test_python_and_the_code_that_its_child_inherits():
     assert len(hot) > len(profile.samples) / 3
     assert_whole_with(profile, "py::hot_function")
     assert sum("py::start:<string>" in names for names in hot) > 0.9 * len(hot)
-
-
-def test_the_summary_names_a_missing_flag():
-    assert "--perf-basic-prof" in record(require("node"), "-e", JAVASCRIPT).messages

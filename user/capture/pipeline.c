@@ -65,6 +65,7 @@ int pipeline__new(const struct recorder_options *options, struct pipeline **resu
 		(struct generated_names){ .file = &pipeline->file, .files = pipeline->files };
 	pipeline->languages =
 		(struct language_locations){ .file = &pipeline->file,
+					     .files = pipeline->files,
 					     .controls = &pipeline->controls->runtimes };
 	pipeline->splicer = (struct splicer){ .bpf_side = feed__bpf_side(pipeline->feed),
 					      .languages = &pipeline->languages,

@@ -71,4 +71,6 @@ void runtime_uses__add(struct bpf_side *side, const struct program *program,
 		map_group__visit(program->group, add_if_executable, &addition);
 	else
 		add_for_executable(&addition, cached_file_of(file));
+	/* Only now, as samples have no frames until BPF has been told. */
+	runtime_file__find_own_code(cached_file_of(file)->runtime, file->binary);
 }

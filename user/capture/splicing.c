@@ -172,7 +172,7 @@ static void merge(struct splicer *splicer, struct splice *splice, struct locatio
 	for (size_t i = 0;; i++) {
 		for (; next < end && next->place == i; next++)
 			language_locations__add(
-				splicer->languages, next->file->runtime,
+				splicer->languages, splice->program, next->file->runtime,
 				(struct code_memory){ .binary = next->file->mapped.binary,
 						      .bias = next->bias },
 				next->frame, stack);

@@ -6,8 +6,6 @@
 #include "base/macros.h"
 
 static const struct jit_writer node = {
-	.advice =
-		"Node.js wrote no names for its JavaScript. Run node with --perf-basic-prof --interpreted-frames-native-stack.",
 	.line_bias = 64, /* The ELF header that `perf inject` would put before the code. */
 };
 static const struct jit_writer python = { 0 };

@@ -17,6 +17,7 @@ struct code_memory {
 	 * hold no addresses may be read from there. It may be NULL. */
 	struct binary *binary;
 	uint64_t bias;
+	const struct source_access *sources; /* See line_ends.h. */
 };
 
 /* False unless all of it is there. */

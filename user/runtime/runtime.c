@@ -99,12 +99,14 @@ static int by_start(const void *left, const void *right)
 }
 
 /* A linker keeps a library's objects together, static functions and all. */
-void runtime_file__find_own_code(struct runtime_file *file, struct binary *binary,
-				 bool (*is_own)(const char *name))
+void runtime_file__find_own_code(struct runtime_file *file, struct binary *binary)
 {
-	struct global_functions functions = { .is_own = is_own };
+	struct global_functions functions = { .is_own = file->is_own };
 	bool follows_own = false;
 
+	if (!file->is_own || !binary)
+		return;
+	file->is_own = NULL;
 	visit_defined_symbols(binary, add_if_global, &functions);
 	vector_sort(&functions.all, by_start);
 	vector_for_each(function, &functions.all) {

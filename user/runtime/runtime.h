@@ -26,6 +26,8 @@ struct runtime_file {
 	uint64_t host;
 	/* If it is linked into another program, which code is its own, in order. Else empty. */
 	VECTOR(struct address_range) own_code;
+	bool (*is_own)(
+		const char *name); /* `recognize` sets this, to have that found by symbols. */
 	struct runtime_use use; /* The runtime fills in `layout`, for its walker and for itself. */
 };
 
@@ -100,6 +102,6 @@ struct runtime_file *runtime_file__recognize(const struct exports *exports);
 void runtime_file__free(struct runtime_file *file);
 
 bool runtime_file__owns(const struct runtime_file *file, uint64_t address);
-/* For `recognize`: sets `own_code` to what lies between global functions that have its names. */
-void runtime_file__find_own_code(struct runtime_file *file, struct binary *binary,
-				 bool (*is_own)(const char *name));
+/* Sets `own_code` to what lies between global functions that have its names. That is slow, and is
+ * done only once. */
+void runtime_file__find_own_code(struct runtime_file *file, struct binary *binary);

@@ -5,10 +5,15 @@
 
 #include "base/memory.h"
 #include "binary/contents.h"
+#include "binary/exports.h"
 #include "unwind/cfi_rule.h"
 #include "unwind/go_rule.h"
 #include "unwind/trace.h"
 #include "unwind/unwind_data.h"
+
+enum {
+	V8_BUILTIN_ALIGNMENT = 32
+};
 
 static bool rule__from_idiom(struct rule *rule, const struct machine *machine, enum idiom_kind kind,
 			     bool is_planted)
@@ -90,6 +95,16 @@ static void correct_empty_entry(struct rule *rule, struct code *code, uint64_t p
 		*rule = traced;
 }
 
+/* As V8 gives up optimized code, it makes frames that return to the starts of its builtins. */
+static bool is_v8_builtin(struct binary *binary, uint64_t pc)
+{
+	const struct exports exports = exports__of(binary);
+	struct elf_symbol symbol;
+
+	return pc % V8_BUILTIN_ALIGNMENT == 0 &&
+	       exports__find(&exports, "v8dbg_off_fp_function", &symbol);
+}
+
 /* A planted return address is one that no call pushed. Only a few kinds are known to be frames. */
 static void rule__from_tables(struct rule *rule, struct code *code, uint64_t pc,
 			      enum arrival arrival, bool is_planted)
@@ -109,7 +124,9 @@ static void rule__from_tables(struct rule *rule, struct code *code, uint64_t pc,
 	const int error = cfi__find_anywhere(data->cfi, address, &function);
 
 	code->is_unreadable |= error && error != -ENOENT;
-	if (is_planted && (error || !function.is_signal_frame))
+	if (is_planted && error == -ENOENT && is_v8_builtin(code->binary, pc))
+		*rule = (struct rule){ .kind = RULE_FRAME_POINTER, .is_pc_exact = true };
+	else if (is_planted && (error || !function.is_signal_frame))
 		rule->kind = RULE_NOT_CALLED;
 	else if (error || !rule__from_cfi(rule, code->machine, &function, address))
 		rule__from_instructions(rule, code, pc, arrival);

@@ -23,6 +23,7 @@ void language_locations__free(struct language_locations *locations)
 {
 	language_locations__end_file(locations);
 	code_store__free(&locations->code);
+	line_cache__free(&locations->line_cache);
 }
 
 void language_locations__retire(struct language_locations *locations, uint64_t time)
@@ -125,14 +126,34 @@ bool language_locations__add_stepped(struct language_locations *locations,
 	return place;
 }
 
+struct program_files {
+	struct file_cache *cache;
+	const struct program *program;
+};
+
+static int open_source(const void *closure, const char *path, struct stat *status)
+{
+	const struct program_files *files = closure;
+	const struct origin origin = file_cache__origin(files->cache, files->program, -1);
+
+	return origin__open(&origin, path, status);
+}
+
 /* Returns its place in the lists, plus one; 0 if it cannot be named, which may yet change. */
-static uint64_t name_position(struct language_locations *locations, const struct runtime_file *file,
-			      struct code_memory *memory, const struct runtime_frame *frame)
+static uint64_t name_position(struct language_locations *locations, const struct program *program,
+			      const struct runtime_file *file, struct code_memory memory,
+			      const struct runtime_frame *frame)
 {
 	AUTO(named_frames__free) struct named_frames named = { 0 };
+	const struct source_access sources = {
+		&locations->line_cache, program->entity.serial,
+		program->end ? -1 : program->process->pid, open_source,
+		&(struct program_files){ locations->files, program }
+	};
 
-	if (!code_store__find(&locations->code, frame->key, memory) ||
-	    !file->runtime->name(file, memory, frame->position, &named))
+	memory.sources = &sources;
+	if (!code_store__find(&locations->code, frame->key, &memory) ||
+	    !file->runtime->name(file, &memory, frame->position, &named))
 		return 0;
 	const uint64_t place = add_list(locations, file->runtime, MODULE_SOURCE, &named);
 
@@ -140,14 +161,14 @@ static uint64_t name_position(struct language_locations *locations, const struct
 	return place;
 }
 
-void language_locations__add(struct language_locations *locations, const struct runtime_file *file,
-			     struct code_memory memory, const struct runtime_frame *frame,
-			     struct location_list *stack)
+void language_locations__add(struct language_locations *locations, const struct program *program,
+			     const struct runtime_file *file, struct code_memory memory,
+			     const struct runtime_frame *frame, struct location_list *stack)
 {
 	if (!frame->key) /* A gap. */
 		return;
 	const uint64_t place = table__get(&locations->positions, frame->key, frame->position)
-				       ?: name_position(locations, file, &memory, frame);
+				       ?: name_position(locations, program, file, memory, frame);
 
 	append_list(locations, file->runtime, place, stack);
 }

@@ -64,7 +64,7 @@ static bool recognize(const struct exports *exports, struct runtime_file *file)
 			    python_layout__find((struct python_layout *)file->use.layout, minor,
 						exports->binary, state.address);
 	if (file->is_readable && !exports__find(exports, "Py_BytesMain", &state))
-		runtime_file__find_own_code(file, exports->binary, has_python_prefix);
+		file->is_own = has_python_prefix;
 	return true;
 }
 

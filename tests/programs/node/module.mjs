@@ -1,0 +1,7 @@
+import { spin } from './witness.js';
+
+function inModule() {
+    spin();
+}
+
+inModule();
