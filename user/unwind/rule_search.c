@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "binary/contents.h"
-#include "binary/exports.h"
 #include "unwind/cfi_rule.h"
 #include "unwind/go_rule.h"
 #include "unwind/trace.h"
@@ -95,14 +94,15 @@ static void correct_empty_entry(struct rule *rule, struct code *code, uint64_t p
 		*rule = traced;
 }
 
-/* As V8 gives up optimized code, it makes frames that return to the starts of its builtins. */
-static bool is_v8_builtin(struct binary *binary, uint64_t pc)
+/*
+ * V8's builtins have no unwind data, and are slow to trace, but keep a frame record across calls.
+ * As V8 gives up optimized code, it also makes frames that return to their starts.
+ */
+static bool is_in_v8_record(const struct code *code, uint64_t pc, enum arrival arrival,
+			    bool is_planted)
 {
-	const struct exports exports = exports__of(binary);
-	struct elf_symbol symbol;
-
-	return pc % V8_BUILTIN_ALIGNMENT == 0 &&
-	       exports__find(&exports, "v8dbg_off_fp_function", &symbol);
+	return is_planted ? pc % V8_BUILTIN_ALIGNMENT == 0
+			  : arrival == ARRIVAL_AFTER_CALL && code->machine->has_records_on_top;
 }
 
 /* A planted return address is one that no call pushed. Only a few kinds are known to be frames. */
@@ -124,8 +124,8 @@ static void rule__from_tables(struct rule *rule, struct code *code, uint64_t pc,
 	const int error = cfi__find_anywhere(data->cfi, address, &function);
 
 	code->is_unreadable |= error && error != -ENOENT;
-	if (is_planted && error == -ENOENT && is_v8_builtin(code->binary, pc))
-		*rule = (struct rule){ .kind = RULE_FRAME_POINTER, .is_pc_exact = true };
+	if (error == -ENOENT && data->has_v8 && is_in_v8_record(code, pc, arrival, is_planted))
+		*rule = (struct rule){ .kind = RULE_FRAME_POINTER, .is_pc_exact = is_planted };
 	else if (is_planted && (error || !function.is_signal_frame))
 		rule->kind = RULE_NOT_CALLED;
 	else if (error || !rule__from_cfi(rule, code->machine, &function, address))

@@ -4,6 +4,7 @@
 
 #include "base/vector.h"
 #include "binary/contents.h"
+#include "binary/exports.h"
 
 /* A binary's readers that no thread is using. */
 struct shelf {
@@ -26,6 +27,14 @@ static void shelf__free(void *pointer)
 	free(shelf);
 }
 
+static bool has_v8(struct binary *binary)
+{
+	const struct exports exports = exports__of(binary);
+	struct elf_symbol symbol;
+
+	return exports__find(&exports, "v8dbg_off_fp_function", &symbol);
+}
+
 struct unwind_data *unwind_data__borrow(struct binary *binary)
 {
 	pthread_mutex_lock(&lock);
@@ -38,7 +47,7 @@ struct unwind_data *unwind_data__borrow(struct binary *binary)
 	pthread_mutex_unlock(&lock);
 	if (!data) {
 		data = NEW(struct unwind_data);
-		*data = (struct unwind_data){ cfi__new(binary), NULL, shelf, true };
+		*data = (struct unwind_data){ cfi__new(binary), NULL, shelf, true, has_v8(binary) };
 	}
 	if (data->may_be_go) {
 		const unsigned stalls = binary__stalls(binary);

@@ -10,6 +10,7 @@ struct unwind_data {
 	struct go_table *go; /* NULL if it is no Go program. */
 	struct shelf *shelf;
 	bool may_be_go; /* Its file has not yet answered that. */
+	bool has_v8;
 };
 
 /* Any thread. */
