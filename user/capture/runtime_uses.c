@@ -3,6 +3,11 @@
 #include "bpf/runtime_list.h"
 #include "capture/files/file_cache.h"
 
+enum {
+	/* BPF walks each for every sample of that executable, with interrupts off. */
+	MOST_USES_OF_PROGRAM = 16
+};
+
 struct addition {
 	struct runtime_controls *controls;
 	const struct runtime_file *runtime;
@@ -11,18 +16,28 @@ struct addition {
 static void publish(struct runtime_controls *controls, uint64_t program,
 		    const struct runtime_use *use)
 {
-	for (size_t i = 0; i < controls->use_count; i++)
-		if (controls->programs[i] == program &&
-		    memcmp(&controls->uses[i], use, sizeof(*use)) == 0)
+	size_t own[MAX_RUNTIME_USES], own_count = 0;
+
+	for (size_t i = 0; i < controls->use_count; i++) {
+		if (controls->programs[i] != program)
+			continue;
+		if (memcmp(&controls->uses[i], use, sizeof(*use)) == 0)
 			return;
+		own[own_count++] = i;
+	}
 	/* One that is still needed comes back as soon as a sample lacks its frames. */
-	const bool is_full = controls->use_count == MAX_RUNTIME_USES;
-	const size_t slot = is_full ? arc4random_uniform(MAX_RUNTIME_USES) : controls->use_count;
+	size_t slot = controls->use_count;
+
+	if (own_count >= MOST_USES_OF_PROGRAM)
+		slot = own[arc4random_uniform(own_count)];
+	else if (slot == MAX_RUNTIME_USES)
+		slot = arc4random_uniform(MAX_RUNTIME_USES);
 
 	__atomic_store_n(&controls->programs[slot], 0, __ATOMIC_SEQ_CST);
 	controls->uses[slot] = *use;
 	__atomic_store_n(&controls->programs[slot], program, __ATOMIC_SEQ_CST);
-	__atomic_store_n(&controls->use_count, controls->use_count + !is_full, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&controls->use_count, MAX(controls->use_count, (uint32_t)slot + 1),
+			 __ATOMIC_SEQ_CST);
 }
 
 /* The bounds of the code and the data are worked out as the kernel does. */
