@@ -59,6 +59,10 @@ def test_every_kind_of_call(dotnet, program):
                      for frame in sample.frames]
             assert witness.is_subsequence(["Shop.Kinds.Compare", "libc.", "Shop.Kinds.Main"], order)
     assert "PerfMap" not in profile.messages
+    own = profile.text("export", "-f", "folded", "--fold", "libraries")
+    assert "Shop.Kinds.Main;Shop.Price.CompareTo" in own
+    assert "keeps no lines" in profile.text("report", "--lines", "Witness.Spin")
+    assert "keeps no lines" in profile.text("annotate", "Witness.Spin")
 
 
 @pytest.mark.parametrize("dotnet", VERSIONS)

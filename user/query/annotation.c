@@ -218,7 +218,7 @@ static void check_source(struct annotation *annotation, const struct annotated_l
 	const struct profile_module *module =
 		&annotation->query->profile->modules.items[line->module];
 
-	if (!*line->file) {
+	if (!*line->file || (!line->line && annotation->order.count == 1)) {
 		annotation__note(annotation, string_format("No line information: %s",
 							   missing_lines_remedy(module)));
 		return;

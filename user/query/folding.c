@@ -22,9 +22,10 @@ static bool is_executable(struct trait_finder *finder, const char *path)
 static bool is_installed_source(const char *path, const char *language)
 {
 	static const char *const roots[] = {
-		"/usr/include/",       "/usr/lib",	 "/usr/share/",
-		"/usr/local/include/", "/usr/local/lib", "/usr/local/share/",
-		"/usr/local/go/",      "/rustc/",	 "node:",
+		"/usr/include/",  "/usr/lib",	       "/usr/share/",	 "/usr/local/include/",
+		"/usr/local/lib", "/usr/local/share/", "/usr/local/go/", "/rustc/",
+		"node:",	  "System.",	       "Microsoft.", /* Assemblies are known by name
+									alone. */
 	};
 	static const char *const folders[] = {
 		"/site-packages/", "/dist-packages/", "/node_modules/", "/gems/",

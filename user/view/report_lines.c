@@ -60,7 +60,7 @@ int lines_print(const struct report *report, struct page *page)
 		const struct source_text *source =
 			source_texts__find(sources, line->module, line->file);
 
-		if (!*line->file) {
+		if (!*line->file || (!line->line && lines.lines.count == 1)) {
 			page__prose(page, STYLE_NOTICE, "No line information: %s",
 				    missing_lines_remedy(
 					    &report->query->profile->modules.items[line->module]));
