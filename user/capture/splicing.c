@@ -32,18 +32,14 @@ void splicer__free(struct splicer *splicer)
 	vector_free(&splicer->native);
 }
 
-/* BPF knows files only by their sizes, so a walk counts only if the right one was mapped there. */
 static void place_section(struct splicer *splicer, struct splice *splice,
 			  const union trailer_entry *entries)
 {
 	const struct runtime_section *section = &entries->section;
-	const struct mapping *mapping =
-		map_group__find(splice->walk->group, section->code, splice->walk->record->time);
-	struct mapped_file *mapped = mapping ? mapping->original.file ?: mapping->file : NULL;
+	struct mapped_file *mapped = stack_walk__file_of(splice->walk, section);
 	const struct cached_file *file = cached_file_of(mapped);
 
-	if (!file || !file->runtime || file->runtime->use.digest != section->digest ||
-	    section->outcome == WALK_NO_THREAD ||
+	if (!mapped || section->outcome == WALK_NO_THREAD ||
 	    splice->read_count == ARRAY_SIZE(splice->read_files))
 		return;
 	splice->read_files[splice->read_count++] = mapped;
