@@ -70,7 +70,6 @@ TEST(a_growing_map_names_code_as_of_its_moment)
 	assert_string_equal(name_at(jit, 0x2000, 2), "cut short");
 	assert_string_equal(name_at(jit, 0x1080, 3), "first one");
 	assert_string_equal(name_at(jit, 0x1080, 5), "second");
-	assert_null(jit_advice("/usr/bin/node", jit));
 	jit__put(jit);
 }
 
@@ -201,8 +200,6 @@ TEST(what_is_put_in_a_maps_place_is_not_read)
 	unlink(MAP);
 	assert_int_equal(symlink("../secret", MAP), 0);
 	assert_false(jit__refresh(jit, AT(3)));
-	assert_non_null(strstr(jit_advice("/opt/bin/python3.12", jit), "-X perf"));
-	assert_null(jit_advice("/usr/bin/python3.11", NULL));
 	jit__put(jit);
 }
 

@@ -126,7 +126,7 @@ static void advise(void *closure, struct entity *entity)
 	struct pipeline *pipeline = closure;
 
 	if (entity->kind == ENTITY_PROGRAM)
-		generated_names__advise(&pipeline->generated, (struct program *)entity);
+		generated_names__count_unread(&pipeline->generated, (struct program *)entity);
 }
 
 struct awaited_names {

@@ -89,7 +89,6 @@ static struct attribution prepare_walk(struct pipeline *pipeline, const struct s
 		return found;
 	walk->end = STACK_MAPS_LOST;
 	if (found.program) {
-		generated_names__meet_sampled(found.program);
 		upkeep__check_mappings(pipeline, record, found.program);
 		upkeep__check_title(pipeline, found.program);
 		walk->stepped = upkeep__prepare_stepping(pipeline, found.program);

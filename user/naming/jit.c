@@ -253,13 +253,3 @@ uint64_t jit__take_unreadable_lines(struct jit *jit)
 	jit->map.unreadable_lines = 0;
 	return count;
 }
-
-const char *jit_advice(const char *exe, const struct jit *jit)
-{
-	const struct jit_writer *writer = jit_writer_of(exe);
-
-	for (; jit; jit = jit->parent)
-		if (piece_count(jit))
-			return NULL;
-	return writer ? writer->advice : NULL;
-}

@@ -57,10 +57,3 @@ bool jit__find(const struct jit *jit, uint64_t address, uint64_t time, struct ji
 
 /* How many lines of its perf map could not be read, since the last call. */
 uint64_t jit__take_unreadable_lines(struct jit *jit);
-
-/*
- * A note that names the flag, if `exe` is a known runtime and wrote no names; otherwise NULL. Ask
- * when a program that had samples ends. `jit` may be NULL: Python generates no code without its
- * flag.
- */
-const char *jit_advice(const char *exe, const struct jit *jit);

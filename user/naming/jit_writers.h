@@ -4,7 +4,6 @@
 #include <stdint.h>
 
 struct jit_writer {
-	const char *advice; /* How to make it name its code; NULL if that is not needed. */
 	uint64_t line_bias; /* What it adds to the addresses of lines in a jitdump. */
 };
 

@@ -26,18 +26,12 @@ struct generated_code {
 
 struct code_state {
 	struct generated_code *code; /* Of a program. */
-	bool was_sampled;
-	struct jit *earlier_jit; /* Of a process: that of a program which has been released. */
+	struct jit *earlier_jit;     /* Of a process: that of a program which has been released. */
 };
 
 static struct code_state *state_of(struct entity *entity)
 {
 	return attachment__get(entity, FOR_GENERATED_CODE, sizeof(struct code_state));
-}
-
-void generated_names__meet_sampled(struct program *program)
-{
-	state_of(&program->entity)->was_sampled = true;
 }
 
 static struct generated_code *existing_code(const struct program *program)
@@ -183,22 +177,14 @@ void generated_names__end(struct generated_names *names, struct program *program
 	retry_unnamed(names, code);
 }
 
-void generated_names__advise(struct generated_names *names, struct program *program)
+void generated_names__count_unread(struct generated_names *names, struct program *program)
 {
 	const struct generated_code *code = existing_code(program);
-	struct code_state *state = state_of(&program->entity);
 	const uint64_t unreadable = code ? jit__take_unreadable_lines(code->jit) : 0;
 
 	if (unreadable)
 		names->unreadable_pid = program->process->inner_pid;
 	names->unreadable_lines += unreadable;
-	if (!state->was_sampled || !program->exe || !names->file->writer)
-		return;
-	const char *advice = jit_advice(program->exe, code ? code->jit : NULL);
-
-	if (advice)
-		output_file__advise(names->file, advice);
-	state->was_sampled = false;
 }
 
 void generated_names__end_file(struct generated_names *names)
@@ -233,7 +219,7 @@ void generated_names__release(struct generated_names *names, struct entity *enti
 	struct generated_code *code = existing_code(program);
 
 	generated_names__end(names, program, program->end ?: program->last_seen);
-	generated_names__advise(names, program);
+	generated_names__count_unread(names, program);
 	if (!code)
 		return;
 	struct jit **earlier = &state_of(&program->process->entity)->earlier_jit;

@@ -23,11 +23,9 @@ void generated_names__inherit(struct generated_names *names, struct program *chi
 			      const struct program *parent);
 /* The program or the recording has ended; may be repeated. */
 void generated_names__end(struct generated_names *names, struct program *program, uint64_t time);
-/* Only a program that has been sampled is advised on. */
-void generated_names__meet_sampled(struct program *program);
-/* Notes the flag that a sampled runtime lacked, if any. */
-void generated_names__advise(struct generated_names *names, struct program *program);
-/* Notes how many lines of perf maps could not be read; after the programs' own advice. */
+/* Adds up the lines of its perf map that could not be read. */
+void generated_names__count_unread(struct generated_names *names, struct program *program);
+/* Notes how many lines of perf maps could not be read; after they have been counted. */
 void generated_names__end_file(struct generated_names *names);
 /* Whether a live program has sampled code without names, which it may still write as it exits. */
 bool generated_names__are_awaited(const struct generated_names *names,
