@@ -9,7 +9,7 @@ from benchmarks.lib.languages import add_cost, cost_table
 from benchmarks.lib.table import Table
 from benchmarks.lib.workloads import INPUTS, repeatable
 
-SETTINGS = {
+SETTINGS: dict[str, list[str]] = {
     "": [],
     ", with opcache's JIT": ["-dopcache.enable_cli=1", "-dopcache.jit_buffer_size=64M"],
 }
