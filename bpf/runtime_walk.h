@@ -195,7 +195,9 @@ static __always_inline void code__send(const struct runtime_walk *walk, uint64_t
 	size = at_most(size, MAX_CODE_PIECE);
 	space->piece.address = address;
 	space->piece.size = size;
-	send_piece(space, !read_user(space->piece_bytes, size, address, walk->remote));
+	/* What will be refused is not worth reading: a stack may have thousands of large pieces. */
+	send_piece(space, space->sent_bytes > MOST_SENT_BYTES ||
+				  !read_user(space->piece_bytes, size, address, walk->remote));
 }
 
 /* `size` must be a constant. */
