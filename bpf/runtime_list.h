@@ -10,11 +10,16 @@
 #include "bpf/runtime/ruby.h"
 #include "bpf/runtime/v8.h"
 
-#define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER)                                    \
-	WALKED_BY_BPF(python)                                                        \
-	WALKED_BY_BPF(php)                                                           \
-	WALKED_BY_BPF(ruby) WALKED_BY_BPF(perl) WALKED_BY_BPF(v8) WALKED_LATER(java) \
-		WALKED_LATER(dotnet)
+// clang-format off
+#define EACH_RUNTIME(WALKED_BY_BPF, WALKED_LATER) \
+	WALKED_BY_BPF(python) \
+	WALKED_BY_BPF(php) \
+	WALKED_BY_BPF(ruby) \
+	WALKED_BY_BPF(perl) \
+	WALKED_BY_BPF(v8) \
+	WALKED_LATER(java) \
+	WALKED_LATER(dotnet)
+// clang-format on
 
 #define RUNTIME_ID(name) RUNTIME_##name,
 enum runtime_id {

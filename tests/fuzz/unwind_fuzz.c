@@ -24,8 +24,8 @@ static uint64_t read_word(struct cursor *in)
 static void walk(struct binary *binary, const struct stack_snapshot *snapshot)
 {
 	static struct unwinder *unwinder;
-	struct mapped_file file = { MAPPED_FILE, "image", binary, 1, NULL };
-	struct mapped_file generated = { MAPPED_ANONYMOUS, "", NULL, 1, NULL };
+	struct mapped_file file = { MAPPED_FILE, "image", binary, .references = 1 };
+	struct mapped_file generated = { MAPPED_ANONYMOUS, "", NULL, .references = 1 };
 	struct map_group *group = map_group__new();
 
 	if (!unwinder)

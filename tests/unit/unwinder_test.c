@@ -92,8 +92,9 @@ static void begin(enum architecture architecture)
 
 static void walk_from(uint64_t pc)
 {
-	struct mapped_file file = { MAPPED_FILE, "image", code_image__open(&scene.image), 1, NULL };
-	struct mapped_file generated = { MAPPED_ANONYMOUS, "", NULL, 1, NULL };
+	struct mapped_file file = { MAPPED_FILE, "image", code_image__open(&scene.image),
+				    .references = 1 };
+	struct mapped_file generated = { MAPPED_ANONYMOUS, "", NULL, .references = 1 };
 	struct map_group *group = map_group__new();
 	struct unwinder *unwinder = unwinder__new();
 	const uint64_t present[] = { ~scene.absent_blocks, UINT64_MAX, UINT64_MAX };

@@ -19,7 +19,7 @@ def run(bench: Bench) -> Iterator[Table]:
     table, php = cost_table("PHP"), require("php")
     script = [str(INPUTS / "parsing.php"), str(bench.scaled(6))]
     for title, settings in SETTINGS.items():
-        with repeatable([php, *settings, *script]) as workload:
+        with repeatable([php] + settings + script) as workload:
             add_cost(table, bench, f"PHP-Parser{title}", workload)
     with repeatable([php, *script, "excimer"]) as workload:
         stacks = add_cost(table, bench, "PHP-Parser, with Excimer", workload)

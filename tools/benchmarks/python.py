@@ -18,8 +18,8 @@ SHORT_SCRIPT = "import time\nwhile time.process_time() < 0.03: sum(range(1000))"
 
 METHOD = f"""\
 Each tool is attached to Debian's Python before the work starts, and samples at {RATE_HZ} Hz.
-bpfthr's CPU time includes its start, its BPF programs and writing folded stacks. The peers read only
-Python's frames, and py-spy runs with `--nonblocking`."""
+bpfthr's CPU time includes its start, its BPF programs and writing folded stacks. The peers read
+only Python's frames, and py-spy runs with `--nonblocking`."""
 
 
 def peers(pid: int) -> dict[str, Command]:

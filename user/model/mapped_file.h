@@ -19,9 +19,9 @@ struct mapped_file {
 	enum mapped_kind kind;
 	const char *path;      /* As the process saw it. */
 	struct binary *binary; /* NULL if the file could not be read, or there is none. */
-	bool is_shared_memory; /* Anonymous, and the same for the process's children. */
 	uint32_t references;
 	void (*release)(struct mapped_file *file); /* Called when the last reference goes. */
+	bool is_shared_memory; /* Anonymous, and the same for the process's children. */
 };
 
 static inline struct mapped_file *mapped_file__get(struct mapped_file *file)

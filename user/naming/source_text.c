@@ -126,6 +126,7 @@ static bool take_file(struct source_texts *texts, struct entry *entry, int fd, c
 	struct buffer bytes = { 0 };
 	const char *problem = read_text(texts, fd, &bytes);
 
+	texts->bytes += bytes.size;
 	if (problem) {
 		entry->text.problem = entry->text.path ? NULL : problem;
 		buffer__free(&bytes);
@@ -135,7 +136,7 @@ static bool take_file(struct source_texts *texts, struct entry *entry, int fd, c
 	buffer__free(&entry->bytes);
 	*entry = (struct entry){ { .path = string_pool__keep(&texts->strings, path) }, bytes };
 	split_lines(entry);
-	texts->bytes += bytes.size + entry->text.lines.count * sizeof(char *);
+	texts->bytes += entry->text.lines.count * sizeof(char *);
 	return true;
 }
 

@@ -1,7 +1,7 @@
-import { spin } from './witness.js';
+import { spin } from "./witness.js";
 
 function inModule() {
-    spin();
+  spin();
 }
 
 inModule();
