@@ -1,14 +1,12 @@
 """.NET's frames, with no flag."""
 
-import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import bpfthr, languages, witness
-from support.environment import ROOT, TIMEOUT, require
+from support.environment import ROOT
 
 pytestmark = pytest.mark.language
 
@@ -17,14 +15,8 @@ VERSIONS = languages.versions("../lib/dotnet/dotnet")
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    """Mono's compiler is far smaller than the SDK, and .NET runs what it makes."""
-    path = tmp_path_factory.mktemp("dotnet") / "Kinds.exe"
-    subprocess.run([require("mcs"), "-optimize", "-unsafe", f"-out:{path}",
-                    ROOT / "tests/programs/dotnet/Kinds.cs"], check=True, timeout=TIMEOUT)
-    path.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
-        "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"},
-        "rollForward": "Major", "configProperties": {"System.Globalization.Invariant": True}}}))
-    return path
+    return languages.compile_csharp(ROOT / "tests/programs/dotnet/Kinds.cs",
+                                    tmp_path_factory.mktemp("dotnet"))
 
 
 def record(dotnet, *arguments):

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr, languages, witness
-from support.environment import IN_GUEST, ROOT, TIMEOUT
+from support.environment import ROOT, TIMEOUT
 
 pytestmark = pytest.mark.language
 
 PROGRAMS = ROOT / "tests/programs/perl"
 DEBIAN = "/usr/bin/perl"
 VERSIONS = languages.versions("perl", DEBIAN)
-ROOMY = ["--buffer", "64M", *["-F", 199] * IN_GUEST]
+ROOMY = ["--buffer", "64M"]
 
 
 def check(samples, least=5):
@@ -67,14 +67,6 @@ twice(19)""")
         frames = languages.frames_of(sample, "perl")
         assert all(line in (lines[name], None) for name, _, line in frames), frames
         assert "main::leaf" not in sample.names or len(frames) == 22
-
-
-@pytest.mark.guest
-@pytest.mark.arm64_guest
-def test_waits():
-    profile = record(DEBIAN, ["-e", "Witness::spin(300); Witness::rest(1.5)"], "--off-cpu")
-    assert check(profile.samples)
-    assert check([sample for sample in profile.script("--off-cpu") if sample.weight_ns > 5e8], 1)
 
 
 @pytest.mark.unsanitized

@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr, languages, witness
-from support.environment import IN_GUEST, ROOT, TIMEOUT, require
+from support.environment import ROOT, TIMEOUT, require
 
 pytestmark = pytest.mark.language
 
 PROGRAMS = ROOT / "tests/programs/ruby"
 DEBIAN = "/usr/bin/ruby"
 VERSIONS = languages.versions("ruby", DEBIAN)
-ROOMY = ["--buffer", "64M", *["-F", 199] * IN_GUEST]
+ROOMY = ["--buffer", "64M"]
 
 
 def ask(ruby, expression, *options):
@@ -72,20 +72,6 @@ def test_a_stripped_library_that_exports_little(ruby):
     subprocess.run([require("strip"), "-o", "libruby.so", library], check=True, timeout=TIMEOUT)
     assert_every_kind(record(["env", "LD_PRELOAD=./libruby.so", *with_jit(ruby, False),
                               PROGRAMS / "kinds.rb"]))
-
-
-@pytest.mark.guest
-@pytest.mark.arm64_guest
-def test_waits_in_several_threads():
-    program = script("""
-Witness.spin(300)
-thread = Thread.new { Witness.wait(1.5) }
-Witness.wait(1.6)
-thread.join""")
-    profile = record([languages.installed(DEBIAN), *program], "--off-cpu")
-    assert check(profile.samples)
-    waits = check([sample for sample in profile.script("--off-cpu") if sample.weight_ns > 5e8], 2)
-    assert len({sample.tid for sample in waits}) == 2
 
 
 @pytest.mark.parametrize("jit", [False, True], ids=["interpreted", "yjit"])

@@ -8,12 +8,13 @@ Times are CLOCK_MONOTONIC nanoseconds. A tid of null stands for the process's fi
 import json
 import os
 import re
+import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
 
-from support.environment import ROOT, TOOLS, wait_until
+from support.environment import ROOT, TIMEOUT, TOOLS, require, wait_until
 
 ALL_VERSIONS = bool(os.environ.get("BPFTHR_ALL_VERSIONS"))
 
@@ -33,6 +34,17 @@ def installed(path):
     """Without it the test is skipped, or in CI fails."""
     if not Path(path).exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is not installed")
+    return path
+
+
+def compile_csharp(source, folder):
+    """Mono's compiler is far smaller than the SDK, and .NET runs what it makes."""
+    path = Path(folder, source.stem + ".exe")
+    subprocess.run([require("mcs"), "-optimize", "-unsafe", f"-out:{path}", source], check=True,
+                   timeout=TIMEOUT)
+    path.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
+        "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"},
+        "rollForward": "Major", "configProperties": {"System.Globalization.Invariant": True}}}))
     return path
 
 
