@@ -54,7 +54,7 @@ def test_every_kind_of_call(python):
     assert names >= {"__init__", "größe_函数", "<lambda>", "numbers", "leaf", "descend", "through_c",
                      "_find_and_load", "long_function", "without_the_gil", "forked"}
     assert len({name for name in names if name.startswith("made_")}) >= 30
-    assert "-X perf" not in profile.messages
+    assert "-X perf" not in profile.messages and "have no name" not in profile.messages
 
 
 @pytest.mark.guest

@@ -16,6 +16,7 @@ struct written_location {
 struct written_module {
 	uint64_t last_address, unnamed_frames;
 	enum module_kind kind;
+	bool is_machinery;
 	struct file_name *name; /* Only of a MODULE_FILE. */
 };
 
@@ -104,12 +105,25 @@ struct profile_totals profile_writer__totals(struct profile_writer *writer)
 	return totals;
 }
 
+static bool has_language_frame(const struct profile_writer *writer, uint32_t node)
+{
+	for (const struct profile_stack *nodes = writer->nodes.items; nodes[node].parent;
+	     node = nodes[node].parent)
+		if (writer->modules.items[writer->locations.items[nodes[node].location].module]
+			    .kind == MODULE_SOURCE)
+			return true;
+	return false;
+}
+
+/* Names that no view would show are not missed. */
 static void count_frames(struct profile_writer *writer, struct profile_totals *totals)
 {
 	const struct profile_stack *nodes = writer->nodes.items;
 	uint64_t most = 0;
 
 	vector_for_each(stack, &writer->stacks) {
+		const bool is_folded = has_language_frame(writer, stack->leaf);
+
 		for (uint32_t node = stack->leaf; nodes[node].parent; node = nodes[node].parent) {
 			const struct written_location *location =
 				&writer->locations.items[nodes[node].location];
@@ -117,7 +131,8 @@ static void count_frames(struct profile_writer *writer, struct profile_totals *t
 			totals->frames += stack->samples;
 			if (location->named)
 				totals->named_frames += stack->samples;
-			else
+			else if (!is_folded ||
+				 !writer->modules.items[location->module].is_machinery)
 				writer->modules.items[location->module].unnamed_frames +=
 					stack->samples;
 		}
@@ -252,7 +267,10 @@ uint32_t profile_writer__add_module(struct profile_writer *writer,
 		*name = file_name_of(module);
 	add_record(writer, SECTION_MODULES, 0, module);
 	vector_push(&writer->modules,
-		    (struct written_module){ .kind = module->kind, .name = name });
+		    (struct written_module){ .kind = module->kind,
+					     .is_machinery = module->language &&
+							     profile_module__is_machinery(module),
+					     .name = name });
 	return writer->modules.count - 1;
 }
 

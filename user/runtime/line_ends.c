@@ -1,8 +1,11 @@
 #include "runtime/line_ends.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/search.h"
 
+#define READING_BURST (10 * SECOND)
+#define NS_PER_CHARACTER 100
 #define MOST_BYTES (10 * MIB)
 
 void line_ends__free(struct line_ends *table)
@@ -38,6 +41,16 @@ const struct line_ends *line_cache__add(struct line_cache *tables, uint64_t prog
 	table__put_pointer(&tables->by_key, program, source, kept);
 	tables->bytes += bytes;
 	return kept;
+}
+
+bool line_cache__may_read(struct line_cache *tables, uint64_t characters)
+{
+	const uint64_t now = clock_now();
+
+	if (tables->paid_until > now + READING_BURST)
+		return false;
+	tables->paid_until = MAX(tables->paid_until, now) + characters * NS_PER_CHARACTER;
+	return true;
 }
 
 void line_cache__free(struct line_cache *tables)

@@ -21,8 +21,11 @@ uint32_t line_ends__line_at(const struct line_ends *table, uint32_t character);
 struct line_cache {
 	struct table by_key;
 	size_t bytes;
+	uint64_t paid_until;
 };
 
+/* Sources are read while the rings fill, so only so many characters a second may be. */
+bool line_cache__may_read(struct line_cache *tables, uint64_t characters);
 /* NULL if it is not there. It lasts until the next is added. */
 const struct line_ends *line_cache__find(const struct line_cache *tables, uint64_t program,
 					 uint64_t source);

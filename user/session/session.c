@@ -270,14 +270,16 @@ int session__stop(struct session *session)
 	/* With no ending, it is the caller who has had enough. */
 	const bool ends_command = session->ending == ENDING_TIME_UP || !session->ending;
 	const uint64_t limit = clock_now() + COMMAND_GRACE;
+	/* First, so that our own signal is not recorded as what ended the command's waits. */
+	const bool awaits_names = session->child.pid && recorder__stop_sampling(session->recorder);
 
 	if (ends_command && session->child.pid)
 		kill(session->child.pid, SIGTERM);
 	if (session->ending == ENDING_TARGET_GONE &&
 	    session->plan.options.target.kind != TARGET_COMMAND)
 		log_info("%s is gone, so sampling ends.", session__description(session));
-	/* Java writes the names of its methods as it exits. */
-	if (session->child.pid && recorder__stop_sampling(session->recorder))
+	/* A program may write its perf map as it exits. */
+	if (awaits_names)
 		await_command(session, limit);
 	stop_recorder(session->recorder);
 	if (session->plan.options.target.kind != TARGET_COMMAND)

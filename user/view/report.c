@@ -155,11 +155,14 @@ void print_amounts(const struct report *report, struct page *page)
 	AUTO_FREE char *others = measure__mention_others(&query->measure, query->profile);
 
 	page__add(page, STYLE_PLAIN, "%s in %s", value, units_duration(duration).text);
-	if (query->measure.kind == MEASURE_EVENT)
-		page__add(page, STYLE_PLAIN, " (%s), %s sample%s",
+	/* What is held is a level, which has no rate. */
+	if (query->measure.kind == MEASURE_EVENT && strcmp(query->measure.name, HELD_EVENT) != 0)
+		page__add(page, STYLE_PLAIN, " (%s)",
 			  unit_rate(query->measure.unit, total->value, query__recorded_ns(query))
-				  .text,
-			  units_count(total->samples).text, plural_s(total->samples));
+				  .text);
+	if (query->measure.kind == MEASURE_EVENT)
+		page__add(page, STYLE_PLAIN, ", %s sample%s", units_count(total->samples).text,
+			  plural_s(total->samples));
 	if (query->measure.kind == MEASURE_EVENT && report->stats.processes > 1)
 		page__add(page, STYLE_PLAIN, ", %s processes",
 			  units_count(report->stats.processes).text);

@@ -188,6 +188,9 @@ uint32_t v8_script__line_at(const struct v8_script *script, const struct code_me
 	if (!table) {
 		struct line_count count = { .script = script, .memory = memory };
 
+		if (!line_cache__may_read(access->tables,
+					  MIN(script->source.count, LONGEST_SOURCE)))
+			return 0;
 		count_lines(&count, path);
 		table = line_cache__add(access->tables, access->program, key, &count.table);
 	}
