@@ -65,7 +65,7 @@ static void assert_link_is_not_followed(const char *folder, const char *link, co
 	assert_false(exists("other/otlp/planted"));
 
 	assert_true(backlog__open(&backlog, folder, "otlp") < 0);
-	assert_non_null(strstr(take_messages(), "no link"));
+	assert_non_null(strstr(take_messages(), "not a symbolic link"));
 	backlog__free(&backlog);
 }
 

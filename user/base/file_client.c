@@ -46,6 +46,7 @@ static struct {
 /* How long a brief thread might wait, as of some time. */
 static __thread struct {
 	uint64_t ns, time;
+	dev_t slow_device; /* One that used it up, and is not asked until it is whole again. */
 } allowance;
 static __thread uint64_t own_timeouts;
 
@@ -213,6 +214,11 @@ int64_t file_client__call(dev_t device, const struct file_call *call, int fd, vo
 	if (!client.server)
 		return file_call__make(call, fd, bytes);
 	const uint64_t start = clock_now(), patience = patience_at(start);
+
+	/* Asking with little patience would only fail, and keep the allowance from growing. */
+	if (patience == BRIEF_PATIENCE)
+		allowance.slow_device = 0;
+	const bool is_resting = allowance.slow_device && allowance.slow_device == device;
 	const struct file_message request = { .head = (void *)call,
 					      .head_size = offsetof(struct file_call, path) +
 							   strlen(call->path) + 1,
@@ -220,7 +226,7 @@ int64_t file_client__call(dev_t device, const struct file_call *call, int fd, vo
 	struct file_message answer = { .bytes = bytes, .size = call->size, .fd = -1 };
 
 	pthread_mutex_lock(&client.lock);
-	struct channel *channel = hold_channel(device, start, patience);
+	struct channel *channel = is_resting ? NULL : hold_channel(device, start, patience);
 	int64_t result = channel ? 0 : -ETIMEDOUT;
 
 	if (channel && (!channel->is_open || channel->device != device))
@@ -232,6 +238,8 @@ int64_t file_client__call(dev_t device, const struct file_call *call, int fd, vo
 	client.timeouts += result == -ETIMEDOUT;
 	pthread_mutex_unlock(&client.lock);
 	own_timeouts += result == -ETIMEDOUT;
+	if (result == -ETIMEDOUT && channel && allowance.time)
+		allowance.slow_device = device;
 	allowance.ns -= MIN(clock_now() - start, allowance.ns);
 	return answer.fd >= 0 ? answer.fd : result;
 }

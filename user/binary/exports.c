@@ -12,7 +12,26 @@ enum {
 
 static bool read_at(const struct exports *exports, uint64_t address, void *bytes, size_t size)
 {
-	return binary__read_at_address(exports->binary, address, bytes, size) == 0;
+	const uint64_t offset = address - exports->hashes;
+
+	if (offset >= exports->head_size || size > exports->head_size - offset)
+		return binary__read_at_address(exports->binary, address, bytes, size) == 0;
+	memcpy(bytes, exports->head + offset, size);
+	return true;
+}
+
+static bool read_head(struct exports *exports)
+{
+	const struct elf_segment *segment =
+		elf_layout__segment_at(binary__layout(exports->binary), exports->hashes);
+	const size_t size = segment ? MIN(segment->address + segment->size - exports->hashes,
+					  sizeof(exports->head))
+				    : 0;
+
+	if (!read_at(exports, exports->hashes, exports->head, size))
+		return false;
+	exports->head_size = size;
+	return read_at(exports, exports->hashes, &exports->hashing, sizeof(exports->hashing));
 }
 
 struct exports exports__of(struct binary *binary)
@@ -38,9 +57,8 @@ struct exports exports__of(struct binary *binary)
 			exports.debug_slot =
 				dynamic->address + i * sizeof(*entries) + offsetof(Elf64_Dyn, d_un);
 	}
-	if (exports.hashes &&
-	    (!read_at(&exports, exports.hashes, &exports.hashing, sizeof(exports.hashing)) ||
-	     !exports.hashing.bucket_count || !exports.hashing.filter_words))
+	if (exports.hashes && (!read_head(&exports) || !exports.hashing.bucket_count ||
+			       !exports.hashing.filter_words))
 		exports.hashes = 0;
 	return exports;
 }

@@ -13,6 +13,9 @@ struct exports {
 	struct {
 		uint32_t bucket_count, first_symbol, filter_words, filter_shift;
 	} hashing;
+	/* The start of the table of hashes, which in most programs is all of it. */
+	uint8_t head[1024];
+	size_t head_size;
 };
 
 struct exports exports__of(struct binary *binary);

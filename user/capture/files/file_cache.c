@@ -35,6 +35,7 @@ struct entry {
 	uint64_t expires_at;	      /* 0 unless it is on the list of unmapped files. */
 	struct mapping_report report; /* To try again with, while it is stalled. */
 	uint64_t retry_at;
+	bool may_hide_runtime; /* It stalled only while that was sought. */
 	char path[];
 };
 
@@ -163,14 +164,25 @@ static bool is_unchanged(int fd, const struct stat *then)
 	       (timespec_ns(now.st_ctim) == timespec_ns(then->st_ctim) || !now.st_nlink);
 }
 
-static void look_for_runtime(struct cached_file *file)
+static void look_for_runtime(struct entry *entry)
 {
+	struct cached_file *file = &entry->file;
+	const uint64_t timeouts = file_client__own_timeouts();
+
 	if (binary__architecture(file->mapped.binary) != NATIVE_ARCHITECTURE)
 		return;
 	const struct exports exports = exports__of(file->mapped.binary);
 
 	file->runtime = runtime_file__recognize(&exports);
 	file->debug_slot = exports.debug_slot;
+	entry->may_hide_runtime = file_client__own_timeouts() != timeouts;
+	if (entry->may_hide_runtime)
+		runtime_file__free(TAKE(file->runtime));
+}
+
+static bool entry__is_stalled(const struct entry *entry)
+{
+	return entry->file.mapped.kind == MAPPED_STALLED || entry->may_hide_runtime;
 }
 
 static void entry__read(struct entry *entry, const struct file_request *request)
@@ -208,7 +220,7 @@ static void entry__read(struct entry *entry, const struct file_request *request)
 	entry->status = opened.status;
 	entry->was_fresh = may_have_changed(&opened.status, entry->checked_at);
 	lend_search(entry);
-	look_for_runtime(&entry->file);
+	look_for_runtime(entry);
 }
 
 static struct entry *entry__new(struct file_cache *cache, const struct program *program,
@@ -227,7 +239,7 @@ static struct entry *entry__new(struct file_cache *cache, const struct program *
 	file_root__get(entry->file.origin.root);
 	if (!is_dump)
 		entry__read(entry, request);
-	if (entry->file.mapped.kind == MAPPED_STALLED) {
+	if (entry__is_stalled(entry)) {
 		entry->report = *request->report;
 		mapped_file__get(&entry->file.mapped);
 		vector_push(&cache->stalled, entry);
@@ -300,7 +312,11 @@ static void entry__retry(struct entry *entry)
 {
 	const uint64_t waited = clock_now() - entry->mapped_at;
 
-	entry__read(entry, &(struct file_request){ &entry->report, entry->path, entry->mapped_at });
+	if (entry->may_hide_runtime)
+		look_for_runtime(entry);
+	else
+		entry__read(entry, &(struct file_request){ &entry->report, entry->path,
+							   entry->mapped_at });
 	entry->retry_at =
 		clock_now() + MIN(MAX(waited / 4, FIRST_RETRY_PAUSE), LONGEST_RETRY_PAUSE);
 	entry->file.output.epoch = 0; /* With its contents, it is another module. */
@@ -316,7 +332,7 @@ static void retry_stalled(struct file_cache *cache)
 
 		if (mapped->references > 1 && entry->retry_at <= clock_now())
 			entry__retry(entry);
-		if (mapped->references > 1 && mapped->kind == MAPPED_STALLED)
+		if (mapped->references > 1 && entry__is_stalled(entry))
 			cache->stalled.items[kept++] = entry;
 		else
 			mapped_file__put(mapped);
