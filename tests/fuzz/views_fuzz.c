@@ -168,7 +168,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const size_t width = 20 + cursor__u8(&in);
 	const uint8_t flags = cursor__u8(&in);
 	struct query_options options = { .measure = flags % (MEASURE_WALL + 1),
-					 .folding = { flags & 16, flags & 32, flags & 64 },
+					 .folding = { .keeps_machinery = flags & 16,
+						      .kernel = flags & 32,
+						      .libraries = flags & 64 },
 					 .by_clock = flags & 128 };
 	struct profile *profile = NULL;
 	struct query *query = NULL;

@@ -28,6 +28,11 @@ static bool holds(const struct copied_segment *segment, uint64_t address)
 	return address - segment->address < segment->size;
 }
 
+static bool ends_in_window(const struct stack_walk *walk)
+{
+	return holds(&walk->record->segments[2], walk->outermost_sp - 1);
+}
+
 /* A window that lies near the address grows to hold it, and any other makes way. */
 static void move_window(struct link_hint *hint, uint64_t address)
 {
@@ -79,7 +84,7 @@ static void learn_link(struct controls *controls, const struct stack_walk *walk,
 		return;
 	if (is_away && home_depth < MAX_STACK_COPY)
 		hint->home_size = MAX(hint->home_size, home_depth + home_depth / 2);
-	else if (walk->end == STACK_OTHER_STACK || holds(&record->segments[2], walk->outermost_sp))
+	else if (walk->end == STACK_OTHER_STACK || ends_in_window(walk))
 		move_window(hint, missed);
 }
 
@@ -121,7 +126,8 @@ void copy_hints__learn(struct controls *controls, const struct stack_walk *walk,
 	/* Set once leaving a frame out has cut one of its stacks. */
 	bool *needs_all = attachment__get(&thread->entity, FOR_COPY_HINTS, sizeof(bool));
 
-	if (was_short && walk->end == STACK_COPY_LIMIT)
+	/* Copying more of the first stack would not help then, and could crowd the window out. */
+	if (was_short && walk->end == STACK_COPY_LIMIT && !ends_in_window(walk))
 		grow_copy(controls, record);
 	if (walk->crossing.has_left || walk->end == STACK_OTHER_STACK)
 		learn_link(controls, walk, was_short);

@@ -39,10 +39,9 @@ struct recorder_options {
 	 */
 	uint64_t count;
 	uint32_t rate_hz;
-	uint64_t ring_bytes;	    /* For all sample rings together; 0 chooses by CPUs and rate. */
-	uint64_t round_ns;	    /* The longest sleep between rounds. */
-	uint32_t unwind_threads;    /* 0 chooses by CPUs and rate. */
-	uint32_t expected_runtimes; /* As from runtimes_mentioned_by. */
+	uint64_t ring_bytes;	 /* For all sample rings together; 0 chooses by CPUs and rate. */
+	uint64_t round_ns;	 /* The longest sleep between rounds. */
+	uint32_t unwind_threads; /* 0 chooses by CPUs and rate. */
 	bool off_cpu;
 	bool keep_arguments;
 	const char *const *debug_dirs; /* Ends with NULL. */

@@ -4,6 +4,7 @@
 #include "base/file_client.h"
 #include "capture/attachments.h"
 #include "capture/copy_hints.h"
+#include "capture/runtime_uses.h"
 #include "capture/stack_records.h"
 #include "capture/upkeep.h"
 
@@ -72,7 +73,8 @@ int pipeline__new(const struct recorder_options *options, struct pipeline **resu
 					      .generated = &pipeline->generated };
 	pipeline->waits.file = &pipeline->file;
 
-	bpf_side__read_runtimes(feed__bpf_side(pipeline->feed), options->expected_runtimes);
+	if (target->kind == TARGET_COMMAND && options->command)
+		runtime_uses__expect_command(feed__bpf_side(pipeline->feed), options->command);
 	upkeep__begin_round(pipeline);
 	*result = pipeline;
 	return 0;

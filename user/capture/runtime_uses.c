@@ -1,7 +1,12 @@
 #include "capture/runtime_uses.h"
 
+#include <fcntl.h>
+
 #include "bpf/runtime_list.h"
+#include "capture/files/command_files.h"
 #include "capture/files/file_cache.h"
+#include "capture/native.h"
+#include "runtime/mentions.h"
 
 enum {
 	/* BPF walks each for every sample of that executable, with interrupts off. */
@@ -41,12 +46,13 @@ static void publish(struct runtime_controls *controls, uint64_t program,
 }
 
 /* The bounds of the code and the data are worked out as the kernel does. */
-static void add_for_executable(const struct addition *addition, const struct cached_file *file)
+static void add_for_executable(const struct addition *addition, const struct binary *program,
+			       uint64_t debug_slot)
 {
 	uint64_t start_code = UINT64_MAX, end_code = 0, end_data = 0;
 	struct runtime_use use = addition->runtime->use;
 
-	vector_for_each(segment, &binary__layout(file->mapped.binary)->segments) {
+	vector_for_each(segment, &binary__layout(program)->segments) {
 		if (segment->type != PT_LOAD)
 			continue;
 		end_data = MAX(end_data, segment->address + segment->size);
@@ -55,7 +61,7 @@ static void add_for_executable(const struct addition *addition, const struct cac
 			end_code = MAX(end_code, segment->address + segment->size);
 		}
 	}
-	use.origin = (int64_t)((use.dynamic ? file->debug_slot : 0) - start_code);
+	use.origin = (int64_t)((use.dynamic ? debug_slot : 0) - start_code);
 	const uint64_t key = program_key(start_code, end_code, end_data);
 
 	if (RUNTIMES_WALKED_BY_BPF >> use.runtime & 1)
@@ -69,7 +75,7 @@ static void add_if_executable(const struct mapping *mapping, void *addition)
 	const struct cached_file *file = cached_file_of(mapping->file);
 
 	if (file->debug_slot && file->mapped.binary)
-		add_for_executable(addition, file);
+		add_for_executable(addition, file->mapped.binary, file->debug_slot);
 }
 
 void runtime_uses__add(struct bpf_side *side, const struct program *program,
@@ -85,7 +91,36 @@ void runtime_uses__add(struct bpf_side *side, const struct program *program,
 	if (addition.runtime->use.dynamic)
 		map_group__visit(program->group, add_if_executable, &addition);
 	else
-		add_for_executable(&addition, cached_file_of(file));
+		add_for_executable(&addition, file->binary, 0);
 	/* Only now, as samples have no frames until BPF has been told. */
 	runtime_file__find_own_code(cached_file_of(file)->runtime, file->binary);
+}
+
+static void expect_file(void *side, int fd, UNUSED const char *path, struct binary *program)
+{
+	struct binary *binary;
+
+	if (!program || binary__architecture(program) != NATIVE_ARCHITECTURE ||
+	    binary__open(fcntl(fd, F_DUPFD_CLOEXEC, 0), &binary))
+		return;
+	const struct exports exports = exports__of(binary);
+	struct runtime_file *runtime = runtime_file__recognize(&exports);
+	const uint64_t debug_slot = runtime ? exports__of(program).debug_slot : 0;
+
+	if (runtime && runtime->is_readable && (debug_slot || !runtime->use.dynamic))
+		add_for_executable(
+			&(struct addition){ &bpf_side__controls(side)->runtimes, runtime }, program,
+			debug_slot);
+	runtime_file__free(runtime);
+	binary__put(binary);
+}
+
+void runtime_uses__expect_command(struct bpf_side *side, char *const *command)
+{
+	const uint32_t runtimes = runtimes_mentioned_by(command) & RUNTIMES_WALKED_BY_BPF;
+
+	if (!runtimes)
+		return;
+	bpf_side__read_runtimes(side, runtimes);
+	command_files_visit(command, expect_file, side);
 }

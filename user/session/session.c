@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "capture/events/spelling.h"
 #include "container/resolver.h"
-#include "runtime/mentions.h"
 #include "session/cgroup_watch.h"
 #include "session/child.h"
 
@@ -67,8 +66,6 @@ static int open_session(struct session *session)
 		error = child__fork(&session->child, session->plan.command,
 				    drops_root ? &session->user : NULL, &mask);
 		vector_push(&session->plan.target.ids, session->child.pid);
-		session->plan.options.expected_runtimes =
-			runtimes_mentioned_by(session->plan.command);
 	}
 	/* Only now, since the command inherits what is ignored. */
 	signal(SIGCHLD, SIG_DFL);

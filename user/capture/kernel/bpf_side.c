@@ -214,10 +214,14 @@ static int load(struct bpf_side *side, const struct recorder_options *options,
 	LIBBPF_OPTS(bpf_object_open_opts, opening, .btf_custom_path = side->types.path);
 	int error = kernel_types__open(&side->types);
 
-	side->bpf = error ? NULL : bpf_programs__open_opts(&opening);
-	error = side->bpf ? kernel_types__fill(&side->types, side->bpf->obj) : -errno;
 	if (error)
 		return refusal(error, "open the BPF programs");
+	side->bpf = bpf_programs__open_opts(&opening);
+	if (!side->bpf)
+		return refusal(-errno, "open the BPF programs");
+	error = kernel_types__fill(&side->types, side->bpf->obj);
+	if (error)
+		return refusal(error, "load the BPF programs");
 	configure(side, options, sizes);
 	error = bpf_programs__load(side->bpf);
 	if (error)

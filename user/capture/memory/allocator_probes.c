@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/guarded_file.h"
-#include "capture/memory/command_files.h"
+#include "capture/files/command_files.h"
 #include "capture/memory/trap_cost.h"
 
 /* A probed file is held open, which keeps its filesystem from going. */
@@ -204,7 +204,7 @@ static struct probed_file *meet(struct allocator_probes *probes, struct binary *
 	return file;
 }
 
-static void expect_file(void *probes, int fd, const char *path)
+static void expect_file(void *probes, int fd, const char *path, UNUSED struct binary *program)
 {
 	struct binary *binary = NULL;
 

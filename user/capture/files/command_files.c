@@ -1,4 +1,4 @@
-#include "capture/memory/command_files.h"
+#include "capture/files/command_files.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -12,6 +12,7 @@
 
 enum {
 	MOST_WORDS = 64,
+	LONGEST_FIRST_LINE = 256,
 	MOST_DYNAMIC_ENTRIES = 256
 };
 
@@ -19,6 +20,8 @@ struct search {
 	command_file_visitor *visit;
 	void *closure;
 	struct buffer library_folders; /* With colons between them. */
+	struct binary *program;
+	size_t word_count;
 };
 
 /* The path of the first such file in the folders, or NULL. The caller frees it. */
@@ -44,7 +47,7 @@ static void visit_library(const struct search *search, const char *folders, cons
 	AUTO_CLOSE int fd = path ? guarded_open(AT_FDCWD, path, 0, NULL) : -1;
 
 	if (fd >= 0)
-		search->visit(search->closure, fd, path);
+		search->visit(search->closure, fd, path, search->program);
 }
 
 static void add_run_path(struct buffer *folders, const char *run_path, const char *program)
@@ -58,7 +61,7 @@ static void add_run_path(struct buffer *folders, const char *run_path, const cha
 	buffer__format(folders, "%s:", run_path);
 }
 
-/* An allocator must come before the C library, so the program names it itself. */
+/* Only those that the program names itself, as it must an allocator, and does its runtime. */
 static void visit_needed(struct search *search, struct binary *binary, const char *path)
 {
 	const struct elf_layout *layout = binary__layout(binary);
@@ -99,17 +102,35 @@ static void visit_needed(struct search *search, struct binary *binary, const cha
 	section_reader__free(names);
 }
 
+static void visit_words(struct search *search, const char *text);
+
+static void visit_interpreter(struct search *search, int fd, size_t size)
+{
+	char line[LONGEST_FIRST_LINE] = "";
+
+	if (file_read_at(fd, 0, line, MIN(size, sizeof(line) - 1)) || !text_starts_with(line, "#!"))
+		return;
+	line[strcspn(line, "\n")] = 0;
+	visit_words(search, line + strlen("#!"));
+}
+
 static void visit_program(struct search *search, const char *word)
 {
 	AUTO_FREE char *path = find_in(getenv("PATH") ?: "", word)
 				       ?: find_in(buffer__string(&search->library_folders), word);
-	AUTO_CLOSE int fd = guarded_open(AT_FDCWD, path ?: word, 0, NULL);
+	struct stat status;
+	AUTO_CLOSE int fd = guarded_open(AT_FDCWD, path ?: word, 0, &status);
 	struct binary *binary = NULL;
 	char loader[PATH_MAX] = "";
 
-	if (fd < 0 || binary__open(fcntl(fd, F_DUPFD_CLOEXEC, 0), &binary))
+	if (fd < 0)
 		return;
-	search->visit(search->closure, fd, path ?: word);
+	if (binary__open(fcntl(fd, F_DUPFD_CLOEXEC, 0), &binary)) {
+		visit_interpreter(search, fd, status.st_size);
+		return;
+	}
+	search->program = binary;
+	search->visit(search->closure, fd, path ?: word, binary);
 	const struct elf_segment *segment = elf_layout__segment(binary__layout(binary), PT_INTERP);
 
 	/* musl's loader is its whole library. */
@@ -117,17 +138,17 @@ static void visit_program(struct search *search, const char *word)
 	    binary__read(binary, segment->offset, loader, segment->size) == 0)
 		visit_library(search, "", loader);
 	visit_needed(search, binary, path ?: word);
-	binary__put(binary);
+	binary__put(TAKE(search->program));
 }
 
 /* Any word may be a program or a library, as in `env LD_PRELOAD=x.so sh -c 'a | b'`. */
-static void visit_words(struct search *search, const char *text, size_t *count)
+static void visit_words(struct search *search, const char *text)
 {
 	AUTO_FREE char *copy = string_copy(text);
 
 	for (char *rest = copy, *word;
-	     *count < MOST_WORDS && (word = strsep(&rest, " =:;&|'\"\n"));)
-		if (*word && *word != '-' && ++*count)
+	     search->word_count < MOST_WORDS && (word = strsep(&rest, " =:;&|'\"\n"));)
+		if (*word && *word != '-' && ++search->word_count)
 			visit_program(search, word);
 }
 
@@ -135,7 +156,6 @@ void command_files_visit(char *const *command, command_file_visitor *visit, void
 {
 	struct search search = { .visit = visit, .closure = closure };
 	Dl_info own = { 0 };
-	size_t count = 0;
 
 	dladdr(gnu_get_libc_version(), &own);
 	AUTO_FREE char *libc = string_copy(own.dli_fname ?: "");
@@ -144,8 +164,8 @@ void command_files_visit(char *const *command, command_file_visitor *visit, void
 	buffer__format(&search.library_folders, "%s:/usr/local/lib:%s:/usr/lib",
 		       getenv("LD_LIBRARY_PATH") ?: "", dirname(libc));
 	visit_program(&search, command[0]);
-	visit_words(&search, getenv("LD_PRELOAD") ?: "", &count);
+	visit_words(&search, getenv("LD_PRELOAD") ?: "");
 	while (*++command)
-		visit_words(&search, *command, &count);
+		visit_words(&search, *command);
 	buffer__free(&search.library_folders);
 }
