@@ -15,6 +15,14 @@ PREFIXES = {"python": "", "ruby": "Work#", "perl": "Work::", "php": "Work::", "j
             "java": "Work.", "dotnet": "Work."}
 
 
+@pytest.mark.guest
+@pytest.mark.arm64_guest
+def test_the_kernel_accepts_every_walker():
+    """Most runtimes are too slow for a guest, but their names in a command load their walkers."""
+    profile = bpfthr.record(["echo", "python", "ruby", "perl", "php", "node"], "--off-cpu")
+    assert "kernel refused" not in profile.messages
+
+
 def test_a_script_that_starts_every_language_at_once():
     dotnet = languages.installed(languages.versions("../lib/dotnet/dotnet")[-1].values[0])
     subprocess.run([require("javac"), "-d", ".", PROGRAMS / "Work.java"], check=True,

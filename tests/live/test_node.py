@@ -141,10 +141,3 @@ int main(void) { node_module_register(); }""")
     profile = bpfthr.record(["./future"])
     assert "Node.js with V8 99.1 ran, but its functions are not shown" in profile.messages
     assert not any(frame["language"] for sample in profile.samples for frame in sample.frames)
-
-
-@pytest.mark.guest
-@pytest.mark.unsanitized
-def test_the_kernel_accepts_the_walker():
-    # Node itself is too slow in a guest. Its name in a command is enough to load the walker.
-    assert "kernel refused" not in bpfthr.record(["echo", "node"], "--off-cpu").messages

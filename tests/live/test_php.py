@@ -86,6 +86,7 @@ exit(opcache_get_status()['jit']['on'] ? 0 : 1);""")
 
 
 @pytest.mark.guest
+@pytest.mark.matrix
 def test_waits():
     profile = bpfthr.record([DEBIAN, *script("spin(20_000_000); testify('usleep', 1_500_000);")],
                             "--off-cpu", *ROOMY)

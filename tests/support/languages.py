@@ -26,7 +26,9 @@ def versions(program, *system):
         words = line.partition("#")[0].split()
         if words[1:2] == [program] and (ALL_VERSIONS or "ci" in words[2:]):
             prefix = TOOLS.parent / "conda" / re.sub(r"[^a-zA-Z0-9.]", "-", words[0])
-            found.append(pytest.param(prefix / "bin" / program, id=words[0]))
+            # The sanitizers would see the same code again.
+            marks = [pytest.mark.unsanitized] * bool(found)
+            found.append(pytest.param(prefix / "bin" / program, id=words[0], marks=marks))
     return found
 
 
