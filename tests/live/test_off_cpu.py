@@ -184,7 +184,7 @@ def test_a_deadlock_from_before_the_recording_counts_for_its_length(spawn):
 
 def test_the_signal_that_ends_a_command_is_not_what_ended_its_deadlock():
     profile = bpfthr.record([program("waits"), "deadlock"], "--off-cpu", "-d", 0.3)
-    stuck = [wait for wait in blocked(profile.samples) if "wait_for_ever" in wait.names]
+    stuck = [wait for wait in blocked(profile.script("--off-cpu")) if "wait_for_ever" in wait.names]
     assert len({wait.tid for wait in stuck if not wait.off_cpu["waker_tid"]}) == 2
 
 

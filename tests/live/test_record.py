@@ -184,10 +184,12 @@ def expanded(profile):
 
 @pytest.mark.unsanitized  # LeakSanitizer cannot run under a tracer.
 def test_no_stack_byte_is_written_anywhere():
-    tracer = [require("strace"), "-f", "-o", "writes", "-s", "1000000", "-e", "trace=/write|send"]
+    # Stopped at every system call, a target runs in bursts too brief for a timer to count fairly.
+    tracer = [require("strace"), "-f", "--seccomp-bpf", "-o", "writes", "-s", "1000000",
+              "-e", "trace=/write|send"]
     profile = bpfthr.record([program("secret")], under=tracer)
     witness.score(profile.samples).assert_exact()
-    assert b"witness_spin" in expanded(profile)
+    assert b"witness_spin" in expanded(profile) and b"bpfthr: wrote" in Path("writes").read_bytes()
     assert b"telltale-" not in expanded(profile) + Path("writes").read_bytes()
 
 

@@ -47,7 +47,7 @@ def wait_until(condition, what):
 class Steal:
     """Time that the hypervisor takes from this machine's CPUs. A timer skips periods in it."""
 
-    MOST = 0.5  # Of any amount. A machine that loses more is too busy to count samples on.
+    MOST = 0.15  # Of any amount. A machine that loses more is too busy to count samples on.
 
     def __init__(self):
         self.reset()
