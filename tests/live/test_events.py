@@ -34,7 +34,8 @@ def by_caller(profile, truth, *options):
     ("call", "uprobe:{}:call", "call"), ("call", "usdt:{}:counted:passed", "call")])
 def test_every_occurrence_is_counted_with_its_whole_stack(action, event, leaf):
     event = event.format(program("counted"))
-    profile, truth = record(action, 300 if IN_GUEST else 3000, "-e", event, "-c", 1)
+    profile, truth = record(action, 300 if IN_GUEST else 3000, "-e", event, "-c", 1,
+                            *["--buffer", "256M"] * (not IN_GUEST))
     assert by_caller(profile, truth) == truth
     ours = [sample for sample in profile.samples if truth.keys() & set(sample.names)]
     assert {(sample.event, sample.value, sample.value_unit, sample.complete)
@@ -43,7 +44,8 @@ def test_every_occurrence_is_counted_with_its_whole_stack(action, event, leaf):
 
 
 def test_a_count_is_what_each_sample_stands_for():
-    profile, truth = record("getppid", 30000, "-e", GETPPID, "-c", 10)
+    """All the samples fit in the buffer, so none is thinned however late the recorder is."""
+    profile, truth = record("getppid", 30000, "-e", GETPPID, "-c", 10, "--buffer", "256M")
     assert {sample.value for sample in profile.samples} == {10}
     assert sum(by_caller(profile, truth).values()) == pytest.approx(30000, abs=40)
 
