@@ -37,8 +37,9 @@ static void add_parameter(struct request *request, const uint8_t *data, size_t s
 static bool is_harmless(const char *option)
 {
 	static const char *const allowed[] = {
-		"--pid",    "--tid",   "--comm",  "--exe",    "--container", "--focus",
-		"--ignore", "--since", "--until", "--on-cpu", "--off-cpu",   "--wall",
+		"--pid",    "--tid",	"--comm",  "--exe",	   "--container", "--focus",
+		"--ignore", "--since",	"--until", "--on-cpu",	   "--off-cpu",	  "--wall",
+		"--event",  "--module", "--fold",  "--all-frames",
 	};
 	AUTO_FREE char *name = string_copy_n(option, strcspn(option, "="));
 

@@ -81,7 +81,7 @@ static bool read_string(const struct python_layout *layout, const struct code_me
 		code_memory__number(memory, string + layout->object_length, sizeof(uint64_t));
 	const uint32_t state =
 		code_memory__number(memory, string + layout->text_state, sizeof(uint32_t)) >>
-		layout->text_kind_shift;
+		(layout->text_kind_shift % 32);
 	const size_t width = state & PYTHON_KIND_MASK;
 
 	return (state & PYTHON_COMPACT) && (width == 1 || width == 2 || width == 4) &&
