@@ -127,12 +127,14 @@ void copy_hints__learn(struct controls *controls, const struct stack_walk *walk,
 	bool *needs_all = attachment__get(&thread->entity, FOR_COPY_HINTS, sizeof(bool));
 
 	/* Copying more of the first stack would not help then, and could crowd the window out. */
-	if (was_short && walk->end == STACK_COPY_LIMIT && !ends_in_window(walk))
+	if (was_short && walk->end == STACK_COPY_LIMIT && !ends_in_window(walk) &&
+	    !(record->flags & HAS_HOLE))
 		grow_copy(controls, record);
 	if (walk->crossing.has_left || walk->end == STACK_OTHER_STACK)
 		learn_link(controls, walk, was_short);
 	if (!(record->flags & HAS_HOLE)) {
-		if (walk->large_frame && !*needs_all &&
+		/* The step to another stack is wide too, but no frame. */
+		if (walk->large_frame && !walk->crossing.has_left && !*needs_all &&
 		    is_worth_leaving_out(walk->large_frame, walk->end))
 			describe_frame(hint, start, walk->large_frame);
 	} else if (was_short && walk->outermost_sp < record->segments[1].address) {
