@@ -54,7 +54,8 @@ def test_every_recipe_has_a_test():
 def test_from_a_program_to_its_hot_line():
     copy_example("words.c")
     *_, report, listing, lines, _ = map(run, commands_of("From a program to its hot line"))
-    assert "main > add_word" in report
+    # The path goes on in a new line where its share falls by a tenth, as add_word's nearly does.
+    assert re.search(r"Hottest path\n.*  main( > |\n.*%  )add_word", report), report
     assert re.search(r"hottest lines\n.* words.c:33 +if \(strcmp", listing), listing
     assert re.search(r"function\n.* words.c:33 +add_word", lines), lines
     assert Path("profile.html").exists()
