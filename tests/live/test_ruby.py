@@ -70,8 +70,12 @@ def test_every_kind_of_call(ruby, jit):
 def test_a_stripped_library_that_exports_little(ruby):
     library = languages.installed(ruby).parent.parent / "lib/libruby.so"
     subprocess.run([require("strip"), "-o", "libruby.so", library], check=True, timeout=TIMEOUT)
-    assert_every_kind(record(["env", "LD_PRELOAD=./libruby.so", *with_jit(ruby, False),
-                              PROGRAMS / "kinds.rb"]))
+    preloaded = ["env", "LD_PRELOAD=./libruby.so", *with_jit(ruby, False)]
+    assert_every_kind(record([*preloaded, PROGRAMS / "kinds.rb"]))
+    # The library is known from the command, so it does not matter how late the recorder runs.
+    Path("spans").unlink()
+    check(record(["sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh", *preloaded,
+                  *script("Witness.spin(50)")]).samples)
 
 
 @pytest.mark.parametrize("jit", [False, True], ids=["interpreted", "yjit"])

@@ -20,6 +20,7 @@ struct search {
 	command_file_visitor *visit;
 	void *closure;
 	struct buffer library_folders; /* With colons between them. */
+	VECTOR(char *) preloads;       /* The libraries that earlier words have named. */
 	struct binary *program;
 	size_t word_count;
 };
@@ -137,6 +138,11 @@ static void visit_program(struct search *search, const char *word)
 	if (segment && segment->size < sizeof(loader) &&
 	    binary__read(binary, segment->offset, loader, segment->size) == 0)
 		visit_library(search, "", loader);
+	if (segment)
+		vector_for_each(preload, &search->preloads)
+			visit_library(search, "", *preload);
+	else if (path && strstr(word, ".so"))
+		vector_push(&search->preloads, string_copy(path));
 	visit_needed(search, binary, path ?: word);
 	binary__put(TAKE(search->program));
 }
@@ -163,9 +169,12 @@ void command_files_visit(char *const *command, command_file_visitor *visit, void
 	visit_library(&search, "", libc);
 	buffer__format(&search.library_folders, "%s:/usr/local/lib:%s:/usr/lib",
 		       getenv("LD_LIBRARY_PATH") ?: "", dirname(libc));
-	visit_program(&search, command[0]);
 	visit_words(&search, getenv("LD_PRELOAD") ?: "");
+	visit_program(&search, command[0]);
 	while (*++command)
 		visit_words(&search, *command);
+	vector_for_each(preload, &search.preloads)
+		free(*preload);
+	vector_free(&search.preloads);
 	buffer__free(&search.library_folders);
 }
