@@ -54,7 +54,9 @@ thread = Thread.new { Witness.wait(1.2) }; Witness.wait(1.3); thread.join' >ruby
 wait"""
     profile = bpfthr.record(["sh", "-c", script, PROGRAMS.parent], "--off-cpu", "--buffer", "64M",
                             *["-F", 199] * IN_GUEST)
-    busy = [sample for sample in profile.samples if "Witness.now" not in sample.names]
+    # The span of a wait also has the moments in which Ruby is on its way to sleep and back.
+    busy = [sample for sample in profile.samples
+            if not {"Witness.now", "Witness.wait"} & set(sample.names)]
     waits = [sample for sample in profile.script("--off-cpu") if sample.weight_ns > 5e8]
     for language, threads in ("perl", 1), ("ruby", 2):
         spans = Path(language).read_text()

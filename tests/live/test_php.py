@@ -43,8 +43,13 @@ def script(text):
 
 
 def check(samples, least=5):
-    """A span begins and ends within a call of the clock."""
-    within = [sample for sample in samples if "hrtime" not in sample.names]
+    """A span begins and ends within a call of the clock, and testify runs for a moment between
+    that and the function that it calls."""
+    between = [sample for sample in samples
+               if [name for name, *_ in languages.frames_of(sample, "php")[:1]] == ["testify"]]
+    assert len(between) <= 2
+    within = [sample for sample in samples
+              if "hrtime" not in sample.names and sample not in between]
     return languages.assert_exact(within, Path("spans").read_text(), "php", least=least)
 
 
