@@ -7,6 +7,7 @@
 #include <limits.h>
 
 #include "base/guarded_file.h"
+#include "base/string_pool.h"
 #include "base/text.h"
 #include "binary/elf_tables.h"
 
@@ -20,7 +21,7 @@ struct search {
 	command_file_visitor *visit;
 	void *closure;
 	struct buffer library_folders; /* With colons between them. */
-	VECTOR(char *) preloads;       /* The libraries that earlier words have named. */
+	struct string_pool preloads;   /* The libraries that earlier words have named. */
 	struct binary *program;
 	size_t word_count;
 };
@@ -139,10 +140,10 @@ static void visit_program(struct search *search, const char *word)
 	    binary__read(binary, segment->offset, loader, segment->size) == 0)
 		visit_library(search, "", loader);
 	if (segment)
-		vector_for_each(preload, &search->preloads)
+		vector_for_each(preload, &search->preloads.strings)
 			visit_library(search, "", *preload);
 	else if (path && strstr(word, ".so"))
-		vector_push(&search->preloads, string_copy(path));
+		string_pool__intern(&search->preloads, path);
 	visit_needed(search, binary, path ?: word);
 	binary__put(TAKE(search->program));
 }
@@ -173,8 +174,6 @@ void command_files_visit(char *const *command, command_file_visitor *visit, void
 	visit_program(&search, command[0]);
 	while (*++command)
 		visit_words(&search, *command);
-	vector_for_each(preload, &search.preloads)
-		free(*preload);
-	vector_free(&search.preloads);
+	string_pool__free(&search.preloads);
 	buffer__free(&search.library_folders);
 }
