@@ -29,6 +29,14 @@ TROUBLE = re.compile(r"Oops|BUG\b|WARNING:|UBSAN:|lockup|LOCKUP|\bstalls?\b|kthr
                      r"blocked for more than|INFO: (possible|inconsistent|trying)|corruption")
 TAINTS = 1 << 7 | 1 << 9 | 1 << 14  # By an oops, a warning or a soft lockup.
 SPARE_BYTES = 160 << 20
+# One program for each runtime whose frames BPF reads. They replace their code all the time.
+INTERPRETED = [
+    ["/usr/bin/python3", "-IS", "-c", "print(flush=True)\nwhile True: exec('pass')"],
+    ["/usr/bin/perl", "-e", '$| = 1; print "\\n"; sub f { eval 1 } f() while 1'],
+    ["ruby", "--disable-gems", "-e", "puts; $stdout.flush; loop { eval '[1].each {}' }"],
+    ["php", "-n", "-r", 'echo "\\n"; for (;;) eval("array_map(fn($x) => $x, [1]);");'],
+    ["node", "-e", "fs.writeSync(1, '\\n'); for (let i = 0; ; i++) new Function('return ' + i)()"],
+]
 
 
 def kernel_troubles():
@@ -63,6 +71,7 @@ class Soak:
         self.cgroup, self.spawn = cgroup, spawn
         self.sides = [cgroup.child("east"), cgroup.child("west")]
         self.cramped = cgroup.child("cramped")
+        self.interpreters = None
         self.storm = None
         self.numbers = itertools.count()
         self.outcomes = Counter()
@@ -73,14 +82,20 @@ class Soak:
         with contextlib.suppress(ProcessLookupError):
             self.sides[side].add(self.storm.pid)
 
+    def start_interpreters(self):
+        """They are the target from now on. Their walkers take long to verify under emulation."""
+        self.interpreters = self.cgroup.child("interpreters")
+        for command in INTERPRETED:
+            process = self.spawn([*self.interpreters.command(), *command], stdout=subprocess.PIPE)
+            assert process.stdout.readline() == b"\n", command
+            os.setpriority(os.PRIO_PROCESS, process.pid, 19)
+
     def arguments(self, number):
         """The lengths of these lists share no factor, so all their combinations come up."""
-        # A command that names a runtime has the programs that read it loaded too.
-        interpreted = [["/usr/bin/python3", "-IS", "-c", "while True: exec('pass')"],
-                       ["/usr/bin/perl", "-e", "sub f { eval 1 } f() while 1"]]
-        commands = [[program("storm")], [program("storm")], *interpreted]
-        targets = [["-a"], ["--", *commands[number % len(commands)]], ["-p", self.storm.pid],
+        targets = [["-a"], ["--", program("storm")], ["-p", self.storm.pid],
                    ["--cgroup", self.sides[0].path], ["-t", self.storm.pid]]
+        if self.interpreters:
+            targets = [["--cgroup", self.interpreters.path]]
         events = ["-e", "cpu-clock,page-faults,context-switches,sched:sched_waking",
                   "-e", f"uprobe:{program('storm')}:probed"]
         target = targets[number % len(targets)]
@@ -108,9 +123,9 @@ class Soak:
                 time.sleep(chance.uniform(0.2, 2))
                 return False
             wait_until(lambda: recorder.process.poll() is not None or
-                       "bpfthr: recording" in recorder.messages, "it records")
+                       "bpfthr: recording" in recorder.messages, "it records", interval=0.1)
             began = "bpfthr: recording" in recorder.messages
-            time.sleep(chance.uniform(0, 0.2))
+            time.sleep(chance.uniform(0, 0.2) + 2 * bool(self.interpreters))
             how = [signal.SIGKILL, signal.SIGTERM, signal.SIGKILL][number % 3]
             recorder.process.send_signal(how)
             status = recorder.process.wait(TIMEOUT)
@@ -145,9 +160,13 @@ def test_the_kernel_survives(spawn, capsys, no_debug_files):
     with Cgroup() as cgroup:
         (cgroup.folder / "cgroup.subtree_control").write_text("+memory")
         soak = Soak(cgroup, spawn)
-        soak.run(STARTS - STARTS // 6)
+        cramped, interpreted = STARTS // 6, min(STARTS // 30, 8)
+        soak.run(STARTS - cramped - interpreted)
         with short_memory():
-            soak.run(STARTS // 6, is_short=True)
+            soak.run(cramped, is_short=True)
+        if interpreted:
+            soak.start_interpreters()
+            soak.run(interpreted)
         kill_group(soak.storm)
     with capsys.disabled():
         print(f"\nLinux {os.uname().release}: {dict(soak.outcomes)}"

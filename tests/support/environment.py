@@ -35,12 +35,12 @@ def require(tool):
     return path
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, interval=0.01):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + TIMEOUT
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.01)
+        time.sleep(interval)
     return value
 
 
