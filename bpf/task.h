@@ -155,11 +155,9 @@ static __always_inline bool in_target_cgroup(const struct task_struct *task)
 
 static __always_inline bool has_marked_relative(struct task_struct *task)
 {
-	struct task_struct *leader = task->group_leader, *parent = task->real_parent;
-
 	/* Once it has been released, they may have been freed. */
 	return FOLLOW(task, thread_pid) &&
-	       ((leader && state_of(leader)) || (parent && state_of(parent)));
+	       (is_marked(FOLLOW(task, group_leader)) || is_marked(FOLLOW(task, real_parent)));
 }
 
 /* Finds a task whose birth was missed, by its leader or its process's parent. Its own children are

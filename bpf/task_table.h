@@ -43,18 +43,28 @@ static __always_inline struct task_state *entry_at(const struct task_struct *tas
 	return bpf_map_lookup_elem(&task_states, &address);
 }
 
+static __always_inline bool is_of_task(const struct task_state *state, uint64_t start_time)
+{
+	/* One test in place of two, since each branch doubles the verifier's work. */
+	const uint64_t from_own = start_time - state->start_time,
+		       from_process = start_time - state->process_start;
+
+	return !(((from_own | -from_own) & (from_process | -from_process)) >> 63);
+}
+
 static __always_inline struct task_state *state_of(const struct task_struct *task)
 {
 	struct task_state *state = entry_at(task);
 
-	if (!state)
-		return NULL;
-	/* One test in place of two, since each branch doubles the verifier's work. */
-	const uint64_t start = task->start_time;
-	const uint64_t from_own = start - state->start_time,
-		       from_process = start - state->process_start;
+	return state && is_of_task(state, task->start_time) ? state : NULL;
+}
 
-	return ((from_own | -from_own) & (from_process | -from_process)) >> 63 ? NULL : state;
+/* For a task that FOLLOW gave, which may be NULL. */
+static __always_inline bool is_marked(const struct task_struct *task)
+{
+	const struct task_state *state = entry_at(task);
+
+	return state && is_of_task(state, BPF_CORE_READ(task, start_time));
 }
 
 /* NULL if the table is full. */

@@ -55,10 +55,12 @@ def short_memory():
 
 @pytest.fixture
 def no_debug_files():
-    """Reading them would take longer than all that the kernel does for a recording."""
-    subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/usr/lib/debug"], check=True)
+    """Reading them, or seeking their packages, takes longer than all that the kernel does here."""
+    folders = ["/usr/lib/debug", "/var/lib/dpkg"]
+    for folder in folders:
+        subprocess.run(["mount", "-t", "tmpfs", "tmpfs", folder], check=True)
     yield
-    subprocess.run(["umount", "-l", "/usr/lib/debug"], check=True)
+    subprocess.run(["umount", "-l", *folders], check=True)
 
 
 def expendable(*command):
