@@ -6,17 +6,15 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr, languages, witness
-from support.environment import ROOT
 
 pytestmark = pytest.mark.language
 
 VERSIONS = languages.versions("../lib/dotnet/dotnet")
 
 
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    return languages.compile_csharp(ROOT / "tests/programs/dotnet/Kinds.cs",
-                                    tmp_path_factory.mktemp("dotnet"))
+@pytest.fixture
+def program():
+    return languages.compiled("dotnet/Kinds.exe")
 
 
 def record(dotnet, *arguments):

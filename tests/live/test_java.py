@@ -9,7 +9,7 @@ import pytest
 
 from support import bpfthr, languages, witness
 from support.daemon import Daemon
-from support.environment import ROOT, TIMEOUT, require
+from support.environment import IN_GUEST, ROOT, TIMEOUT
 
 pytestmark = pytest.mark.language
 
@@ -19,18 +19,15 @@ VERSIONS = languages.versions("java", DEBIAN)
 MODES = {"mixed": [], "interpreted": ["-Xint"],
          "C1": ["-XX:TieredStopAtLevel=1", "-XX:-Inline", "-XX:-UsePerfData"],
          "C2": ["-XX:-TieredCompilation", "-XX:-Inline", "-XX:+UseSerialGC"]}
+RATE, SLOWER = (["-F", 199], 15) if IN_GUEST else (["-F", 4999], 1)
 CALLEES = [["System.nanoTime"],
            *(["Witness.first", f"Witness${kind}.second", "Witness.third"]
              for kind in ("Adding", "Negating", "Locking"))]
 
 
-@pytest.fixture(scope="module")
-def classes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("classes")
-    subprocess.run([require("javac"), "--release", "11", "-encoding", "UTF-8", "-d", folder,
-                    "-XDstringConcat=inline", *SOURCES.glob("*.java")],
-                   check=True, timeout=TIMEOUT)
-    return folder
+@pytest.fixture
+def classes():
+    return languages.compiled("java/Kinds.class").parent
 
 
 @pytest.fixture
@@ -69,7 +66,7 @@ def record(command, *options):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("java", VERSIONS)
 def test_every_kind_of_call(kinds, java, mode):
-    profile = record(kinds(java, 40, "calls", flags=MODES[mode]), "-F", 4999)
+    profile = record(kinds(java, 40 * SLOWER, "calls", flags=MODES[mode]), *RATE)
     right = check(profile.samples, least=300)
     assert {name for sample in right for name in sample.names} >= {
         "Kinds.größe_𝒳", "Kinds$$Lambda.accept", "Kinds.descend", "Kinds.surprise",

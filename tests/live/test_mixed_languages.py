@@ -27,9 +27,8 @@ def test_a_script_that_starts_every_language_at_once():
     dotnet = languages.installed(languages.versions("../lib/dotnet/dotnet")[-1].values[0])
     subprocess.run([require("javac"), "-d", ".", PROGRAMS / "Work.java"], check=True,
                    timeout=TIMEOUT)
-    languages.compile_csharp(PROGRAMS / "Work.cs", ".")
-    profile = bpfthr.record([PROGRAMS / "all.sh", dotnet], "--buffer", "64M",
-                            env=os.environ | {"PATH": "/usr/bin:/bin"})
+    profile = bpfthr.record([PROGRAMS / "all.sh", dotnet, languages.compiled("mixed/Work.exe")],
+                            "--buffer", "64M", env=os.environ | {"PATH": "/usr/bin:/bin"})
     spoken, working, right = defaultdict(set), Counter(), Counter()
     for sample in profile.samples:
         for language in {frame["language"] for frame in sample.frames} - {None}:

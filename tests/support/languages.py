@@ -8,13 +8,12 @@ Times are CLOCK_MONOTONIC nanoseconds. A tid of null stands for the process's fi
 import json
 import os
 import re
-import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
 
-from support.environment import ROOT, TIMEOUT, TOOLS, require, wait_until
+from support.environment import BUILD, CAN_RUN_TOOLS, ROOT, TOOLS, wait_until
 
 ALL_VERSIONS = bool(os.environ.get("BPFTHR_ALL_VERSIONS"))
 
@@ -24,7 +23,7 @@ def versions(program, *system):
     found = [pytest.param(Path(path), id=path) for path in system]
     for line in (ROOT / "tools/packages/languages.txt").read_text().splitlines():
         words = line.partition("#")[0].split()
-        if words[1:2] == [program] and (ALL_VERSIONS or "ci" in words[2:]):
+        if words[1:2] == [program] and CAN_RUN_TOOLS and (ALL_VERSIONS or "ci" in words[2:]):
             prefix = TOOLS.parent / "conda" / re.sub(r"[^a-zA-Z0-9.]", "-", words[0])
             # The sanitizers would see the same code again.
             marks = [pytest.mark.unsanitized] * bool(found)
@@ -39,15 +38,9 @@ def installed(path):
     return path
 
 
-def compile_csharp(source, folder):
-    """Mono's compiler is far smaller than the SDK, and .NET runs what it makes."""
-    path = Path(folder, source.stem + ".exe")
-    subprocess.run([require("mcs"), "-optimize", "-unsafe", f"-out:{path}", source], check=True,
-                   timeout=TIMEOUT)
-    path.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
-        "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"},
-        "rollForward": "Major", "configProperties": {"System.Globalization.Invariant": True}}}))
-    return path
+def compiled(name):
+    """What `make test-programs` makes of a program in Java or C#, if it finds their compilers."""
+    return installed(BUILD / "tests/programs" / name)
 
 
 def frames_of(sample, language):

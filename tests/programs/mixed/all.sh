@@ -1,6 +1,6 @@
 #!/bin/sh
-# usage: all.sh DOTNET
-# Starts a program in each language at once, in a folder where Work.java and Work.cs were compiled.
+# usage: all.sh DOTNET WORK.EXE
+# Starts a program in each language at once, in a folder where Work.java was compiled.
 # In each, `outer` calls `inner`, which computes for about a fifth of a second.
 # shellcheck disable=SC2016
 python3 -c '
@@ -29,5 +29,5 @@ function inner(x) { for (let i = 0; i < 1e8; i++) x = (x * 31 ^ i) & 0xffff; ret
 function outer() { return inner(1) + 1; }
 outer();' &
 java Work &
-"$1" Work.exe &
+"$1" "$2" &
 wait
