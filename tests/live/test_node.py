@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr, languages, witness
-from support.environment import ROOT, TIMEOUT, require
+from support.environment import IN_GUEST, ROOT, TIMEOUT, require
 
 pytestmark = pytest.mark.language
 
@@ -16,7 +16,7 @@ PROGRAMS = ROOT / "tests/programs/node"
 SYSTEM = "/usr/bin/node"
 VERSIONS = languages.versions("node", SYSTEM)
 SPIN_LINE = (PROGRAMS / "witness.js").read_text().split("function spin")[0].count("\n") + 1
-ROOMY = ["--buffer", "64M"]
+OPTIONS = ["--buffer", "64M", *["-F", 199] * IN_GUEST]
 
 
 def script(text, name="script.js"):
@@ -27,7 +27,7 @@ def script(text, name="script.js"):
 def record(command, *options, **expectations):
     """Returns the profile, and the samples that were found to be right."""
     with open("spans", "a") as spans:
-        profile = bpfthr.record(command, *ROOMY, *options, stdout=spans)
+        profile = bpfthr.record(command, *OPTIONS, *options, stdout=spans)
     return profile, check(profile.samples, **expectations)
 
 
@@ -48,7 +48,7 @@ def folded(profile, *options):
 
 @pytest.mark.parametrize("node", VERSIONS)
 def test_every_kind_of_call_in_every_tier(node):
-    profile, right = record([languages.installed(node), PROGRAMS / "kinds.js"], least=200)
+    profile, right = record([languages.installed(node), PROGRAMS / "kinds.js"], least=40 if IN_GUEST else 200)
     names = {name for sample in right for name in sample.names if name}
     assert names >= {"Shape", "get area", "names.assignedToAPropertyOfAnObject", "größe_函数",
                      "numbers", "descend", "comparer", "toJSON", "baseline", "maglev", "turbofan",

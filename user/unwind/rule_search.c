@@ -98,11 +98,14 @@ static void correct_empty_entry(struct rule *rule, struct code *code, uint64_t p
  * V8's builtins have no unwind data, and are slow to trace, but keep a frame record across calls.
  * As V8 gives up optimized code, it also makes frames that return to their starts.
  */
-static bool is_in_v8_record(const struct code *code, uint64_t pc, enum arrival arrival,
-			    bool is_planted)
+static void rule__from_v8(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival,
+			  bool is_planted)
 {
-	return is_planted ? pc % V8_BUILTIN_ALIGNMENT == 0
-			  : arrival == ARRIVAL_AFTER_CALL && code->machine->has_records_on_top;
+	if (arrival != ARRIVAL_AFTER_CALL)
+		rule__from_instructions(rule, code, pc, arrival);
+	/* A path that leaves the stack is that of an exception, on its way to the handler. */
+	if (arrival == ARRIVAL_AFTER_CALL || !is_on_same_stack(rule, code->machine))
+		*rule = (struct rule){ .kind = RULE_FRAME_POINTER, .is_pc_exact = is_planted };
 }
 
 /* A planted return address is one that no call pushed. Only a few kinds are known to be frames. */
@@ -124,8 +127,8 @@ static void rule__from_tables(struct rule *rule, struct code *code, uint64_t pc,
 	const int error = cfi__find_anywhere(data->cfi, address, &function);
 
 	code->is_unreadable |= error && error != -ENOENT;
-	if (error == -ENOENT && data->has_v8 && is_in_v8_record(code, pc, arrival, is_planted))
-		*rule = (struct rule){ .kind = RULE_FRAME_POINTER, .is_pc_exact = is_planted };
+	if (error == -ENOENT && data->has_v8 && (!is_planted || pc % V8_BUILTIN_ALIGNMENT == 0))
+		rule__from_v8(rule, code, pc, arrival, is_planted);
 	else if (is_planted && (error || !function.is_signal_frame))
 		rule->kind = RULE_NOT_CALLED;
 	else if (error || !rule__from_cfi(rule, code->machine, &function, address))
