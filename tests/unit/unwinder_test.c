@@ -564,6 +564,18 @@ TEST(arm64_code_without_cfi_is_traced)
 	}
 }
 
+TEST(a_frame_record_that_was_popped_again_is_not_used)
+{
+	const uint32_t push_record = 0xa9bf7bfd, set_fp = 0x910003fd, pop_record = 0xa8c17bfd;
+	const uint32_t nothing = 0xaa0003e0, jump = 0xd61f0220; /* mov x0, x0; br x17 */
+
+	begin(ARCHITECTURE_ARM64);
+	code_image__put(&scene.image, LEAF,
+			WORDS(push_record, set_fp, BL, pop_record, nothing, jump));
+	scene.registers[LR] = PC(IN_ROOT);
+	assert_walk(PC(LEAF + 16), STACK_WHOLE, LEAF + 16, IN_ROOT - 1);
+}
+
 TEST(the_next_functions_frame_record_is_no_sign_of_an_arm64_functions_start)
 {
 	const uint32_t push_record = 0xa9bf7bfd, set_fp = 0x910003fd;
@@ -724,6 +736,7 @@ int main(void)
 		cmocka_unit_test(a_saved_link_register_lies_within_its_frame),
 		cmocka_unit_test(an_arm64_signal_frame_leads_to_the_other_stack),
 		cmocka_unit_test(arm64_code_without_cfi_is_traced),
+		cmocka_unit_test(a_frame_record_that_was_popped_again_is_not_used),
 		cmocka_unit_test(
 			the_next_functions_frame_record_is_no_sign_of_an_arm64_functions_start),
 		cmocka_unit_test(the_arm64_lazy_resolver_is_right_where_its_cfi_is_not),

@@ -25,6 +25,7 @@ enum {
 #define ADD_TO_IP0 0x91000210
 #define AUTIA1716 0xd503219f
 #define NOP 0xd503201f
+#define X86_TRAPS 0xcccccccc /* No instruction here, but V8 pads its builtins with it. */
 #define PUSH_IP0_AND_LR 0xa9bf7bf0
 #define POP_IP1_AND_LR 0xa8c17bf1
 
@@ -233,7 +234,7 @@ static bool decode(const uint8_t *code, uint64_t address, struct instruction *ou
 	else if ((word & 0x5f20fc00) == 0x1e200000 ||
 		 (word & 0xbfe0ec00) == 0x0e002c00) /* fmov, umov */
 		out->clobbered = REGISTER_BIT(field(word, 0, 5)) & ~REGISTER_BIT(SP);
-	return field(word, 16, 16) != 0; /* udf */
+	return field(word, 16, 16) != 0 /* udf */ && word != X86_TRAPS;
 }
 
 /* Pointer authentication signs with the bits that addresses do not use, which the CPU knows. */

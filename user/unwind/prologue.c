@@ -7,14 +7,21 @@
 static struct location saved_location(const struct path *path, unsigned number)
 {
 	const struct machine *machine = path->machine;
+	const struct location sp = path->registers[machine->sp];
+	const bool is_held = location__is_register(path->registers[number], number);
+	/* What has been popped again was saved only on this path, which may not be the one taken.
+	 */
+	const int32_t lowest = is_held && sp.kind == LOCATION_VALUE && sp.base == machine->sp
+				       ? sp.offset
+				       : INT32_MIN;
 
 	for (const struct stack_slot *slot = path->slots; slot < path->slots + path->slot_count;
 	     slot++)
-		if (slot->address.base == machine->sp && location__is_register(slot->value, number))
+		if (slot->address.base == machine->sp && slot->address.offset >= lowest &&
+		    location__is_register(slot->value, number))
 			return location__memory(REGISTER_CFA,
 						slot->address.offset - machine__call_size(machine));
-	return location__is_register(path->registers[number], number) ? path->registers[number]
-								      : (struct location){ 0 };
+	return is_held ? path->registers[number] : (struct location){ 0 };
 }
 
 static bool is_on_stack(const struct path *path, unsigned number)

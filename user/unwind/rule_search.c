@@ -94,9 +94,14 @@ static void correct_empty_entry(struct rule *rule, struct code *code, uint64_t p
 		*rule = traced;
 }
 
-/*
- * V8's builtins have no unwind data, and are slow to trace, but keep a frame record across calls.
- * As V8 gives up optimized code, it also makes frames that return to their starts.
+/* As V8 gives up optimized code, it makes frames that return to the starts of builtins. Those in
+ * turn set the link register themselves, where there is one. */
+static bool may_v8_plant(const struct machine *machine, uint64_t pc)
+{
+	return pc % V8_BUILTIN_ALIGNMENT == 0 || machine->link != REGISTER_NONE;
+}
+
+/* V8's builtins have no unwind data, and are slow to trace, but keep a frame record across calls.
  */
 static void rule__from_v8(struct rule *rule, struct code *code, uint64_t pc, enum arrival arrival,
 			  bool is_planted)
@@ -127,7 +132,7 @@ static void rule__from_tables(struct rule *rule, struct code *code, uint64_t pc,
 	const int error = cfi__find_anywhere(data->cfi, address, &function);
 
 	code->is_unreadable |= error && error != -ENOENT;
-	if (error == -ENOENT && data->has_v8 && (!is_planted || pc % V8_BUILTIN_ALIGNMENT == 0))
+	if (error == -ENOENT && data->has_v8 && (!is_planted || may_v8_plant(code->machine, pc)))
 		rule__from_v8(rule, code, pc, arrival, is_planted);
 	else if (is_planted && (error || !function.is_signal_frame))
 		rule->kind = RULE_NOT_CALLED;
