@@ -9,6 +9,7 @@ import pytest
 
 from support import bpfthr, languages
 from support.environment import IN_GUEST, ROOT, TIMEOUT, require
+from support.runtimes import Runc
 
 PROGRAMS = ROOT / "tests/programs/mixed"
 PREFIXES = {"python": "", "ruby": "Work#", "perl": "Work::", "php": "Work::", "javascript": "",
@@ -23,12 +24,15 @@ def test_the_kernel_accepts_every_walker():
     assert "kernel refused" not in profile.messages
 
 
-def test_a_script_that_starts_every_language_at_once():
+@pytest.fixture
+def all_at_once():
     dotnet = languages.installed(languages.versions("../lib/dotnet/dotnet")[-1].values[0])
     subprocess.run([require("javac"), "-d", ".", PROGRAMS / "Work.java"], check=True,
                    timeout=TIMEOUT)
-    profile = bpfthr.record([PROGRAMS / "all.sh", dotnet, languages.compiled("mixed/Work.exe")],
-                            "--buffer", "64M", env=os.environ | {"PATH": "/usr/bin:/bin"})
+    return [PROGRAMS / "all.sh", dotnet, languages.compiled("mixed/Work.exe")]
+
+
+def assert_each_has_its_own_frames(profile):
     spoken, working, right = defaultdict(set), Counter(), Counter()
     for sample in profile.samples:
         for language in {frame["language"] for frame in sample.frames} - {None}:
@@ -42,6 +46,26 @@ def test_a_script_that_starts_every_language_at_once():
         assert right[language] >= max(20, 0.99 * working[language] - 1), (right, working)
     folded = profile.text("export", "-f", "folded")
     assert all(f";{prefix}outer;{prefix}inner " in folded for prefix in PREFIXES.values())
+
+
+def test_a_script_that_starts_every_language_at_once(all_at_once):
+    assert_each_has_its_own_frames(bpfthr.record(all_at_once, "--buffer", "64M",
+                                                 env=os.environ | {"PATH": "/usr/bin:/bin"}))
+
+
+@pytest.mark.unsanitized
+def test_every_language_in_a_container(all_at_once, tmp_path):
+    def share_folders(config):
+        config["root"]["readonly"] = False
+        config["process"]["cwd"] = str(tmp_path)
+        config["mounts"] += [{"source": str(folder), "destination": str(folder),
+                              "options": ["rbind", "ro"]} for folder in (ROOT, tmp_path)]
+
+    with Runc.running(tmp_path) as runc:
+        bundle = runc.bundle("mixed", "/", all_at_once, share_folders)
+        with bpfthr.attach("--cgroup", runc.cgroup.path, "--buffer", "64M") as recorder:
+            runc.call("run", "--bundle", bundle, "mixed")
+            assert_each_has_its_own_frames(recorder.stop())
 
 
 @pytest.mark.guest

@@ -83,7 +83,7 @@ def run(bench: Bench) -> Iterator[Table]:
                   "the most seen in a reading each second, with every ring counted whole.")
     with bpf_statistics():
         add_row(table, "redis and PostgreSQL", servers(bench), 0.1, 64)
-        add_row(table, "`make -j`", parallel_build(bench), 0.5, None)
+        add_row(table, "`make -j`", parallel_build(bench), 0.25, None)
     yield table
 
     table = Table("The daemon's rings by the number of CPUs", ["CPUs", "MiB"],

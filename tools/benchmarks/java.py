@@ -24,13 +24,17 @@ def jdk() -> Path:
     return Path(os.environ.get("JAVA_HOME") or Path(require("javac")).resolve().parents[1])
 
 
+def compile_work() -> None:
+    output([jdk() / "bin/javac", "-d", ".", INPUTS / "Work.java"])
+
+
 def prepare() -> None:
     if not (jdk() / "lib/src.zip").exists():
         raise Unavailable(f"{jdk()} has no sources; set JAVA_HOME to a JDK that has")
     with zipfile.ZipFile(jdk() / "lib/src.zip") as sources:
         sources.extractall(members=[name for name in sources.namelist()
                                     if name.startswith(PACKAGE)])
-    output([jdk() / "bin/javac", "-d", ".", INPUTS / "Work.java"])
+    compile_work()
 
 
 @contextlib.contextmanager

@@ -16,7 +16,8 @@ All sample cpu-clock at 997 Hz, attached before the work starts. CPU is that of 
 its BPF programs' time. perf's time in the interrupt shows only in the slowdown, and in the
 `slowdown` and `kernel_time` benchmarks. Memory is the larger peak of the two steps, with rings and
 BPF maps.
-A stack is whole if it has `_start`, `__libc_start*`, `_dl_start*`, `start_thread` or `clone3`;
+A stack is whole if it has `_start`, `__libc_start*`, `_dl_start*`, `start_thread` or `clone3`, or
+an unnamed frame at the entry point in its program's ELF header;
 samples inside execve, exit or a new task's first return are left out, by name too. Slowdown is in
 percent of a run without a tool in the same round: the mean, with its 95% confidence interval."""
 

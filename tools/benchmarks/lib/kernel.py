@@ -6,6 +6,7 @@ import json
 import os
 import re
 import struct
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
@@ -72,6 +73,15 @@ def program_runs(pid: int, sampling: bool) -> Runs:
                 sum(info["run_time_ns"] for info in programs))
 
 
+def bpf_seconds(pid: int) -> float:
+    return (program_runs(pid, True).ns + program_runs(pid, False).ns) / 1e9
+
+
+def process_seconds(pid: int) -> float:
+    """CPU time so far, without that of its children."""
+    return time.clock_gettime(~pid << 3 | 2)  # As clock_getcpuclockid() makes it.
+
+
 def runs_by_program(pid: int) -> dict[str, Runs]:
     ours = {info["prog_id"] for info in descriptors(pid) if "run_cnt" in info}
     return {each["name"]: Runs(each.get("run_cnt", 0), each.get("run_time_ns", 0))
@@ -89,3 +99,9 @@ def ring_correction(pid: int) -> int:
             Path(f"/proc/{pid}/smaps").read_text(), re.S):
         total += 1024 * ((0 if kind == "bpf-map" else int(size)) - int(resident))
     return total
+
+
+def resident_bytes(pid: int) -> int:
+    """With its rings and BPF maps."""
+    kib = re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
+    return 1024 * int(kib) + ring_correction(pid)

@@ -2,9 +2,11 @@
 
 import abc
 import contextlib
+import functools
 import json
 import os
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ContextManager, Iterator
@@ -16,9 +18,20 @@ from benchmarks.lib.workloads import Workload
 
 RATE_HZ = 997
 PROFILE, STACKS = Path("profile"), Path("stacks")
+ELF_ENTRY = slice(24, 32)
 ROOT_FRAME = re.compile(r"(_start|__libc_start\w*|_dl_start\w*|start_thread|_*clone3)(@|$)")
 # In these kernel functions a task is between programs, and may have no user stack to find.
 NO_PROGRAM_FRAME = re.compile(r"(bprm_execve|do_execveat_common|do_exit|ret_from_fork)")
+
+
+@functools.cache
+def is_entry_point(frame: str) -> bool:
+    """Whether a frame with no name, such as `sed+0x4a60`, is where its program's file starts."""
+    program, _, address = frame.partition("+0x")
+    if not (path := address and shutil.which(program)):
+        return False
+    with open(path, "rb") as file:
+        return f"{int.from_bytes(file.read(ELF_ENTRY.stop)[ELF_ENTRY], 'little'):x}" == address
 
 
 @dataclass(frozen=True)
@@ -38,9 +51,13 @@ class Stack:
     def has(self, frame: re.Pattern[str]) -> bool:
         return any(map(frame.match, self.frames))
 
+    def is_whole(self) -> bool:
+        return self.has(ROOT_FRAME) or any(map(is_entry_point, self.frames))
+
 
 class Tool(abc.ABC):
     name: str
+    profile = PROFILE  # Two tools that record at once need two.
 
     @abc.abstractmethod
     def attach(self, pids: str) -> ContextManager[Measured]:
@@ -55,9 +72,9 @@ class Tool(abc.ABC):
         """Reads STACKS."""
 
     def whole_share(self) -> float:
-        """Judged by name, so that no tool judges itself."""
+        """Judged by the frames, so that no tool judges itself."""
         stacks = [stack for stack in self.stacks() if not stack.has(NO_PROGRAM_FRAME)]
-        return (sum(stack.samples for stack in stacks if stack.has(ROOT_FRAME))
+        return (sum(stack.samples for stack in stacks if stack.is_whole())
                 / sum(stack.samples for stack in stacks))
 
     def record(self, workload: Workload) -> Recording:
@@ -83,7 +100,7 @@ class Bpfthr(Tool):
 
     @contextlib.contextmanager
     def attach_to(self, *target: object) -> Iterator[Measured]:
-        with Measured([self._binary, "record", "-F", RATE_HZ, "-o", PROFILE, *self._options,
+        with Measured([self._binary, "record", "-F", RATE_HZ, "-o", self.profile, *self._options,
                        *target]) as recorder:
             wait_until(lambda: recorder.has_said("recording"), "bpfthr records")
             yield recorder
@@ -115,8 +132,8 @@ class Perf(Tool):
     def attach(self, pids: str) -> Iterator[Measured]:
         commands, send = os.pipe()
         with open(commands, "rb"), open(send, "w", buffering=1) as control, Measured(
-                [*self.COMMAND, "record", "-o", PROFILE, *self._options, "-p", pids, "--delay=-1",
-                 f"--control=fd:{commands}"], pass_fds=[commands]) as recorder:
+                [*self.COMMAND, "record", "-o", self.profile, *self._options, "-p", pids,
+                 "--delay=-1", f"--control=fd:{commands}"], pass_fds=[commands]) as recorder:
             control.write("enable\n")
             wait_until(lambda: recorder.has_said("Events enabled"), "perf records")
             yield recorder

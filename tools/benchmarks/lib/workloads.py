@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, ContextManager, Iterator
 
-from benchmarks.lib.bench import Bench, Unavailable, progress, require
+from benchmarks.lib.bench import ROOT, Bench, Unavailable, progress, require
 from benchmarks.lib.process import Command, background, output, wait_until, words
 
 INPUTS = Path(__file__).resolve().parents[1] / "inputs"
@@ -74,6 +74,18 @@ def shell(bench: Bench) -> ContextManager[Workload]:
     return repeatable(["sh", "-c", f"for i in $(seq {bench.scaled(500)}); do {body}; done"])
 
 
+@contextlib.contextmanager
+def make(bench: Bench) -> Iterator[Workload]:
+    """A part of bpfthr itself, two files at a time."""
+    sources = sorted(ROOT.glob("user/view/*.c"))[:bench.scaled(12)]
+    folder = Path("build").absolute()
+    objects = [folder / source.relative_to(ROOT).with_suffix(".o") for source in sources]
+    command = ["make", "-s", "-j2", "-C", ROOT, f"BUILD={folder}", *objects]
+    output(command)
+    with repeatable([*command, *(f"--what-if={each.relative_to(ROOT)}" for each in sources)]) as it:
+        yield it
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
@@ -127,6 +139,7 @@ WORKLOADS: dict[str, Callable[[Bench], ContextManager[Workload]]] = {
     "shell": shell,
     "postgres": postgres,
     "rustc": rustc,
+    "make": make,
 }
 
 
