@@ -7,10 +7,6 @@
 
 #include "bpf/state.h"
 
-#ifdef WITH_RUNTIMES
-#define HAS_SUCCESSOR(program) int program()
-#define HAND_OVER(program, context)
-#else
 /* User space finds it by this name. */
 #define HAS_SUCCESSOR(program)                         \
 	struct {                                       \
@@ -20,6 +16,14 @@
 		__type(value, uint32_t);               \
 	} program##_successor SEC(".maps")
 
+#ifdef WITH_RUNTIMES
+/*
+ * This call goes nowhere, but must be there. From Linux 6.13, a program without a tail call gets
+ * one stack for each CPU. A uprobe's program can be preempted by another run of itself, and the two
+ * then overwrite each other's pointers, which crashes the kernel.
+ */
+#define HAND_OVER(program, context) bpf_tail_call(context, &program##_successor, 1)
+#else
 /* It must come before anything is changed. With a constant index, the kernel would patch code. */
 #define HAND_OVER(program, context) \
 	bpf_tail_call(context, &program##_successor, !controls.runtimes.use_count)

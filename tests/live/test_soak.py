@@ -31,7 +31,8 @@ TAINTS = 1 << 7 | 1 << 9 | 1 << 14  # By an oops, a warning or a soft lockup.
 SPARE_BYTES = 160 << 20
 # One program for each runtime whose frames BPF reads. They replace their code all the time.
 INTERPRETED = [
-    ["/usr/bin/python3", "-IS", "-c", "print(flush=True)\nwhile True: exec('pass')"],
+    ["/usr/bin/python3", "-IS", "-c",
+     "import os\nprint(flush=True)\nwhile True: exec('os.getppid()')"],
     ["/usr/bin/perl", "-e", '$| = 1; print "\\n"; sub f { eval 1 } f() while 1'],
     ["ruby", "--disable-gems", "-e", "puts; $stdout.flush; loop { eval '[1].each {}' }"],
     ["php", "-n", "-r", 'echo "\\n"; for (;;) eval("array_map(fn($x) => $x, [1]);");'],
@@ -84,13 +85,19 @@ class Soak:
         with contextlib.suppress(ProcessLookupError):
             self.sides[side].add(self.storm.pid)
 
-    def start_interpreters(self):
-        """They are the target from now on. Their walkers take long to verify under emulation."""
+    @contextlib.contextmanager
+    def interpreting(self):
+        """They are the target meanwhile. Their walkers take long to verify under emulation."""
         self.interpreters = self.cgroup.child("interpreters")
-        for command in INTERPRETED:
-            process = self.spawn([*self.interpreters.command(), *command], stdout=subprocess.PIPE)
-            assert process.stdout.readline() == b"\n", command
+        processes = [self.spawn([*self.interpreters.command(), *command], stdout=subprocess.PIPE)
+                     for command in INTERPRETED]
+        for process in processes:
+            assert process.stdout.readline() == b"\n", process.args
             os.setpriority(os.PRIO_PROCESS, process.pid, 19)
+        yield
+        for process in processes:
+            kill_group(process)
+        self.interpreters = None
 
     def arguments(self, number):
         """The lengths of these lists share no factor, so all their combinations come up."""
@@ -99,6 +106,7 @@ class Soak:
         if self.interpreters:
             targets = [["--cgroup", self.interpreters.path]]
         events = ["-e", "cpu-clock,page-faults,context-switches,sched:sched_waking",
+                  "-e", "syscalls:sys_enter_getppid",
                   "-e", f"uprobe:{program('storm')}:probed"]
         target = targets[number % len(targets)]
         memory = [[], []] if target == ["-a"] else [["--memory"], ["--memory=all"]]
@@ -163,12 +171,12 @@ def test_the_kernel_survives(spawn, capsys, no_debug_files):
         (cgroup.folder / "cgroup.subtree_control").write_text("+memory")
         soak = Soak(cgroup, spawn)
         cramped, interpreted = STARTS // 6, min(STARTS // 30, 8)
+        if interpreted:
+            with soak.interpreting():
+                soak.run(interpreted)
         soak.run(STARTS - cramped - interpreted)
         with short_memory():
             soak.run(cramped, is_short=True)
-        if interpreted:
-            soak.start_interpreters()
-            soak.run(interpreted)
         kill_group(soak.storm)
     with capsys.disabled():
         print(f"\nLinux {os.uname().release}: {dict(soak.outcomes)}"
