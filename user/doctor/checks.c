@@ -36,6 +36,9 @@ static enum verdict check_kernel(struct examination *examination)
 
 	uname(&system);
 	buffer__format(&examination->found, "Linux %s on %s", system.release, system.machine);
+	if (strverscmp(system.release, "6.13") >= 0)
+		buffer__add_string(&examination->found,
+				   "; bpfthr avoids the uprobe crash of 6.13 and later");
 	return verdict_of(requirements_check_version());
 }
 
