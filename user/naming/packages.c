@@ -60,9 +60,11 @@ static char *dpkg_owner(const char *path)
 	glob("/var/lib/dpkg/info/*.list", GLOB_NOSORT, NULL, &lists);
 	for (size_t i = 0; !owner && i < lists.gl_pathc; i++) {
 		const char *name = basename(lists.gl_pathv[i]);
+		/* These are root's, and too many to open with the usual care. */
+		AUTO_CLOSE int fd = open(lists.gl_pathv[i], O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 		list.size = 0;
-		file_read_path(AT_FDCWD, lists.gl_pathv[i], LARGEST_LIST, &list);
+		file_read_all(fd, LARGEST_LIST, &list);
 		if (strstr(buffer__string(&list), line) ||
 		    (unmerged && strstr(buffer__string(&list), unmerged)))
 			owner = string_copy_n(name, strlen(name) - strlen(".list"));

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
@@ -17,6 +18,8 @@
 #include "container/resolver.h"
 
 enum {
+	TYPES_ROOM = 16 << 20,
+	USUAL_ROOM = 4 << 20,
 	FEW_DESCRIPTORS = 64,
 	SPARE_WORKSPACES = 8, /* For programs that are preempted, or sleep. */
 };
@@ -230,14 +233,24 @@ static int load(struct bpf_side *side, const struct recorder_options *options,
 	return error ? refusal(error, "make the sample rings") : prepare(side, &options->target);
 }
 
+static void keep_freed_memory(int bytes)
+{
+	mallopt(M_MMAP_THRESHOLD, bytes);
+	mallopt(M_TRIM_THRESHOLD, 2 * bytes);
+	malloc_trim(0);
+}
+
 int bpf_side__new(const struct recorder_options *options, const struct buffer_sizes *sizes,
 		  uint32_t cpu_count, struct bpf_side **result)
 {
 	struct bpf_side *side = NEW(struct bpf_side);
 
 	side->cpu_count = cpu_count;
+	/* The kernel's types are copied four times, and fresh pages cost more than the copying. */
+	keep_freed_memory(TYPES_ROOM);
 	const int error = load(side, options, sizes);
 
+	keep_freed_memory(USUAL_ROOM);
 	if (error)
 		bpf_side__free(side);
 	else
