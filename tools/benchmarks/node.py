@@ -89,8 +89,8 @@ first time. The rest is its own CPU time, with naming, less that of an empty rec
     return table
 
 
-def hottest(bench: Bench, kind: str) -> Table:
-    table = Table(f"The hottest functions of {PROGRAMS[kind]}",
+def hottest(bench: Bench, kind: str, title: str, rows: int = 10) -> Table:
+    table = Table(f"The hottest functions of {title}",
                   ["function", "V8's samples", "bpfthr's", "bpfthr's rank"], """\
 Both sample the same run. V8 counts the collector and native functions apart, so those are left out.
 """)
@@ -107,7 +107,7 @@ Both sample the same run. V8 counts the collector and native functions apart, so
             name = frame["functionName"] or "(anonymous)"
             theirs[name, Path(frame["url"]).name] += each["hitCount"]
     ranks = {function: rank for rank, (function, _) in enumerate(ours.most_common(), 1)}
-    for function, count in theirs.most_common(10):
+    for function, count in theirs.most_common(rows):
         table.add(f"`{function[0]}`", str(count), str(ours[function]), str(ranks.get(function, "")))
     return table
 
@@ -133,6 +133,7 @@ def run(bench: Bench) -> Iterator[Table]:
     with kernel.bpf_statistics():
         table = costs(bench)
     yield table
-    for kind in PROGRAMS:
-        yield hottest(bench, kind)
+    for kind, title in PROGRAMS.items():
+        yield hottest(bench, kind, title)
+    yield hottest(bench, "lookups", "a program whose `outer` only calls `inner`", 2)
     yield daemon(bench)

@@ -1,4 +1,4 @@
-// usage: node node_work.js tsc|express AMOUNT [PROFILE]
+// usage: node node_work.js tsc|express|lookups AMOUNT [PROFILE]
 // Works once for each line of input. With PROFILE, V8's own profiler writes that file meanwhile.
 "use strict";
 const fs = require("fs");
@@ -40,6 +40,19 @@ async function serve() {
   server.close();
 }
 
+// All the work is in `inner`, whose lookups meet too many shapes for anything but a builtin.
+function lookUp() {
+  require("v8").setFlagsFromString("--no-turbo-inlining");
+  const shapes = Array.from({ length: 64 }, (_, i) => ({ [`key${i}`]: 0, value: i }));
+  function inner() {
+    let sum = 0;
+    for (let i = 0; i < 4096; i++) sum += shapes[i & 63].value;
+    return sum;
+  }
+  const outer = () => inner() + 1;
+  for (let i = 0; i < amount * 400; i++) outer();
+}
+
 async function main() {
   const session = new inspector.Session();
   const lines = readline.createInterface({ input: process.stdin })[Symbol.asyncIterator]();
@@ -50,7 +63,7 @@ async function main() {
       await session.post("Profiler.enable");
       await session.post("Profiler.start");
     }
-    await (kind === "tsc" ? checkTypes() : serve());
+    await { tsc: checkTypes, express: serve, lookups: lookUp }[kind]();
     if (profile) {
       fs.writeFileSync(profile, JSON.stringify((await session.post("Profiler.stop")).profile));
       session.disconnect();
