@@ -48,7 +48,8 @@ def folded(profile, *options):
 
 @pytest.mark.parametrize("node", VERSIONS)
 def test_every_kind_of_call_in_every_tier(node):
-    profile, right = record([languages.installed(node), PROGRAMS / "kinds.js"], least=40 if IN_GUEST else 200)
+    profile, right = record([languages.installed(node), PROGRAMS / "kinds.js"],
+                            least=40 if IN_GUEST else 200)
     names = {name for sample in right for name in sample.names if name}
     assert names >= {"Shape", "get area", "names.assignedToAPropertyOfAnObject", "größe_函数",
                      "numbers", "descend", "comparer", "toJSON", "baseline", "maglev", "turbofan",

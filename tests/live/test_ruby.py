@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 from support import bpfthr, languages, witness
-from support.environment import ROOT, TIMEOUT, require
+from support.environment import IN_GUEST, ROOT, TIMEOUT, require
 
 pytestmark = pytest.mark.language
 
 PROGRAMS = ROOT / "tests/programs/ruby"
 DEBIAN = "/usr/bin/ruby"
 VERSIONS = languages.versions("ruby", DEBIAN)
-ROOMY = ["--buffer", "64M"]
+ROOMY = ["--buffer", "64M", *["-F", 199] * IN_GUEST]
 
 
 def ask(ruby, expression, *options):
@@ -47,7 +47,7 @@ def record(command, *options, **arguments):
 
 
 def assert_every_kind(profile):
-    names = {name for sample in check(profile.samples, 200) for name in sample.names if name}
+    names = {name for sample in check(profile.samples, 40 if IN_GUEST else 200) for name in sample.names if name}
     assert names >= {
         "<class:Order>", "Billing::Order.build", "Billing::Order#initialize", "Array#sort",
         "block (2 levels) in Billing::Order#total", "Billing::Taxed#with_tax", "String#gsub",

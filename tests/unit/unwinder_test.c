@@ -564,6 +564,20 @@ TEST(arm64_code_without_cfi_is_traced)
 	}
 }
 
+TEST(an_arm64_boost_fiber_ends_at_its_call_of_exit)
+{
+	enum {
+		FINISH = 0x204
+	};
+
+	begin(ARCHITECTURE_ARM64);
+	add_leaf(BYTES(DW_CFA_nop));
+	/* ret; mov x0, 0; bl */
+	code_image__put(&scene.image, FINISH - 4, WORDS(0xd65f03c0, 0xd2800000, 0x97ffff00));
+	scene.registers[LR] = PC(FINISH);
+	assert_walk(PC(LEAF), STACK_WHOLE, LEAF, FINISH);
+}
+
 TEST(a_frame_record_that_was_popped_again_is_not_used)
 {
 	const uint32_t push_record = 0xa9bf7bfd, set_fp = 0x910003fd, pop_record = 0xa8c17bfd;
@@ -736,6 +750,7 @@ int main(void)
 		cmocka_unit_test(a_saved_link_register_lies_within_its_frame),
 		cmocka_unit_test(an_arm64_signal_frame_leads_to_the_other_stack),
 		cmocka_unit_test(arm64_code_without_cfi_is_traced),
+		cmocka_unit_test(an_arm64_boost_fiber_ends_at_its_call_of_exit),
 		cmocka_unit_test(a_frame_record_that_was_popped_again_is_not_used),
 		cmocka_unit_test(
 			the_next_functions_frame_record_is_no_sign_of_an_arm64_functions_start),

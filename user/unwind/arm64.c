@@ -33,11 +33,13 @@ enum {
 #define SET_X8(number) BYTES(0xd2800008 | (number) << 5)
 #define SVC BYTES(SVC_0)
 #define COMPARE_X0_TO_ZERO BYTES(0xf100001f)
+#define CLEAR_X0 BYTES(0xd2800000)
 #define MOVE_X19_TO_X0 BYTES(0xaa1303e0)
 #define WITH_ANY_TARGET(top) ANY_BYTE, ANY_BYTE, ANY_BYTE, top
 #define CBZ WITH_ANY_TARGET(0xb4)
 #define CBNZ WITH_ANY_TARGET(0xb5)
 #define CALL_AHEAD WITH_ANY_TARGET(0x94)
+#define CALL_BEHIND WITH_ANY_TARGET(0x97)
 #define ANY_WORD WITH_ANY_TARGET(ANY_BYTE)
 #define LANDING_PAD ANY_BYTE, ANY_BYTE, 0x03, 0xd5 /* bti, or a nop in its place. */
 
@@ -51,6 +53,9 @@ static const struct idiom idioms[] = {
 	/* glibc's __startcontext, with and without a landing pad. */
 	IDIOM(IDIOM_COROUTINE_EXIT, 0, 0, MOVE_X19_TO_X0, CBNZ),
 	IDIOM(IDIOM_COROUTINE_EXIT, 0, 0, LANDING_PAD, MOVE_X19_TO_X0, CBNZ),
+	/* Boost.Context's call of _exit(0). */
+	IDIOM(IDIOM_COROUTINE_EXIT, 0, 0, CLEAR_X0, CALL_AHEAD),
+	IDIOM(IDIOM_COROUTINE_EXIT, 0, 0, CLEAR_X0, CALL_BEHIND),
 	/* The landing pad of glibc's lazy resolver, and its last instructions. */
 	IDIOM(IDIOM_MISDESCRIBED, 0, 0, LANDING_PAD, BYTES(0xa9b327e8)),
 	IDIOM(IDIOM_MISDESCRIBED, 0, 4, BYTES(POP_IP1_AND_LR), BYTES(0xd61f0200)),
