@@ -20,4 +20,5 @@ def test_a_program_that_may_run_twice_on_one_cpu_has_a_tail_call(build, section)
                              capture_output=True, text=True, check=True).stdout
     _, *parts = re.split(r"^[0-9a-f]+ <((?!LBB)\w+)>:$", listing, flags=re.M)
     programs = dict(zip(parts[::2], parts[1::2]))
-    assert programs and [name for name, code in programs.items() if not TAIL_CALL.search(code)] == []
+    assert programs
+    assert [name for name, code in programs.items() if not TAIL_CALL.search(code)] == []

@@ -47,7 +47,8 @@ def record(command, *options, **arguments):
 
 
 def assert_every_kind(profile):
-    names = {name for sample in check(profile.samples, 40 if IN_GUEST else 200) for name in sample.names if name}
+    right = check(profile.samples, 40 if IN_GUEST else 200)
+    names = {name for sample in right for name in sample.names if name}
     assert names >= {
         "<class:Order>", "Billing::Order.build", "Billing::Order#initialize", "Array#sort",
         "block (2 levels) in Billing::Order#total", "Billing::Taxed#with_tax", "String#gsub",

@@ -29,7 +29,7 @@ WORKLOADS = {
     "Python": (f"/usr/bin/python3 {INPUTS}/documents.py 1000000", "cpython"),
     "Java": ("yes server 1000000 | java Work", "jvm"),
     "Node": (f"yes | NODE_PATH=/usr/share/nodejs node {INPUTS}/node_work.js express 1000", "v8js"),
-    "short native processes": ("while :; do g++ -x c -O2 -S -o /dev/null /dev/null; done", "native"),
+    "short native processes": ("while :; do gcc -x c -S -o /dev/null /dev/null; done", "native"),
     "short Python processes": ("while :; do /usr/bin/python3 -c 'import json'; done", "cpython"),
 }
 FRAME_TYPES = {None: "native", "python": "cpython", "java": "jvm", "javascript": "v8js"}

@@ -5,6 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from typing import Iterator
 
 from benchmarks.lib import kernel
@@ -22,8 +23,9 @@ samples one of them, and runs on that CPU too, as it would have to if every core
 is the sampled copy's extra CPU time for the same work, plus the tool's own CPU time meanwhile. That
 includes the time in BPF, and the caches that a sample disturbs. Every sampler also needs a timer,
 whose interrupts are given apart: the other copy has a bare one, except in that column.
-A figure is the mean of the rounds, in which the copies swap places and the tools take turns, with
-its 95% confidence interval. Clients run on another CPU."""
+The tools take turns, and halfway the copies swap places. A figure is the mean of the rounds, with
+its 95% confidence interval. bpfthr's first round, in which all code is new to it, is given apart.
+Clients run on another CPU."""
 
 
 @dataclass(frozen=True)
@@ -51,54 +53,66 @@ def twin(bench: Bench, name: str, cpu: int, home: Path) -> Iterator[Twin]:
         yield Twin(workload, cgroup)
 
 
-def run_both(sampled: Twin, control: Twin) -> tuple[float, float]:
+@dataclass(frozen=True)
+class Round:
+    """In percent of the control's CPU time."""
+
+    in_workload: float
+    in_recorder: float = 0
+
+    @property
+    def total(self) -> float:
+        return self.in_workload + self.in_recorder
+
+
+def run_round(sampled: Twin, control: Twin, recorder: int | None = None) -> Round:
+    def recorder_s() -> float:
+        return kernel.process_seconds(recorder) if recorder else 0
+
+    before = recorder_s()
     with ThreadPoolExecutor() as pool:
         sampled_s, control_s = pool.map(Twin.run, (sampled, control))
-    return sampled_s, control_s
+    return Round(100 * (sampled_s / control_s - 1), 100 * (recorder_s() - before) / control_s)
 
 
-def timer_percent(sampled: Twin, control: Twin) -> float:
+def timer_rounds(sampled: Twin, control: Twin, count: int) -> list[Round]:
     with kernel.bare_timers(sampled.workload.pids, RATE_HZ):
-        sampled_s, control_s = run_both(sampled, control)
-    return 100 * (sampled_s / control_s - 1)
+        return [run_round(sampled, control) for _ in range(count)]
 
 
-def tool_percent(tool: Tool, sampled: Twin, control: Twin, cpu: int) -> tuple[float, float]:
-    """In the workload, and in the recorder."""
+def tool_rounds(tool: Tool, sampled: Twin, control: Twin, count: int) -> list[Round]:
     # bpfthr's timers are the CPUs' own, so they interrupt the control already.
     timed = [] if isinstance(tool, Bpfthr) else control.workload.pids
     PROFILE.unlink(missing_ok=True)
     with (tool.attach(",".join(map(str, sampled.workload.pids))) as recorder,
           kernel.bare_timers(timed, RATE_HZ)):
         for thread in os.listdir(f"/proc/{recorder.pid}/task"):
-            os.sched_setaffinity(int(thread), {cpu})
-        before = kernel.process_seconds(recorder.pid)
-        sampled_s, control_s = run_both(sampled, control)
-        own_s = kernel.process_seconds(recorder.pid) - before
+            os.sched_setaffinity(int(thread), os.sched_getaffinity(sampled.workload.pids[0]))
+        rounds = [run_round(sampled, control, recorder.pid) for _ in range(count)]
         recorder.interrupt()
-    return 100 * (sampled_s / control_s - 1), 100 * own_s / control_s
+    return rounds
 
 
-def compare(tools: list[Tool], twins: list[Twin], cpu: int, rounds: int) -> list[Interval]:
-    for each in twins:
-        each.run()
-    figures = []
-    for turn in range(rounds):
-        pair = twins[turn % 2], twins[1 - turn % 2]
-        ours, peers = (tool_percent(tool, *pair, cpu) for tool in tools)
-        figures.append([timer_percent(*pair), sum(ours), ours[1], sum(peers), peers[1],
-                        sum(ours) - sum(peers)])
-    return [Interval.of(column) for column in zip(*figures)]
+def compare(bench: Bench, east: Twin, west: Twin) -> list[object]:
+    first, ours, peers, timer = [], [], [], []
+    run_round(east, west)
+    for pair in (east, west), (west, east):
+        earliest, *later = tool_rounds(Bpfthr(bench), *pair, 1 + bench.repeats)
+        first.append(earliest.in_recorder)
+        ours += later
+        peers += tool_rounds(Perf.sampling("fp"), *pair, bench.repeats)
+        timer += timer_rounds(*pair, bench.repeats)
+    return [*(Interval.of([each.total for each in rounds]) for rounds in (timer, peers, ours)),
+            f"{mean(each.in_recorder for each in ours):.1f}", f"{mean(first):.1f}"]
 
 
 def run(bench: Bench) -> Iterator[Table]:
     shared_cpu, *other_cpus = everywhere = sorted(os.sched_getaffinity(0))
     if not other_cpus:
         raise Unavailable("it takes two CPUs")
-    tools = [Bpfthr(bench), Perf.sampling("fp")]
     table = Table("Slowdown with no CPU to spare, %",
-                  ["workload", "the timer", "bpfthr", "of that its process", "perf fp",
-                   "of that its process", "the difference"], METHOD)
+                  ["workload", "the timer", "perf fp", "bpfthr", "of that its process",
+                   "its process in the first round"], METHOD)
     os.sched_setaffinity(0, other_cpus)
     try:
         for name in chosen_workloads(bench, *(bench.only_workloads or USUAL_WORKLOADS)):
@@ -106,7 +120,7 @@ def run(bench: Bench) -> Iterator[Table]:
             try:
                 with (twin(bench, name, shared_cpu, Path(f"{name}-east")) as east,
                       twin(bench, name, shared_cpu, Path(f"{name}-west")) as west):
-                    table.add(name, *compare(tools, [east, west], shared_cpu, 2 * bench.repeats))
+                    table.add(name, *compare(bench, east, west))
             except Unavailable as reason:
                 print(f"{name} is left out: {reason}.\n")
     finally:

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Iterator
 
 from benchmarks.lib import kernel
@@ -11,6 +12,7 @@ from benchmarks.lib.table import MIB, Table
 from benchmarks.lib.workloads import repeatable
 
 PARTS = 5
+SNAPSHOTS = Path("snapshots")
 
 
 def run(bench: Bench) -> Iterator[Table]:
@@ -19,8 +21,9 @@ def run(bench: Bench) -> Iterator[Table]:
     count = bench.scaled(15_000)
     command = [program("churn"), "processes", count]
     with (repeatable(command) as first, repeatable(command) as second, ThreadPoolExecutor() as pool,
-          Measured([bench.bpfthr, "top", "-p", f"{first.pids[0]},{second.pids[0]}"]) as top):
-        wait_until(lambda: top.has_said("recording"), "top samples")
+          Measured([bench.bpfthr, "top", "-p", f"{first.pids[0]},{second.pids[0]}"],
+                   SNAPSHOTS) as top):
+        wait_until(SNAPSHOTS.read_bytes, "top samples")
         for part in range(1, PARTS + 1):
             loops, most = [pool.submit(each.run) for each in (first, second)], 0
             while not all(loop.done() for loop in loops):
