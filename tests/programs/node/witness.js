@@ -12,11 +12,14 @@ for (let i = 0; i < 100; i++) {
   if (offset > clockOffset) clockOffset = offset;
 }
 
+// A guest is sampled less often.
+const slower = process.env.BPFTHR_GUEST ? 5 : 1;
+
 // Optimized code has the line of the nearest operation, so any line of this one will do.
 function spin(milliseconds = 20) {
   const start = Date.now();
   let sum = 0;
-  while (Date.now() < start + milliseconds) {
+  while (Date.now() < start + milliseconds * slower) {
     for (let i = 0; i < 5000; i++) sum = (sum * 31 + i) & 0xffff;
   }
   const end = Date.now();
