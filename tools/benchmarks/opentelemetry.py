@@ -21,7 +21,7 @@ from benchmarks.lib.process import Measured, background, output, wait_until
 from benchmarks.lib.table import MIB, Table
 from benchmarks.lib.workloads import INPUTS
 
-RATE_HZ, SECONDS = 19, 40
+RATE_HZ, SECONDS = 19, 25
 LAST_REPORT_S = 8  # The peer sends its samples every 5 s or so.
 # A script for each, and the type of its own frames.
 WORKLOADS = {
@@ -39,7 +39,8 @@ METHOD = f"""\
 Both tools sample the same emulated guest at once, at {RATE_HZ} Hz, and each workload runs for
 {SECONDS} s. CPU time includes BPF, but not the tools' start. Memory includes rings and BPF maps.
 The samples are those of the workload that have any user stack. Whether that is whole is the tool's
-own word. It is named if it has a frame of the workload's language, and the innermost has a name."""
+own word. It is named if it has a frame of the workload's language, and the innermost has a name.
+The daemon has `--max-cpu 100`, since under emulation it would otherwise lower its rate."""
 
 
 @dataclass(frozen=True)
@@ -95,13 +96,15 @@ def run(bench: Bench) -> Iterator[Table]:
     with (kernel.bpf_statistics(), otlp.receiver(requests) as address,
           Measured([require("ebpf-profiler"), "-collection-agent", address, "-disable-tls",
                     "-samples-per-second", RATE_HZ, "-send-error-frames"]) as peer,
-          Measured([bench.bpfthr, "daemon", "--dir", FOLDER, "-F", RATE_HZ]) as daemon):
+          Measured([bench.bpfthr, "daemon", "--dir", FOLDER, "-F", RATE_HZ,
+                    "--max-cpu", 100]) as daemon):
         wait_until(lambda: daemon.has_said("recording"), "the daemon samples")
         wait_until(lambda: peer.has_said("") and requests, "the peer reports", seconds=600)
         phases = [run_phase(name, [daemon.pid, peer.pid], bench.scaled(SECONDS))
                   for name in WORKLOADS]
         time.sleep(LAST_REPORT_S)
         daemon.interrupt()
+        progress(daemon.messages)
     tools = {"bpfthr": list(own_samples(bench)), "OpenTelemetry": list(otlp.samples(requests))}
     table = Table("Beside the OpenTelemetry eBPF profiler",
                   ["workload", "tool", "CPU, s", "memory, MiB", "samples", "whole, %",
