@@ -78,7 +78,7 @@ spin(150), caller(), matcher();""")
     assert ["caller", "addon_calls_back", "callback", "spin"] in ends
     assert ["matcher", "(regular expression)"] in ends
     assert not any(name.startswith(("v8::", "Builtins_")) for end in ends for name in end)
-    assert any("v8::Function::Call" in stack for stack in folded(profile, "--all-frames"))
+    assert any("napi_call_function" in stack for stack in folded(profile, "--all-frames"))
     hottest = max(profile.json("annotate", "matcher")["lines"], key=lambda line: line["total"])
     assert hottest["line"] == 7
 
