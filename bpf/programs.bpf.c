@@ -11,7 +11,7 @@
  * - Its loops are bounded, a record holds at most MAX_STACK_COPY of stack, and the time that the
  *   record took is charged to the CPU's budget (bpf/thinning.h).
  * - If another run of it can begin on the same CPU, as with a uprobe or with several tracepoints,
- * it has a tail call, so that the kernel does not give the two one stack (bpf/successors.h).
+ *   it has a tail call, so that the kernel does not give the two one stack (bpf/successors.h).
  * - It never waits for a workspace (bpf/runtime_frames.h), but goes without.
  * - It faults pages in only if it is sleepable, as `report_waiting` is, which user space runs.
  */

@@ -1,19 +1,18 @@
 """Java's frames: how whole they are, their cost beside native code's, and a check against JFR."""
 
 import contextlib
-import json
 import os
 import subprocess
 import zipfile
 from collections import Counter
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
 from benchmarks.lib import kernel
 from benchmarks.lib.bench import Bench, Unavailable, require
 from benchmarks.lib.process import Measured, background, output, wait_until
 from benchmarks.lib.table import Table
-from benchmarks.lib.tools import PROFILE, RATE_HZ, Bpfthr
+from benchmarks.lib.tools import RATE_HZ, Bpfthr, read_samples
 from benchmarks.lib.workloads import INPUTS, Workload, compiler
 
 PACKAGE = "java.base/java/util/concurrent/"
@@ -57,14 +56,10 @@ def jvm(request: str, *flags: str) -> Iterator[Workload]:
         process.communicate()
 
 
-def samples(bench: Bench) -> Iterator[Any]:
-    return map(json.loads, output([bench.bpfthr, "script", "--json", "-i", PROFILE]).splitlines())
-
-
 def add_cost(table: Table, bench: Bench, title: str, workload: Workload) -> None:
     idle = Bpfthr(bench).record(Workload(workload.pids, lambda: None))
     run = Bpfthr(bench).record(workload)
-    stacks = [(each["complete"], len(each["frames"])) for each in samples(bench)
+    stacks = [(each["complete"], len(each["frames"])) for each in read_samples(bench)
               if not all(frame["kernel"] for frame in each["frames"])]
     whole, depth = (sum(column) / len(stacks) for column in zip(*stacks))
     cpu_s = run.cost.cpu_s - idle.cost.cpu_s + run.sampling.ns / 1e9
@@ -96,7 +91,7 @@ samples are counted if their leaf is a Java method.""")
         output([*jcmd, "JFR.start", "filename=flight.jfr", "settings=none",
                 "+jdk.ExecutionSample#enabled=true", "+jdk.ExecutionSample#period=1ms"])
         Bpfthr(bench).record(workload)
-    ours = Counter(leaf["name"] for leaf in (each["frames"][0] for each in samples(bench))
+    ours = Counter(leaf["name"] for leaf in (each["frames"][0] for each in read_samples(bench))
                    if leaf["language"])
     lines = output([jdk() / "bin/jfr", "print", "--stack-depth", 1, "flight.jfr"]).splitlines()
     theirs = Counter(leaf.strip().partition("(")[0] for before, leaf in zip(lines, lines[1:])

@@ -12,7 +12,7 @@ from benchmarks.lib import kernel
 from benchmarks.lib.bench import ROOT, Bench, require
 from benchmarks.lib.process import Measured, background, output, wait_until
 from benchmarks.lib.table import Table
-from benchmarks.lib.tools import PROFILE, RATE_HZ, Bpfthr
+from benchmarks.lib.tools import PROFILE, RATE_HZ, Bpfthr, read_samples
 from benchmarks.lib.workloads import INPUTS, Workload, compiler
 
 PROGRAMS = {"tsc": "the TypeScript compiler", "express": "an Express server and its client"}
@@ -38,10 +38,6 @@ def node(kind: str, amount: int, *profile: str) -> Iterator[Workload]:
         yield Workload([process.pid], work)
 
 
-def samples(bench: Bench) -> Iterator[Any]:
-    return map(json.loads, output([bench.bpfthr, "script", "--json", "-i", PROFILE]).splitlines())
-
-
 def functions(sample: Any) -> list[Any]:
     return [frame for frame in sample["frames"] if frame["language"]]
 
@@ -55,7 +51,7 @@ It runs every kind of call in every tier, and has V8 replace and collect its cod
                         ROOT / "tests/programs/node/kinds.js"]).splitlines()
         spans = [json.loads(line) for line in lines if line.startswith("{")]
         pairs = [(functions(each) if each["complete"] else [], span["stack"])
-                 for each in samples(bench) for span in spans
+                 for each in read_samples(bench) for span in spans
                  if each["tid"] == span["tid"] and span["start"] <= each["time"] <= span["end"]]
         right = [(ours, true) for ours, true in pairs
                  if [[frame["name"], frame["file"]] for frame in ours] == [one[:2] for one in true]]
@@ -69,7 +65,7 @@ It runs every kind of call in every tier, and has V8 replace and collect its cod
 def add_cost(table: Table, bench: Bench, title: str, workload: Workload) -> None:
     idle = Bpfthr(bench).record(Workload(workload.pids, lambda: None))
     run = Bpfthr(bench).record(workload)
-    whole = [each["complete"] for each in samples(bench)
+    whole = [each["complete"] for each in read_samples(bench)
              if not all(frame["kernel"] for frame in each["frames"])]
     table.add(title, f"{len(whole):,}", f"{100 * sum(whole) / len(whole):.2f}",
               f"{run.sampling.ns / 1e3 / len(whole):.1f}",
@@ -96,7 +92,8 @@ Both sample the same run. V8 counts the collector and native functions apart, so
 """)
     with node(kind, bench.scaled(100), "v8.json") as workload:
         Bpfthr(bench).record(workload)
-    ours = Counter((frame["name"], Path(frame["file"] or "").name) for each in samples(bench)
+    ours = Counter((frame["name"], Path(frame["file"] or "").name)
+                   for each in read_samples(bench)
                    if not any("Heap::CollectGarbage" in (frame["name"] or "")
                               for frame in each["frames"])
                    for frame in functions(each)[:1])

@@ -5,7 +5,6 @@ tools/guest --kernel 6.12 --scratch FOLDER -- env PATH=/mnt:/usr/bin \\
     tools/bench --bpfthr build/bpfthr opentelemetry
 """
 
-import json
 import os
 import subprocess
 import time
@@ -17,8 +16,9 @@ from benchmarks import java
 from benchmarks.lib import kernel, otlp
 from benchmarks.lib.bench import Bench, Unavailable, progress, require
 from benchmarks.lib.daemon import FOLDER
-from benchmarks.lib.process import Measured, background, output, wait_until
+from benchmarks.lib.process import Measured, background, wait_until
 from benchmarks.lib.table import MIB, Table
+from benchmarks.lib.tools import read_samples
 from benchmarks.lib.workloads import INPUTS
 
 RATE_HZ, SECONDS = 19, 25
@@ -70,8 +70,7 @@ def run_phase(name: str, tools: list[int], seconds: int) -> Phase:
 
 
 def own_samples(bench: Bench) -> Iterator[otlp.Sample]:
-    for each in map(json.loads,
-                    output([bench.bpfthr, "script", "--json", "-i", FOLDER]).splitlines()):
+    for each in read_samples(bench, FOLDER):
         frames = [("kernel" if frame["kernel"] else FRAME_TYPES.get(frame["language"], ""),
                    frame["name"] or "") for frame in each["frames"]]
         is_cut = not each["complete"] and each["stack_end"] != "no_user_stack"

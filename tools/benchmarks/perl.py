@@ -1,13 +1,12 @@
 """Perl's frames: how many of a real program's samples have them, and what they cost."""
 
-import json
 from typing import Iterator
 
 from benchmarks.lib import kernel
 from benchmarks.lib.bench import Bench, require
 from benchmarks.lib.process import output
 from benchmarks.lib.table import Table
-from benchmarks.lib.tools import PROFILE, RATE_HZ, Bpfthr
+from benchmarks.lib.tools import RATE_HZ, Bpfthr, read_samples
 from benchmarks.lib.workloads import repeatable
 
 METHOD = f"""\
@@ -23,8 +22,7 @@ def run(bench: Bench) -> Iterator[Table]:
     with kernel.bpf_statistics(), \
             repeatable([require("pod2man"), "--errors=none", *files], bench.scaled(20)) as workload:
         sampling = Bpfthr(bench).record(workload).sampling
-    lines = output([bench.bpfthr, "script", "--json", "-i", PROFILE]).splitlines()
-    samples = [sample for sample in map(json.loads, lines)
+    samples = [sample for sample in read_samples(bench)
                if any(frame["name"] == "Perl_runops_standard" for frame in sample["frames"])]
     names = [[frame["name"] for frame in sample["frames"] if frame["language"]]
              for sample in samples]

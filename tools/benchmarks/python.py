@@ -1,15 +1,14 @@
 """Python's frames: what they cost beside py-spy and austin, and whether short scripts have them."""
 
-import json
 import subprocess
 import time
 from typing import Iterator
 
 from benchmarks.lib import kernel
 from benchmarks.lib.bench import Bench, require
-from benchmarks.lib.process import Command, Measured, background, output, wait_until
+from benchmarks.lib.process import Command, Measured, background, wait_until
 from benchmarks.lib.table import Table, spread
-from benchmarks.lib.tools import PROFILE, RATE_HZ, Bpfthr
+from benchmarks.lib.tools import PROFILE, RATE_HZ, Bpfthr, read_samples
 from benchmarks.lib.workloads import INPUTS, Workload, repeatable
 
 PYTHON = "/usr/bin/python3"
@@ -73,9 +72,8 @@ def short_scripts(bench: Bench) -> Table:
             wait_until(lambda: running.has_said("recording"), "bpfthr records")
             workload.run()
             running.interrupt()
-        lines = output([bench.bpfthr, "script", "--json", "-i", recorder[-1]]).splitlines()
-        stacks = [frames for frames in (json.loads(line)["frames"] for line in lines)
-                  if any(frame["name"] == "_PyEval_EvalFrameDefault" for frame in frames)]
+        stacks = [each["frames"] for each in read_samples(bench, recorder[-1])
+                  if any(frame["name"] == "_PyEval_EvalFrameDefault" for frame in each["frames"])]
         names = [[frame["name"] for frame in frames if frame["language"]] for frames in stacks]
         named = sum(bool(each) and all(each) for each in names)
         table.add(f"`{name}`", f"{len(stacks):,}", f"{100 * named / len(stacks):.1f}")

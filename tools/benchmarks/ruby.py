@@ -1,6 +1,5 @@
 """Ruby's frames: what they cost beside rbspy, and whether the two agree."""
 
-import json
 import os
 import re
 import subprocess
@@ -11,9 +10,9 @@ from typing import Iterator
 
 from benchmarks.lib import kernel
 from benchmarks.lib.bench import Bench, require
-from benchmarks.lib.process import Measured, background, output
+from benchmarks.lib.process import Measured, background
 from benchmarks.lib.table import Table
-from benchmarks.lib.tools import PROFILE, RATE_HZ, Bpfthr
+from benchmarks.lib.tools import RATE_HZ, Bpfthr, read_samples
 from benchmarks.lib.workloads import INPUTS, Workload
 
 COMPARED = 20
@@ -37,8 +36,7 @@ def compare(bench: Bench, table: Table, title: str, workload: Workload) -> None:
     tool = Bpfthr(bench)
     run = tool.record(workload)
     cpu_s = run.cost.cpu_s + run.sampling.ns / 1e9 + tool.write_stacks().cpu_s
-    samples = [json.loads(line)
-               for line in output([bench.bpfthr, "script", "--json", "-i", PROFILE]).splitlines()]
+    samples = list(read_samples(bench))
     stacks = [[frame for frame in sample["frames"] if frame["language"]] for sample in samples]
     whole = sum(sample["complete"] and bool(stack) and all(frame["name"] for frame in stack)
                 for sample, stack in zip(samples, stacks))

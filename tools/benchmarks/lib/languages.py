@@ -1,13 +1,11 @@
 """What reading a language's frames costs, and how many stacks it gets whole."""
 
-import json
 from typing import Any
 
 from benchmarks.lib import kernel
 from benchmarks.lib.bench import Bench
-from benchmarks.lib.process import output
 from benchmarks.lib.table import Table
-from benchmarks.lib.tools import PROFILE, RATE_HZ, Bpfthr
+from benchmarks.lib.tools import RATE_HZ, Bpfthr, read_samples
 from benchmarks.lib.workloads import Workload
 
 
@@ -23,8 +21,7 @@ def add_cost(table: Table, bench: Bench, title: str, workload: Workload) -> list
     with kernel.bpf_statistics():
         idle = Bpfthr(bench).record(Workload(workload.pids, lambda: None))
         run = Bpfthr(bench).record(workload)
-    lines = output([bench.bpfthr, "script", "--json", "-i", PROFILE]).splitlines()
-    samples = [each for each in map(json.loads, lines)
+    samples = [each for each in read_samples(bench)
                if not all(frame["kernel"] for frame in each["frames"])]
     stacks = [[frame for frame in each["frames"] if frame["language"]] for each in samples]
     cpu_s = run.cost.cpu_s - idle.cost.cpu_s + run.sampling.ns / 1e9

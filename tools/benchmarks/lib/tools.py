@@ -24,6 +24,11 @@ ROOT_FRAME = re.compile(r"(_start|__libc_start\w*|_dl_start\w*|start_thread|_*cl
 NO_PROGRAM_FRAME = re.compile(r"(bprm_execve|do_execveat_common|do_exit|ret_from_fork)")
 
 
+def read_samples(bench: Bench, profile: object = PROFILE) -> Iterator[Any]:
+    """As `script --json` gives them."""
+    return map(json.loads, output([bench.bpfthr, "script", "--json", "-i", profile]).splitlines())
+
+
 @functools.cache
 def is_entry_point(frame: str) -> bool:
     """Whether a frame with no name, such as `sed+0x4a60`, is where its program's file starts."""
