@@ -25,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (uint64_t i = 0; i < PLACES; i++) {
 		struct rule rule = { 0 };
 
-		rule__search(&rule, binary, layout->entry + 12 * i, i % (ARRIVAL_AFTER_CALL + 1));
+		rule__search(&rule, binary, NULL, layout->entry + 12 * i,
+			     i % (ARRIVAL_AFTER_CALL + 1));
 	}
 	struct allocator allocator = { 0 };
 

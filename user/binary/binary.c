@@ -41,7 +41,7 @@ struct binary {
 	pthread_mutex_t lock; /* Keeps `version` in step with the file behind `fd`. */
 	struct file_version version;
 	atomic_bool is_stalled;
-	atomic_uint stalls;
+	atomic_uint stalls, refusals;
 	atomic_uint stale_files; /* How many had changed by the time that they were switched. */
 };
 
@@ -231,6 +231,11 @@ unsigned binary__stalls(const struct binary *binary)
 	return binary->stalls;
 }
 
+unsigned binary__refusals(const struct binary *binary)
+{
+	return binary->refusals;
+}
+
 bool binary__is_intact(struct binary *binary)
 {
 	struct stat status;
@@ -265,19 +270,20 @@ int binary__read(struct binary *binary, uint64_t offset, void *bytes, size_t siz
 
 	binary->is_stalled = error == -ETIMEDOUT;
 	binary->stalls += error == -ETIMEDOUT;
-	if (error == -ETIMEDOUT)
-		return error;
 	/* A write moves the file's time before its bytes, so checking afterwards is enough. */
-	return binary__is_intact(binary) && stale_files == binary->stale_files ? error : -ESTALE;
+	if (error != -ETIMEDOUT && binary__is_intact(binary) && stale_files == binary->stale_files)
+		return error;
+	binary->refusals++;
+	return error == -ETIMEDOUT ? error : -ESTALE;
 }
 
 int binary__read_at_address(struct binary *binary, uint64_t address, void *bytes, size_t size)
 {
-	const struct elf_segment *segment = elf_layout__segment_at(&binary->layout, address);
+	uint64_t offset;
 
-	if (!segment || size > segment->size - (address - segment->address))
-		return -ENODATA;
-	return binary__read(binary, segment->offset + (address - segment->address), bytes, size);
+	return elf_layout__offset_of(&binary->layout, address, size, &offset)
+		       ? binary__read(binary, offset, bytes, size)
+		       : -ENODATA;
 }
 
 bool binary__address_of(const struct binary *binary, uint64_t offset, uint64_t *address)

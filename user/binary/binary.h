@@ -44,6 +44,8 @@ bool binary__is_intact(struct binary *binary);
 bool binary__is_stalled(const struct binary *binary);
 /* How many reads have. What was worked out while this rose may be wrong, and must not be kept. */
 unsigned binary__stalls(const struct binary *binary);
+/* How many reads have failed for that reason, or because the file had changed. */
+unsigned binary__refusals(const struct binary *binary);
 /* From now on reads the file of `twin`, which has the same identity and stays the caller's. The old
  * file is released, so that its filesystem can go. */
 void binary__switch_file(struct binary *binary, const struct binary *twin);

@@ -6,6 +6,7 @@
 
 #include "base/search.h"
 #include "binary/allowance.h"
+#include "binary/block_cache.h"
 #include "binary/cfi_entry.h"
 #include "binary/debug_search.h"
 
@@ -15,7 +16,7 @@
 enum {
 	MAX_TABLE_ROWS = 1 << 24,
 	ROWS_PER_PAGE = 512,
-	USUAL_ENTRY_SIZE = 256,
+	USUAL_ENTRY_SIZE = 128,
 	CACHED_CIES = 4,
 };
 
@@ -112,7 +113,7 @@ static int fetch(struct cfi *cfi, uint64_t address, size_t size, struct buffer *
 	uint8_t *room = buffer__room(storage, size);
 
 	*bytes = (struct cfi_bytes){ .in = cursor__over(room, size), .address = address };
-	return absent_if_malformed(binary__read_at_address(cfi->binary, address, room, size));
+	return absent_if_malformed(block_cache__read_at_address(cfi->binary, address, room, size));
 }
 
 static int fetch_entry(struct cfi *cfi, uint64_t address, struct fetched_entry *fetched)

@@ -251,3 +251,14 @@ const struct elf_segment *elf_layout__segment_at(const struct elf_layout *layout
 			return segment;
 	return NULL;
 }
+
+bool elf_layout__offset_of(const struct elf_layout *layout, uint64_t address, size_t size,
+			   uint64_t *offset)
+{
+	const struct elf_segment *segment = elf_layout__segment_at(layout, address);
+
+	if (!segment || size > segment->size - (address - segment->address))
+		return false;
+	*offset = segment->offset + (address - segment->address);
+	return true;
+}

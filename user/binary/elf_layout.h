@@ -56,3 +56,6 @@ const struct elf_section *elf_layout__debug_section(const struct elf_layout *lay
 						    const char *name);
 /* The loaded segment that holds a link-time address, or NULL. */
 const struct elf_segment *elf_layout__segment_at(const struct elf_layout *layout, uint64_t address);
+/* Where `size` bytes at a link-time address are in the file; false unless one segment has all. */
+bool elf_layout__offset_of(const struct elf_layout *layout, uint64_t address, size_t size,
+			   uint64_t *offset);

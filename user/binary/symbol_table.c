@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "binary/ada_names.h"
 #include "binary/aliases.h"
+#include "binary/block_cache.h"
 #include "binary/elf_tables.h"
 
 enum {
@@ -12,6 +13,8 @@ enum {
 	/* How far back to look for a function that encloses others, and among aliases. */
 	MOST_NEIGHBOURS = 64,
 	LONGEST_LABEL = 256,
+	USUAL_NAME = 128,
+	LONGEST_NAME = 1 << 16,
 	LARGEST_FUNCTION = (1 << 27) - 1,
 };
 
@@ -144,8 +147,10 @@ struct symbol_table *symbol_table__read(struct binary *binary, uint32_t type)
 
 	vector_for_each(section, &layout->sections) {
 		const struct elf_section *names = elf_section__linked(layout, section);
+		struct section_storage storage;
 
-		if (section->type != type || !names || elf_section__is_compressed(names))
+		if (section->type != type || binary__section_storage(binary, names, &storage) ||
+		    storage.compression)
 			continue;
 		table->names = *names;
 		table->names.name = ""; /* The binary's copy may go first. */
@@ -175,8 +180,26 @@ size_t symbol_table__footprint(const struct symbol_table *table)
 		       sizeof(struct table_entry);
 }
 
+/* The caller frees it. NULL if it cannot be read, or has no end. */
+static char *read_name(const struct symbol_table *table, struct binary *binary, uint32_t offset)
+{
+	const uint64_t room = offset < table->names.size ? table->names.size - offset : 0;
+	AUTO_FREE char *name = NULL;
+
+	for (size_t size = 0, part; size < MIN(room, LONGEST_NAME); size += part) {
+		part = MIN(MAX(size, USUAL_NAME), room - size);
+		name = memory_resize(name, size + part, 1);
+		if (block_cache__read(binary, table->names.offset + offset + size, name + size,
+				      part))
+			break;
+		if (memchr(name + size, 0, part))
+			return TAKE(name);
+	}
+	return NULL;
+}
+
 /* Reads the names of the innermost symbols that cover the address. Gives how many there are. */
-static size_t find_aliases(const struct symbol_table *table, struct section_reader *names,
+static size_t find_aliases(const struct symbol_table *table, struct binary *binary,
 			   uint64_t address, struct alias *aliases, struct symbol *symbol)
 {
 	const size_t end = FIRST_INDEX_WHERE(i, table->functions.count,
@@ -188,9 +211,9 @@ static size_t find_aliases(const struct symbol_table *table, struct section_read
 
 		if (count && function->start != symbol->start)
 			break;
-		const char *name = address - function->start < function->size
-					   ? section_reader__string(names, function->name)
-					   : NULL;
+		AUTO_FREE char *name = address - function->start < function->size
+					       ? read_name(table, binary, function->name)
+					       : NULL;
 
 		if (!name || !*name || *name == '@')
 			continue;
@@ -215,13 +238,9 @@ static size_t find_aliases(const struct symbol_table *table, struct section_read
 bool symbol_table__find(struct symbol_table *table, struct binary *binary, uint64_t address,
 			struct string_pool *strings, struct symbol *symbol)
 {
-	if (!table->functions.count)
-		return false;
-	struct section_reader *names = section_reader__new(binary, &table->names);
 	struct alias aliases[MOST_NEIGHBOURS];
-	const size_t count = find_aliases(table, names, address, aliases, symbol);
+	const size_t count = find_aliases(table, binary, address, aliases, symbol);
 
-	section_reader__free(names);
 	if (!count)
 		return false;
 	AUTO_FREE char *name =

@@ -6,7 +6,8 @@
 #include "base/file.h"
 
 enum {
-	ROUNDS_PER_INSPECTION = 8
+	ROUNDS_PER_INSPECTION = 8,
+	INSPECTIONS_PER_PEAK = 4,
 };
 
 /* Not from getrusage, whose peak is also that of the program that made our exec. */
@@ -29,7 +30,8 @@ void accounting__inspect(struct accounting *accounting, uint64_t now)
 	if (now < accounting->next_inspection)
 		return;
 	feed__look_for_skips(accounting->pipeline->feed);
-	accounting__measure_peak(accounting);
+	if (now == END_OF_TIME || accounting->inspections++ % INSPECTIONS_PER_PEAK == 0)
+		accounting__measure_peak(accounting);
 	accounting->next_inspection =
 		clock_now() + ROUNDS_PER_INSPECTION * accounting->pipeline->options->round_ns;
 }

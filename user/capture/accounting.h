@@ -7,7 +7,7 @@
 struct accounting {
 	struct pipeline *pipeline;
 	_Atomic uint64_t peak_bytes;
-	uint64_t next_inspection;
+	uint64_t next_inspection, inspections;
 	uint64_t passed_over[MAX_SAMPLED_EVENTS + 1]; /* By the end of the latest file. */
 };
 

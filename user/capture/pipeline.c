@@ -192,7 +192,6 @@ void pipeline__run_round(struct pipeline *pipeline)
 
 	wait_joiner__join(&pipeline->waits);
 	memory_tracker__end_round(pipeline->memory, pipeline->round_horizon);
-	namer__begin_work(pipeline->namer);
 	upkeep__end_round(pipeline);
 	/* CPUs that share a ring write it slightly out of order, so a round is kept in hand. */
 	if (complete) {

@@ -40,6 +40,8 @@ struct pipeline {
 	VECTOR(struct program *) to_read_again;
 	uint64_t samples, cpu_ns, wait_records, continued_waits; /* Taken so far. */
 	uint64_t last_sample_time;
+	/* The horizon when the target last changed, or a walk last needed more than its record. */
+	uint64_t last_news;
 
 	/* Scratch, for a batch of records and for one. */
 	VECTOR(struct stack_walk) walks;

@@ -6,8 +6,10 @@
 #include "base/clock.h"
 #include "base/file_client.h"
 #include "base/log.h"
+#include "binary/block_cache.h"
 #include "capture/accounting.h"
 #include "capture/recording_facts.h"
+#include "capture/upkeep.h"
 #include "capture/wait_pacing.h"
 
 #define CHORE_INTERVAL (250 * MILLISECOND)
@@ -261,6 +263,7 @@ static void do_chores(struct recorder *recorder, uint64_t now)
 	if (feed__wants_census(pipeline->feed))
 		feed__take_census(pipeline->feed);
 	wait_pacing__review(&recorder->waits, now);
+	namer__begin_work(pipeline->namer);
 	history__flush(&pipeline->history);
 	count_file(recorder, recorder->file);
 	profile_writer__advance(recorder->file->writer, recorder->file->end,
@@ -280,19 +283,35 @@ static uint64_t longest_sleep(const struct recorder *recorder, uint64_t now)
 								 : round_ns;
 }
 
+/* Samples cost half as much in large batches, which do not all begin with cold caches. */
+static bool can_samples_wait(const struct recorder *recorder, uint64_t deadline)
+{
+	const uint64_t now = clock_now();
+
+	return now < MIN(deadline, recorder->chores_done_at + CHORE_INTERVAL) &&
+	       now > recorder->pipeline->last_news + CHORE_INTERVAL && !recorder->options->memory;
+}
+
 void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd)
 {
 	struct pipeline *pipeline = recorder->pipeline;
 	const bool was_called =
 		feed__wait(pipeline->feed, MIN(deadline, recorder->next_round), wake_fd);
 
-	pipeline__run_round(pipeline);
+	const bool is_calm = !was_called && can_samples_wait(recorder, deadline);
+
+	if (is_calm)
+		upkeep__begin_round(pipeline);
+	const bool takes_samples = !is_calm || !can_samples_wait(recorder, deadline);
+
+	if (takes_samples)
+		pipeline__run_round(pipeline);
 	const uint64_t now = clock_now();
 
 	recorder->sleep_ns = MIN(was_called ? FIRST_FOLLOW_UP : 3 * recorder->sleep_ns,
 				 longest_sleep(recorder, now));
 	recorder->next_round = now + recorder->sleep_ns;
-	if (now - recorder->chores_done_at >= CHORE_INTERVAL)
+	if (takes_samples && now - recorder->chores_done_at >= CHORE_INTERVAL)
 		do_chores(recorder, now);
 }
 
@@ -331,6 +350,7 @@ void recorder__set_cgroup(struct recorder *recorder, uint64_t cgroup_id)
 void recorder__drop_caches(struct recorder *recorder)
 {
 	file_cache__expire(recorder->pipeline->files, END_OF_TIME);
+	block_cache__clear();
 	namer__drop_caches(recorder->pipeline->namer);
 }
 
@@ -363,6 +383,7 @@ const struct profile_recording *recorder__recording(const struct recorder *recor
 
 void recorder__flush(struct recorder *recorder)
 {
+	namer__begin_work(recorder->pipeline->namer);
 	namer__await_first_answers(recorder->pipeline->namer, clock_now() + NAMING_GRACE);
 	profile_writer__send(recorder->file->writer);
 }

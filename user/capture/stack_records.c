@@ -204,6 +204,18 @@ static void take_allocation(struct pipeline *pipeline, const struct findings *fi
 				   pipeline->stack.items, pipeline->stack.count);
 }
 
+/* BPF must be told soon to copy more, and a runtime's tables and maps must be read in time. */
+static bool calls_for_haste(const struct stack_walk *walk)
+{
+	for (size_t i = 0; i < walk->new_frame_count; i++) {
+		const struct mapped_file *file = walk->new_frames[i].frame.file;
+
+		if (file && file->kind == MAPPED_ANONYMOUS)
+			return true;
+	}
+	return walk->depth && (walk->end != STACK_WHOLE || walk->stepped);
+}
+
 static void take_walked(struct pipeline *pipeline, const struct attribution *found,
 			const struct stack_walk *walk)
 {
@@ -214,6 +226,8 @@ static void take_walked(struct pipeline *pipeline, const struct attribution *fou
 	name_kernel_stack(pipeline, record, &kernel);
 	if (walk->depth)
 		copy_hints__learn(pipeline->controls, walk, found->thread);
+	if (calls_for_haste(walk))
+		pipeline->last_news = pipeline->horizon;
 	pipeline->wait_records += record->kind == STACK_OF_WAIT || record->kind == STACK_OF_WAKER;
 	if (record->kind == STACK_OF_SAMPLE)
 		take_sample(pipeline, &findings);

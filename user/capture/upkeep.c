@@ -53,6 +53,7 @@ static void apply_task_event(struct pipeline *pipeline, const struct task_event 
 
 	if (!thread || event->kind == EVENT_FREE)
 		return;
+	pipeline->last_news = pipeline->horizon;
 	if (event->kind == EVENT_EXEC)
 		cgroups__meet_at_exec(&pipeline->cgroups, &event->who);
 	else
@@ -94,6 +95,7 @@ static void apply_mapping(struct pipeline *pipeline, const struct happening *hap
 	const struct file_request request = { report, happening->text, happening->time };
 	struct mapped_file *file = file_cache__get(pipeline->files, program, &request);
 
+	pipeline->last_news = pipeline->horizon;
 	program__map(pipeline->model, program,
 		     &(struct mapping){ report->start, report->end, report->offset, happening->time,
 					.file = file });
@@ -129,6 +131,7 @@ static void apply(void *closure, const struct happening *happening)
 				(const struct code_piece *)happening->text);
 		break;
 	case HAPPENING_GAP:
+		pipeline->last_news = pipeline->horizon;
 		model__apply_gap(pipeline->model, happening->time, happening->gap_end);
 		break;
 	case HAPPENING_CENSUS_END:

@@ -22,6 +22,7 @@ struct module_names {
 	struct name_sources *sources;
 	struct binary *binary; /* While it is open; the sources hold the reference. */
 	bool saw_change;       /* The file changed while it was read, so answers may be missing. */
+	unsigned refusals;     /* The binary's, when it was opened. */
 	char *last_download;
 	uint64_t retry_time;
 
@@ -77,6 +78,7 @@ void module_names__open(struct module_names *names, struct binary *binary,
 		names->saw_change = false;
 	}
 	names->binary = binary;
+	names->refusals = binary ? binary__refusals(binary) : 0;
 	if (name_sources__open(names->sources, binary, search))
 		forget_answers(names);
 }
@@ -113,7 +115,7 @@ void module_names__supply(struct module_names *names, int fd, const struct debug
 
 static void note_change(struct module_names *names)
 {
-	names->saw_change |= names->binary && !binary__is_intact(names->binary);
+	names->saw_change |= names->binary && binary__refusals(names->binary) != names->refusals;
 }
 
 static bool has_room(struct module_names *names)

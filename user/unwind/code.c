@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "binary/contents.h"
+#include "binary/block_cache.h"
 
 static const struct elf_segment *code_segment_at(const struct code *code, uint64_t address)
 {
@@ -41,8 +41,8 @@ static bool move_window(struct code *code, uint64_t address)
 	code->start = code->end = address;
 	memset(code->window, 0, sizeof(code->window));
 	const int error =
-		binary__read_at_address(code->binary, address - before,
-					code->window + CODE_MARGIN - before, before + after);
+		block_cache__read_at_address(code->binary, address - before,
+					     code->window + CODE_MARGIN - before, before + after);
 
 	if (error) {
 		code->is_unreadable |= error != -ENODATA;
@@ -59,11 +59,27 @@ const uint8_t *code__at(struct code *code, uint64_t address)
 	return code->window + CODE_MARGIN + (address - code->start);
 }
 
-bool code__decode(struct code *code, uint64_t address, struct instruction *instruction)
+static bool decode(struct code *code, uint64_t address, struct instruction *instruction)
 {
 	const uint8_t *bytes = code__at(code, address);
 
 	return bytes && code->machine->decode(bytes, address, instruction);
+}
+
+bool code__decode(struct code *code, uint64_t address, struct instruction *instruction)
+{
+	if (!code->cache)
+		return decode(code, address, instruction);
+	struct cached_instruction *slot = &code->cache->slots[address % CACHED_INSTRUCTIONS];
+	const uint64_t file = binary__identity(code->binary).words[0];
+
+	if (slot->instruction.size && slot->address == address && slot->file == file)
+		*instruction = slot->instruction;
+	else if (decode(code, address, instruction))
+		*slot = (struct cached_instruction){ file, address, *instruction };
+	else
+		return false;
+	return true;
 }
 
 static bool matches(const struct idiom *idiom, const uint8_t *bytes)

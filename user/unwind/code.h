@@ -3,15 +3,30 @@
 
 #include "unwind/machine.h"
 
+enum {
+	CACHED_INSTRUCTIONS = 4096
+};
+
+struct cached_instruction {
+	uint64_t file, address;
+	struct instruction instruction;
+};
+
+/* Traces from nearby places pass the same instructions again. A zeroed cache is empty. */
+struct instruction_cache {
+	struct cached_instruction slots[CACHED_INSTRUCTIONS];
+};
+
 /* Set `machine`, and `binary` or `read`, and zero the rest. */
 struct code {
 	struct binary *binary;
+	struct instruction_cache *cache; /* Optional, and only with a binary. */
 	const struct machine *machine;
 	size_t (*read)(const void *closure, uint64_t address, void *bytes, size_t size);
 	const void *closure;
 	bool is_unreadable;  /* A read failed that may succeed later, so conclude nothing. */
 	uint64_t start, end; /* The addresses that the window serves. */
-	uint8_t window[512];
+	uint8_t window[256];
 };
 
 /* The bytes at a link-time address, with CODE_MARGIN on either side, which is zeros outside the

@@ -24,7 +24,7 @@ static void rebuild_index(struct rule_cache *cache, uint32_t slots)
 
 void rule_cache__init(struct rule_cache *cache)
 {
-	*cache = (struct rule_cache){ 0 };
+	*cache = (struct rule_cache){ .instructions = NEW(struct instruction_cache) };
 	rebuild_index(cache, FIRST_SLOTS);
 }
 
@@ -35,6 +35,7 @@ void rule_cache__free(struct rule_cache *cache)
 	table__free(&cache->rules);
 	vector_free(&cache->places);
 	free(cache->index);
+	free(cache->instructions);
 }
 
 void rule_cache__trim(struct rule_cache *cache)
@@ -92,7 +93,8 @@ struct place rule_cache__add(struct rule_cache *cache, struct binary *binary, ui
 	if (!binary__address_of(binary, instruction, &place.address))
 		rule.kind = RULE_FRAME_POINTER; /* Data that the process made executable. */
 	else if (!(choice == FIRST_RULE ? rule__search : rule__search_again)(
-			 &rule, binary, place.address + (offset - instruction), arrival) ||
+			 &rule, binary, cache->instructions, place.address + (offset - instruction),
+			 arrival) ||
 		 binary__stalls(binary) !=
 			 stalls) /* A table that did not answer may know better. */
 		return place;

@@ -6,7 +6,7 @@
 
 #include "base/table.h"
 #include "base/vector.h"
-#include "unwind/machine.h"
+#include "unwind/code.h"
 
 struct place {
 	uint64_t file;		 /* From its identity. */
@@ -22,6 +22,7 @@ struct rule_cache {
 	uint32_t *index; /* Numbers of places, from 1, by open addressing. */
 	uint32_t index_mask;
 	struct table rules; /* Each distinct one, by its hash. */
+	struct instruction_cache *instructions;
 };
 
 void rule_cache__init(struct rule_cache *cache);

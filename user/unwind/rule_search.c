@@ -143,10 +143,11 @@ static void rule__from_tables(struct rule *rule, struct code *code, uint64_t pc,
 		correct_empty_entry(rule, code, pc, arrival);
 }
 
-bool rule__search(struct rule *rule, struct binary *binary, uint64_t pc, enum arrival arrival)
+bool rule__search(struct rule *rule, struct binary *binary, struct instruction_cache *cache,
+		  uint64_t pc, enum arrival arrival)
 {
 	const struct machine *machine = machine__of(binary__architecture(binary));
-	struct code code = { .binary = binary, .machine = machine };
+	struct code code = { .binary = binary, .cache = cache, .machine = machine };
 	const uint8_t *bytes = machine ? code__at(&code, pc) : NULL;
 
 	if (!bytes)
@@ -174,9 +175,11 @@ bool rule__search(struct rule *rule, struct binary *binary, uint64_t pc, enum ar
 	return !code.is_unreadable;
 }
 
-bool rule__search_again(struct rule *rule, struct binary *binary, uint64_t pc, enum arrival arrival)
+bool rule__search_again(struct rule *rule, struct binary *binary, struct instruction_cache *cache,
+			uint64_t pc, enum arrival arrival)
 {
 	struct code code = { .binary = binary,
+			     .cache = cache,
 			     .machine = machine__of(binary__architecture(binary)) };
 	AUTO(unwind_data__give_back) struct unwind_data *data = unwind_data__borrow(binary);
 	const uint64_t address = arrival__instruction(arrival, pc);
