@@ -149,7 +149,7 @@ static __always_inline void announce_exec(struct task_struct *task, int32_t old_
 
 	if (!event)
 		return;
-	event->exec.old_tid = own_pid_level ? -1 : old_tid;
+	event->exec.old_tid = settings.translates_pids ? -1 : old_tid;
 	barrier_var(size);
 	if (size > room)
 		size = room;

@@ -38,12 +38,12 @@ static __always_inline const struct pid *process_pid(const struct task_struct *t
 /* The task's own fields outlast its struct pid, but are numbers of the first namespace. */
 static __always_inline int32_t pid_of(const struct task_struct *task)
 {
-	return own_pid_level ? visible_id(process_pid(task)) : task->tgid;
+	return settings.translates_pids ? visible_id(process_pid(task)) : task->tgid;
 }
 
 static __always_inline int32_t tid_of(const struct task_struct *task)
 {
-	return own_pid_level ? visible_id(BPF_CORE_READ(task, thread_pid)) : task->pid;
+	return settings.translates_pids ? visible_id(BPF_CORE_READ(task, thread_pid)) : task->pid;
 }
 
 static __always_inline int32_t inner_pid_of(const struct task_struct *task)

@@ -7,7 +7,7 @@
 
 enum {
 	BLOCK_SIZE = 1024,
-	MOST_BLOCKS = 2048,
+	FEWEST_BLOCKS = 256,
 };
 
 struct block_key {
@@ -24,8 +24,8 @@ static struct {
 	pthread_mutex_t lock;
 	struct table by_key;
 	struct block *blocks;
-	size_t added;
-} cache = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	size_t capacity, added;
+} cache = { .lock = PTHREAD_MUTEX_INITIALIZER, .capacity = FEWEST_BLOCKS };
 
 static bool copy_if_cached(struct block_key key, size_t start, void *bytes, size_t size)
 {
@@ -41,10 +41,10 @@ static bool copy_if_cached(struct block_key key, size_t start, void *bytes, size
 static void keep(const struct block *block)
 {
 	pthread_mutex_lock(&cache.lock);
-	cache.blocks = cache.blocks ?: memory_resize(NULL, MOST_BLOCKS, sizeof(*block));
-	struct block *place = &cache.blocks[cache.added % MOST_BLOCKS];
+	cache.blocks = cache.blocks ?: memory_resize(NULL, cache.capacity, sizeof(*block));
+	struct block *place = &cache.blocks[cache.added % cache.capacity];
 
-	if (cache.added++ >= MOST_BLOCKS)
+	if (cache.added++ >= cache.capacity)
 		table__remove(&cache.by_key, place->key.file, place->key.number);
 	*place = *block;
 	table__put_pointer(&cache.by_key, block->key.file, block->key.number, place);
@@ -94,11 +94,12 @@ int block_cache__read_at_address(struct binary *binary, uint64_t address, void *
 		       : -ENODATA;
 }
 
-void block_cache__clear(void)
+void block_cache__reset(size_t bytes)
 {
 	pthread_mutex_lock(&cache.lock);
 	table__free(&cache.by_key);
 	free(TAKE(cache.blocks));
 	cache.added = 0;
+	cache.capacity = MAX(bytes / BLOCK_SIZE, FEWEST_BLOCKS);
 	pthread_mutex_unlock(&cache.lock);
 }

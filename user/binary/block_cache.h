@@ -12,5 +12,5 @@
 int block_cache__read_at_address(struct binary *binary, uint64_t address, void *bytes, size_t size);
 int block_cache__read(struct binary *binary, uint64_t offset, void *bytes, size_t size);
 
-/* Gives its memory back. */
-void block_cache__clear(void);
+/* Empties it, and lets it hold about so many bytes from now on. At first it holds 256 KiB. */
+void block_cache__reset(size_t bytes);

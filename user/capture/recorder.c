@@ -20,6 +20,8 @@
 #define TEARDOWN_SILENCE (50 * MILLISECOND)
 /* So that samples mostly reach the disk together with their names. */
 #define NAMING_GRACE (20 * MILLISECOND)
+#define CACHE_PER_HZ (2 * KIB)
+#define LARGEST_CACHE (4 * MIB)
 
 enum {
 	ROUND_PRIORITY = -10,
@@ -64,11 +66,18 @@ static void allow_many_files(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
+/* At a low rate, few samples come near enough to each other for a block to be used again. */
+static void reset_block_cache(const struct recorder_options *options)
+{
+	block_cache__reset(MIN(options->rate_hz * CACHE_PER_HZ, LARGEST_CACHE));
+}
+
 int recorder__new(const struct recorder_options *options, struct recorder **result)
 {
 	struct pipeline *pipeline;
 
 	allow_many_files();
+	reset_block_cache(options);
 	const int error = pipeline__new(options, &pipeline);
 
 	if (error)
@@ -350,7 +359,7 @@ void recorder__set_cgroup(struct recorder *recorder, uint64_t cgroup_id)
 void recorder__drop_caches(struct recorder *recorder)
 {
 	file_cache__expire(recorder->pipeline->files, END_OF_TIME);
-	block_cache__clear();
+	reset_block_cache(recorder->options);
 	namer__drop_caches(recorder->pipeline->namer);
 }
 

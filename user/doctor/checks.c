@@ -57,14 +57,9 @@ static enum verdict check_btf(struct examination *examination)
 
 static enum verdict check_proc(struct examination *examination)
 {
-	enum {
-		HOST_PID_NAMESPACE = 0xeffffffc /* The kernel's PROC_PID_INIT_INO. */
-	};
-	struct stat namespace;
-
 	if (requirements_check_proc())
 		return VERDICT_FAILED;
-	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != HOST_PID_NAMESPACE)
+	if (!is_in_host_pid_namespace())
 		return LIMITED(
 			"only this pid namespace's processes can be profiled. To profile the host from a container, share its pid namespace (--pid=host, hostPID).");
 	buffer__add_string(&examination->found, "the host's pid namespace");

@@ -8,7 +8,7 @@
 #include "profile/checksum.h"
 
 enum {
-	DEFINITIONS_LEVEL = 6,
+	DEFINITIONS_LEVEL = 3,
 	SAMPLES_LEVEL = 1,
 	SAMPLES_WINDOW_LOG = 12, /* Little repeats in them, and each chunk clears the tables. */
 	SEARCH_TABLE_LOG = 15,	 /* zstd's own choice for a stream takes megabytes. */

@@ -13,6 +13,7 @@
 #include "bpf/runtime_list.h"
 #include "capture/kernel/kernel_types.h"
 #include "capture/kernel/probes.h"
+#include "capture/kernel/requirements.h"
 #include "capture/kernel/runtime_programs.h"
 #include "capture/kernel/skeleton.h"
 #include "container/resolver.h"
@@ -136,6 +137,7 @@ static void configure(struct bpf_side *side, const struct recorder_options *opti
 		.roots_await_exec = options->target.kind == TARGET_COMMAND,
 		.keep_arguments = options->keep_arguments,
 		.off_cpu = options->off_cpu,
+		.translates_pids = !is_in_host_pid_namespace(),
 	};
 	bpf->bss->roots_are_open = true;
 	arc4random_buf(&bpf->bss->controls.runtimes.seed, sizeof(uint64_t));

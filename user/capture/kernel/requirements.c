@@ -124,6 +124,16 @@ int requirements_check(void)
 	return error;
 }
 
+bool is_in_host_pid_namespace(void)
+{
+	const ino_t hosts = 0xeffffffc; /* The kernel's PROC_PID_INIT_INO. */
+	struct stat namespace;
+
+	/* A kernel that has only one does not show it. */
+	return stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino == hosts
+							  : errno == ENOENT;
+}
+
 int requirements_check_rate(uint32_t rate_hz)
 {
 	const long limit = kernel_setting("perf_event_max_sample_rate", rate_hz);

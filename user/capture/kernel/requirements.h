@@ -18,5 +18,7 @@ int requirements_check(void);
 int requirements_check_rate(uint32_t rate_hz);
 
 bool has_capability(int capability);
+/* It needs /proc. */
+bool is_in_host_pid_namespace(void);
 /* A number from /proc/sys/kernel, or `fallback`. */
 long kernel_setting(const char *name, long fallback);
