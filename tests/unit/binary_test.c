@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "binary/contents.h"
+#include "binary/block_cache.h"
 #include "tests/unit/code_image.h"
 #include "tests/unit/unit.h"
 
@@ -79,6 +79,53 @@ TEST(a_changed_file_is_not_read_until_another_takes_its_place)
 	assert_int_equal(mark, 7);
 	assert_int_equal(ftruncate(other, 100), 0);
 	assert_int_equal(binary__read_at_address(binary, IMAGE_CODE, &mark, 1), -ESTALE);
+	binary__put(twin);
+	binary__put(binary);
+}
+
+TEST(cached_blocks_are_the_files_own_through_evictions)
+{
+	enum {
+		SIZE = (1 << 20) + 100,
+		READS = 5000
+	};
+	const int fds[] = { new_file(1, SIZE), new_file(2, SIZE) };
+	struct binary *binaries[ARRAY_SIZE(fds)];
+	uint8_t cached[3000], direct[sizeof(cached)];
+	unsigned seed = 1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
+		for (off_t offset = 64 * KIB; offset < SIZE; offset += 97)
+			assert_int_equal(pwrite(fds[i], &(uint8_t){ rand_r(&seed) }, 1, offset), 1);
+		binaries[i] = opened(fds[i]);
+	}
+	block_cache__reset(0);
+	for (size_t i = 0; i < READS; i++) {
+		struct binary *binary = binaries[i % ARRAY_SIZE(fds)];
+		const size_t size = rand_r(&seed) % sizeof(cached);
+		const uint64_t offset = i % 100 ? rand_r(&seed) % (SIZE - size) : SIZE - size;
+
+		assert_int_equal(block_cache__read(binary, offset, cached, size), 0);
+		assert_int_equal(binary__read(binary, offset, direct, size), 0);
+		assert_memory_equal(cached, direct, size);
+	}
+	assert_int_equal(block_cache__read(binaries[0], SIZE - 1, cached, 2), -ENODATA);
+	binary__put(binaries[0]);
+	binary__put(binaries[1]);
+}
+
+TEST(no_block_of_a_changed_file_is_cached)
+{
+	const int fd = new_file(7, MIB);
+	struct binary *binary = opened(fd), *twin = opened(new_file(7, MIB));
+	uint8_t mark = 0;
+
+	block_cache__reset(0);
+	assert_int_equal(ftruncate(fd, 0) ?: ftruncate(fd, 2 * MIB), 0);
+	assert_int_equal(block_cache__read_at_address(binary, IMAGE_CODE, &mark, 1), -ESTALE);
+	assert_int_equal(binary__refusals(binary), 1);
+	assert_int_equal(block_cache__read_at_address(twin, IMAGE_CODE, &mark, 1), 0);
+	assert_int_equal(mark, 7);
 	binary__put(twin);
 	binary__put(binary);
 }

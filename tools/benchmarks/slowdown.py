@@ -23,8 +23,9 @@ samples one of them, and runs on that CPU too, as it would have to if every core
 is the sampled copy's extra CPU time for the same work, plus the tool's own CPU time meanwhile. That
 includes the time in BPF, and the caches that a sample disturbs. Every sampler also needs a timer,
 whose interrupts are given apart: the other copy has a bare one, except in that column.
-The tools take turns, and halfway the copies swap places. A figure is the mean of the rounds, with
-its 95% confidence interval. bpfthr's first round, in which all code is new to it, is given apart.
+The tools take turns, and halfway the copies swap places. One copy is often a little faster, so each
+round is averaged with its counterpart after the swap. A figure is the mean of those pairs, with its
+95% confidence interval. bpfthr's first round, in which all code is new to it, is given apart.
 Clients run on another CPU."""
 
 
@@ -93,6 +94,12 @@ def tool_rounds(tool: Tool, sampled: Twin, control: Twin, count: int) -> list[Ro
     return rounds
 
 
+def over_pairs(rounds: list[Round]) -> Interval:
+    """The second half has the copies swapped."""
+    return Interval.of([(one.total + other.total) / 2
+                        for one, other in zip(rounds, rounds[len(rounds) // 2:])])
+
+
 def compare(bench: Bench, east: Twin, west: Twin) -> list[object]:
     first, ours, peers, timer = [], [], [], []
     run_round(east, west)
@@ -102,7 +109,7 @@ def compare(bench: Bench, east: Twin, west: Twin) -> list[object]:
         ours += later
         peers += tool_rounds(Perf.sampling("fp"), *pair, bench.repeats)
         timer += timer_rounds(*pair, bench.repeats)
-    return [*(Interval.of([each.total for each in rounds]) for rounds in (timer, peers, ours)),
+    return [*map(over_pairs, (timer, peers, ours)),
             f"{mean(each.in_recorder for each in ours):.1f}", f"{mean(first):.1f}"]
 
 

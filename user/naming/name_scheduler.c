@@ -7,7 +7,7 @@
 #define CACHE_BUDGET (16 * MIB)
 /* A pass over DWARF costs about the same for one address of a unit as for a thousand. */
 #define SHORTEST_WAIT (2 * SECOND)
-#define SHORTEST_COMPRESSED_WAIT (6 * SECOND)
+#define SHORTEST_COMPRESSED_WAIT (60 * SECOND) /* Most recordings have ended by then. */
 #define LONGEST_WAIT (120 * SECOND)
 #define LONGEST_CONTAINER_WAIT (10 * SECOND) /* Waiting holds its filesystem. */
 #define LINGER (2 * SECOND)
