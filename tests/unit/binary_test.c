@@ -179,6 +179,8 @@ int main(void)
 		cmocka_unit_test(another_owners_copy_is_another_file),
 		cmocka_unit_test(a_file_too_large_to_hash_equals_only_itself),
 		cmocka_unit_test(a_changed_file_is_not_read_until_another_takes_its_place),
+		cmocka_unit_test(cached_blocks_are_the_files_own_through_evictions),
+		cmocka_unit_test(no_block_of_a_changed_file_is_cached),
 		cmocka_unit_test(a_twin_that_changed_since_it_was_identified_is_not_read),
 		cmocka_unit_test(a_file_cut_in_its_segment_headers_is_refused_and_closed),
 		cmocka_unit_test(this_program_has_a_build_id_and_sections),

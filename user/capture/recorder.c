@@ -301,26 +301,30 @@ static bool can_samples_wait(const struct recorder *recorder, uint64_t deadline)
 	       now > recorder->pipeline->last_news + CHORE_INTERVAL && !recorder->options->memory;
 }
 
+/* Returns whether it was a full round. Otherwise only the model was brought up to date. */
+static bool run_round_if_due(struct recorder *recorder, bool was_called, uint64_t deadline)
+{
+	if (!was_called && can_samples_wait(recorder, deadline)) {
+		upkeep__begin_round(recorder->pipeline);
+		if (can_samples_wait(recorder, deadline))
+			return false;
+	}
+	pipeline__run_round(recorder->pipeline);
+	return true;
+}
+
 void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd)
 {
 	struct pipeline *pipeline = recorder->pipeline;
 	const bool was_called =
 		feed__wait(pipeline->feed, MIN(deadline, recorder->next_round), wake_fd);
-
-	const bool is_calm = !was_called && can_samples_wait(recorder, deadline);
-
-	if (is_calm)
-		upkeep__begin_round(pipeline);
-	const bool takes_samples = !is_calm || !can_samples_wait(recorder, deadline);
-
-	if (takes_samples)
-		pipeline__run_round(pipeline);
+	const bool has_run = run_round_if_due(recorder, was_called, deadline);
 	const uint64_t now = clock_now();
 
 	recorder->sleep_ns = MIN(was_called ? FIRST_FOLLOW_UP : 3 * recorder->sleep_ns,
 				 longest_sleep(recorder, now));
 	recorder->next_round = now + recorder->sleep_ns;
-	if (takes_samples && now - recorder->chores_done_at >= CHORE_INTERVAL)
+	if (has_run && now - recorder->chores_done_at >= CHORE_INTERVAL)
 		do_chores(recorder, now);
 }
 

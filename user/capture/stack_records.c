@@ -204,9 +204,12 @@ static void take_allocation(struct pipeline *pipeline, const struct findings *fi
 				   pipeline->stack.items, pipeline->stack.count);
 }
 
-/* BPF must be told soon to copy more, and a runtime's tables and maps must be read in time. */
-static bool calls_for_haste(const struct stack_walk *walk)
+/* BPF must be told soon to copy more, and generated code must be named before it is gone. */
+static bool calls_for_haste(const struct stack_walk *walk, const struct kernel_stack *kernel)
 {
+	for (size_t i = 0; i < kernel->count; i++)
+		if (kernel->symbols[i].is_bpf)
+			return true;
 	for (size_t i = 0; i < walk->new_frame_count; i++) {
 		const struct mapped_file *file = walk->new_frames[i].frame.file;
 
@@ -226,7 +229,7 @@ static void take_walked(struct pipeline *pipeline, const struct attribution *fou
 	name_kernel_stack(pipeline, record, &kernel);
 	if (walk->depth)
 		copy_hints__learn(pipeline->controls, walk, found->thread);
-	if (calls_for_haste(walk))
+	if (calls_for_haste(walk, &kernel))
 		pipeline->last_news = pipeline->horizon;
 	pipeline->wait_records += record->kind == STACK_OF_WAIT || record->kind == STACK_OF_WAKER;
 	if (record->kind == STACK_OF_SAMPLE)

@@ -79,14 +79,16 @@ static struct kernel_symbol ask_kernel(struct kernel_names *names, uint64_t addr
 
 	if (!plus)
 		return unknown_symbol(names);
+	const bool is_bpf = is_bpf_code(text);
 	const uint32_t name = string_pool__intern_n(&names->strings, text, plus - text);
 
 	return (struct kernel_symbol){
 		.name = string_pool__get(&names->strings, name),
-		.module = is_bpf_code(text) ? string_pool__keep(&names->strings, "[bpf]")
-			  : module	    ? string_pool__keep(&names->strings, module + 1)
-					    : names->kernel_module,
+		.module = is_bpf   ? string_pool__keep(&names->strings, "[bpf]")
+			  : module ? string_pool__keep(&names->strings, module + 1)
+				   : names->kernel_module,
 		.offset = strtoul(plus + 1, NULL, 16),
+		.is_bpf = is_bpf,
 	};
 }
 

@@ -8,6 +8,7 @@ struct kernel_symbol {
 	const char *name;   /* "" if unknown. */
 	const char *module; /* "[kernel]", "[ext4]", "[bpf]" */
 	uint32_t offset;    /* In the function. */
+	bool is_bpf;
 };
 
 struct kernel_names;
