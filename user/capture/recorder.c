@@ -292,13 +292,18 @@ static uint64_t longest_sleep(const struct recorder *recorder, uint64_t now)
 								 : round_ns;
 }
 
+static bool is_calm(const struct recorder *recorder, uint64_t now)
+{
+	return now > recorder->pipeline->last_news + CHORE_INTERVAL && !recorder->options->memory;
+}
+
 /* Samples cost half as much in large batches, which do not all begin with cold caches. */
 static bool can_samples_wait(const struct recorder *recorder, uint64_t deadline)
 {
 	const uint64_t now = clock_now();
 
 	return now < MIN(deadline, recorder->chores_done_at + CHORE_INTERVAL) &&
-	       now > recorder->pipeline->last_news + CHORE_INTERVAL && !recorder->options->memory;
+	       is_calm(recorder, now);
 }
 
 /* Returns whether it was a full round. Otherwise only the model was brought up to date. */
@@ -321,7 +326,8 @@ void recorder__step(struct recorder *recorder, uint64_t deadline, int wake_fd)
 	const bool has_run = run_round_if_due(recorder, was_called, deadline);
 	const uint64_t now = clock_now();
 
-	recorder->sleep_ns = MIN(was_called ? FIRST_FOLLOW_UP : 3 * recorder->sleep_ns,
+	recorder->sleep_ns = MIN(was_called && !is_calm(recorder, now) ? FIRST_FOLLOW_UP
+								       : 3 * recorder->sleep_ns,
 				 longest_sleep(recorder, now));
 	recorder->next_round = now + recorder->sleep_ns;
 	if (has_run && now - recorder->chores_done_at >= CHORE_INTERVAL)
