@@ -73,8 +73,7 @@ struct settings {
 	bool roots_await_exec; /* What they run now is the launcher, not the command. */
 	bool keep_arguments;
 	bool off_cpu;
-	bool translates_pids; /* Not a variable, whose branches would multiply the verifier's work.
-			       */
+	bool translates_pids;	/* A constant, so that the verifier has fewer branches to follow. */
 	uint32_t share_divisor; /* Of a CPU, for each event and for the waits. */
 	struct event_settings events[MAX_SAMPLED_EVENTS];
 	struct memory_settings memory;

@@ -2,9 +2,8 @@
  * Names a recording's locations on a thread of its own, so that slow work never stalls the rings.
  *
  * A location is named from symbol tables within a fraction of a second, which a killed recorder
- * keeps. DWARF's inlined functions and lines replace that later, in one pass for each
- * binary. A container's binaries and root are released within about ten seconds of their last
- * request.
+ * keeps. DWARF's inlined functions and lines replace that later, in one pass for each binary. A
+ * container's binaries and root are released within about ten seconds of their last request.
  */
 #pragma once
 
