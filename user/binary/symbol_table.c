@@ -217,13 +217,15 @@ static size_t find_aliases(const struct symbol_table *table, struct binary *bina
 
 		if (!name || !*name || *name == '@')
 			continue;
-		const char *version = strchrnul(name, '@');
+		char *version = strchrnul(name, '@');
+		const bool is_superseded = *version && version[1] != '@';
 
+		*version = 0;
 		aliases[count++] =
-			(struct alias){ .name = string_copy_n(name, version - name),
+			(struct alias){ .name = TAKE(name),
 					.is_local = function->is_local,
 					.is_weak = function->is_weak,
-					.is_superseded = *version && version[1] != '@',
+					.is_superseded = is_superseded,
 					.is_function = function->is_plain && function->has_size };
 		*symbol =
 			(struct symbol){ .start = function->start,
